@@ -1,0 +1,105 @@
+use crate::text;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// The result of anything in devpick that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, in the same terms on every backend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No device satisfies both the selector and the kernel's needs.
+    NoDevice,
+    /// A selector, setting or file is malformed, or a file cannot be read or written.
+    Input,
+    /// The kernel's source is invalid or uses something unsupported.
+    Kernel,
+    /// An argument, range or grid does not suit the kernel or the buffer.
+    Argument,
+    /// The work is valid, but exceeds what this device can do.
+    Limit,
+    /// The driver's compiler refused the kernel: see [`Error::build_log`].
+    Build,
+    /// The device or the host ran out of memory. The device still works.
+    OutOfMemory,
+    /// The device is gone, and its buffers with it.
+    DeviceLost,
+    /// Any other failure that a driver reports.
+    Driver,
+}
+
+/// A failure, with the driver's own code and build log where there are any.
+#[derive(Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{}{}", .0.message, .0.build_log.as_ref().map(|log| format!("\n{log}")).unwrap_or_default())]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    driver_code: Option<i32>,
+    build_log: Option<String>,
+}
+
+impl Error {
+    /// An error of this kind. Control characters in the message are made harmless.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        let message = text::printable(&message.to_string());
+        Self(Box::new(Details { kind, message, driver_code: None, build_log: None }))
+    }
+
+    /// Attaches the code that the driver returned.
+    #[must_use]
+    pub fn with_driver_code(mut self, code: i32) -> Self {
+        self.0.driver_code = Some(code);
+        self
+    }
+
+    /// Attaches what the driver's compiler printed.
+    #[must_use]
+    pub fn with_build_log(mut self, log: &str) -> Self {
+        self.0.build_log = Some(text::printable(log.trim_end_matches('\0').trim()));
+        self
+    }
+
+    /// Puts `subject: ` before the message.
+    #[must_use]
+    pub fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.0.message = text::printable(&format!("{subject}: {}", self.0.message));
+        self
+    }
+
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The code that the driver returned, such as -4 for `CL_MEM_OBJECT_ALLOCATION_FAILURE`.
+    pub fn driver_code(&self) -> Option<i32> {
+        self.0.driver_code
+    }
+
+    /// What the driver's compiler printed.
+    pub fn build_log(&self) -> Option<&str> {
+        self.0.build_log.as_deref()
+    }
+}
+
+// `unwrap` and `fn main() -> Result` print this form, and a table of devices is unreadable when escaped.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+/// Returns an [`Error`] of the named [`ErrorKind`] with a formatted message.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! fail {
+    ($kind:ident, $($message:tt)*) => {
+        return Err($crate::Error::new($crate::ErrorKind::$kind, format_args!($($message)*)))
+    };
+}

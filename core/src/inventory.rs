@@ -1,0 +1,231 @@
+//! A whole machine as data, and its JSON form.
+
+use crate::{Backend, Descriptor, Error, ErrorKind, Position, Result, fail, text};
+use serde::{Deserialize, Serialize};
+use std::collections::{HashMap, HashSet};
+
+/// The version of the JSON form. It changes only when an older reader would misunderstand a newer file.
+const FORMAT: u64 = 1;
+
+/// Every platform and device of a machine, and whatever went wrong while listing them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Stored")]
+pub struct Inventory {
+    format: u64,
+    platforms: Vec<PlatformRecord>,
+    problems: Vec<Problem>,
+}
+
+/// One driver and its devices, of which there may be none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PlatformRecord {
+    /// The API.
+    pub backend: Backend,
+    /// The driver's name for itself.
+    pub name: String,
+    /// Its devices, in its own order.
+    pub devices: Vec<Descriptor>,
+}
+
+impl PlatformRecord {
+    /// A platform with these devices, which take its name.
+    pub fn new(backend: Backend, name: &str, mut devices: Vec<Descriptor>) -> Self {
+        let name = text::one_line(name);
+        devices.iter_mut().for_each(|device| device.platform.clone_from(&name));
+        Self { backend, name, devices }
+    }
+}
+
+/// Why a backend, a driver or a device is missing from an inventory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Problem {
+    /// The API concerned.
+    pub backend: Backend,
+    /// What is wrong.
+    pub message: String,
+    /// What the user can do about it.
+    pub remedy: Option<String>,
+}
+
+impl Problem {
+    /// A problem with no known remedy.
+    pub fn new(backend: Backend, message: impl std::fmt::Display) -> Self {
+        Self { backend, message: text::one_line(&message.to_string()), remedy: None }
+    }
+
+    /// Adds the remedy.
+    #[must_use]
+    pub fn with_remedy(self, remedy: &str) -> Self {
+        Self { remedy: Some(text::one_line(remedy)), ..self }
+    }
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", self.backend, self.message)?;
+        self.remedy.iter().try_for_each(|remedy| write!(f, ". {remedy}"))
+    }
+}
+
+impl Inventory {
+    /// Tidies the records, and gives an id to each device that has none.
+    pub fn new(mut platforms: Vec<PlatformRecord>, mut problems: Vec<Problem>) -> Self {
+        for platform in &mut platforms {
+            platform.name = text::one_line(&platform.name);
+            platform.devices.iter_mut().for_each(Descriptor::tidy);
+        }
+        for problem in &mut problems {
+            problem.message = text::one_line(&problem.message);
+            problem.remedy = problem.remedy.as_deref().map(text::one_line);
+        }
+        assign_ids(platforms.iter_mut().flat_map(|platform| &mut platform.devices).collect());
+        Self { format: FORMAT, platforms, problems }
+    }
+
+    /// Joins what several backends found on one machine.
+    pub fn merge(parts: impl IntoIterator<Item = Self>) -> Self {
+        let (platforms, problems): (Vec<_>, Vec<_>) = parts.into_iter().map(Self::into_parts).unzip();
+        Self::new(platforms.into_iter().flatten().collect(), problems.into_iter().flatten().collect())
+    }
+
+    /// Takes it apart, to be changed and put together again by [`Inventory::new`].
+    pub fn into_parts(self) -> (Vec<PlatformRecord>, Vec<Problem>) {
+        (self.platforms, self.problems)
+    }
+
+    /// The platforms, each backend's in its own order.
+    pub fn platforms(&self) -> &[PlatformRecord] {
+        &self.platforms
+    }
+
+    /// What went wrong while listing.
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
+    }
+
+    /// Every device, platform by platform.
+    pub fn devices(&self) -> impl Iterator<Item = &Descriptor> + Clone {
+        self.platforms.iter().flat_map(|platform| &platform.devices)
+    }
+
+    /// The device at a position.
+    pub fn device(&self, position: Position) -> Option<&Descriptor> {
+        self.devices().find(|device| device.position == position)
+    }
+
+    /// Reads what [`Inventory::to_json`] wrote. Fields from later releases are ignored.
+    pub fn from_json(json: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u64,
+        }
+        let json = json.trim_start_matches('\u{feff}');
+        let malformed = |error| Error::new(ErrorKind::Input, format_args!("not a devpick inventory: {error}"));
+        check_format(serde_json::from_str::<Header>(json).map_err(malformed)?.format)?;
+        serde_json::from_str(json).map_err(malformed)
+    }
+
+    /// The JSON form: indented, and in a fixed order, so that two recordings can be compared line by line.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("an inventory has only string keys") + "\n"
+    }
+}
+
+impl Default for Inventory {
+    fn default() -> Self {
+        Self::new(Vec::new(), Vec::new())
+    }
+}
+
+impl From<Problem> for Inventory {
+    fn from(problem: Problem) -> Self {
+        Self::new(Vec::new(), vec![problem])
+    }
+}
+
+/// Groups devices into platforms by their position and platform name.
+impl FromIterator<Descriptor> for Inventory {
+    fn from_iter<I: IntoIterator<Item = Descriptor>>(devices: I) -> Self {
+        let mut platforms = Vec::new();
+        let mut indices = HashMap::new();
+        for device in devices {
+            let key = (device.backend, device.position.platform, device.platform.clone());
+            let index = *indices.entry(key).or_insert_with(|| {
+                platforms.push(PlatformRecord::new(device.backend, &device.platform, Vec::new()));
+                platforms.len() - 1
+            });
+            platforms[index].devices.push(device);
+        }
+        Self::new(platforms, Vec::new())
+    }
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    format: u64,
+    platforms: Vec<PlatformRecord>,
+    #[serde(default)]
+    problems: Vec<Problem>,
+}
+
+impl TryFrom<Stored> for Inventory {
+    type Error = Error;
+
+    fn try_from(stored: Stored) -> Result<Self> {
+        check_format(stored.format)?;
+        let mut positions = HashSet::new();
+        for device in stored.platforms.iter().flat_map(|platform| &platform.devices) {
+            if !positions.insert(device.position) {
+                fail!(Input, "two devices have the position {}", device.position);
+            }
+        }
+        Ok(Self::new(stored.platforms, stored.problems))
+    }
+}
+
+fn check_format(format: u64) -> Result<()> {
+    if format != FORMAT {
+        fail!(Input, "the inventory has format {format}, and this release reads format {FORMAT}: update devpick");
+    }
+    Ok(())
+}
+
+/// Devices that would share an id are numbered in an order that depends on position only as a last resort.
+fn assign_ids(mut devices: Vec<&mut Descriptor>) {
+    let mut taken: HashSet<String> = devices.iter().map(|device| device.id.clone()).collect();
+    devices.retain(|device| device.id.is_empty());
+    devices.sort_by_key(|d| (d.uuid, d.compute_units, d.class, d.f64, d.position));
+    let mut copies = HashMap::new();
+    for device in devices {
+        let base = base_id(device);
+        let copy = copies.entry(base.clone()).or_insert(0);
+        while device.id.is_empty() || !taken.insert(device.id.clone()) {
+            *copy += 1;
+            device.id = if *copy == 1 { base.clone() } else { format!("{base}/{copy}") };
+        }
+    }
+}
+
+/// `backend/platform/model/place`, free of anything that a driver update changes.
+fn base_id(device: &Descriptor) -> String {
+    // Mesa puts its own, LLVM's and the kernel's versions in brackets after the model.
+    let model = match device.name.rsplit_once(" (") {
+        Some((model, details)) if text::contains_any(details, &["LLVM", "DRM"]) => model,
+        _ => &device.name,
+    };
+    // Only NVIDIA's UUIDs belong to the card; others are made from its address or the driver's version.
+    let serial = device.uuid.filter(|_| device.vendor.contains("NVIDIA")).map(|uuid| uuid.to_string()[..8].to_owned());
+    let place = serial.or(device.pci.map(|pci| pci.to_string()));
+    let mut parts = vec![device.backend.to_string(), slug(&device.platform), slug(model), place.unwrap_or_default()];
+    parts.retain(|part| !part.is_empty());
+    parts.dedup();
+    parts.join("/")
+}
+
+fn slug(name: &str) -> String {
+    let name = name.to_ascii_lowercase().replace("(r)", "").replace("(tm)", "");
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.take(12).collect::<Vec<_>>().join("-")
+}

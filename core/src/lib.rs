@@ -1,0 +1,34 @@
+//! The part of devpick that touches nothing: what a device is, what a kernel needs, and which device wins.
+//!
+//! There is no driver, file, environment, clock or global state here, so a recorded [`Inventory`] gives the same
+//! [`Decision`] anywhere. Programs that run kernels depend on `devpick`, which re-exports what they need.
+//!
+//! ```
+//! use devpick_core::{Backend, Class, Descriptor, Inventory, Position, Request, select};
+//!
+//! let at = |platform| Position::new(Backend::OpenCl, platform, 0);
+//! let machine = Inventory::from_iter([
+//!     Descriptor::new(at(0), "Xeon", Class::Cpu),
+//!     Descriptor::new(at(1), "RTX 4090", Class::Discrete),
+//! ]);
+//! assert_eq!(select(&machine, &Request::default()).device()?.name, "RTX 4090");
+//! # Ok::<(), devpick_core::Error>(())
+//! ```
+#![deny(unsafe_op_in_unsafe_fn)]
+
+pub mod backend;
+mod device;
+mod error;
+mod inventory;
+pub mod kernel;
+pub mod opencl;
+mod policy;
+mod selector;
+pub mod text;
+
+pub use device::{Backend, Class, Descriptor, Features, Limits, PciAddress, Position, Properties, Property, Uuid};
+pub use error::{Error, ErrorKind, Result};
+pub use inventory::{Inventory, PlatformRecord, Problem};
+pub use kernel::Needs;
+pub use policy::{Assessment, Decision, Origin, Preference, Request, Verdict, select};
+pub use selector::Selector;

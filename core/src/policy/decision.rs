@@ -1,0 +1,87 @@
+//! The outcome of a choice, and its explanation.
+
+use crate::text::keywords;
+use crate::{Descriptor, Error, ErrorKind, Origin, Position, Preference, Problem, Result};
+use serde::Serialize;
+use std::fmt;
+
+keywords! {
+    /// What became of one device.
+    pub enum Verdict ("a verdict") {
+        /// It won.
+        Chosen = "chosen",
+        /// It would do, but another is better.
+        Outranked = "outranked",
+        /// The selector does not match it.
+        Unmatched = "unmatched",
+        /// It cannot do the work.
+        Unfit = "unfit",
+        /// A rule keeps it out.
+        Denied = "denied",
+    }
+}
+
+/// The verdict on one device.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Assessment {
+    /// Which device.
+    pub position: Position,
+    /// Its [label](Descriptor::label).
+    pub name: String,
+    /// What became of it.
+    pub verdict: Verdict,
+    /// Why, as the rest of a sentence that starts with its name.
+    pub reason: String,
+}
+
+/// The chosen device, and why each other one lost. It displays as the whole explanation.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Decision {
+    /// The winner, if any device fits.
+    pub chosen: Option<Descriptor>,
+    /// Every device, in the inventory's order.
+    pub devices: Vec<Assessment>,
+    /// The devices that would do, best first.
+    pub ranking: Vec<Position>,
+    /// The rule that decided.
+    #[serde(rename = "rule", serialize_with = "as_text")]
+    pub preference: Preference,
+    /// Anything else that the user should know.
+    pub notes: Vec<String>,
+    /// Why drivers are missing from the machine.
+    pub problems: Vec<Problem>,
+}
+
+fn as_text<S: serde::Serializer>(preference: &Preference, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(preference)
+}
+
+impl Decision {
+    /// The winner, or an [`ErrorKind::NoDevice`] that holds the explanation.
+    pub fn device(&self) -> Result<&Descriptor> {
+        self.chosen.as_ref().ok_or_else(|| Error::new(ErrorKind::NoDevice, self))
+    }
+
+    /// The outcome in one line.
+    pub fn summary(&self) -> String {
+        match &self.chosen {
+            Some(device) => format!("chose {device} by {}", self.preference),
+            None if self.preference.origin != Origin::Unset => format!("no device fits {}", self.preference),
+            None if self.devices.is_empty() => "no compute device was found".into(),
+            None => "no device fits".into(),
+        }
+    }
+}
+
+impl fmt::Display for Decision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.summary())?;
+        for Assessment { position, name, verdict, reason } in &self.devices {
+            write!(f, "\n  {position:<11} {verdict:<9}  {name} {reason}")?;
+        }
+        self.notes.iter().try_for_each(|note| write!(f, "\nnote: {note}"))?;
+        self.problems.iter().try_for_each(|problem| write!(f, "\n{problem}"))
+    }
+}

@@ -1,0 +1,101 @@
+//! Everything but the machine that a choice depends on.
+
+use crate::{Backend, Descriptor, Needs, Selector};
+use std::{fmt, sync::Arc};
+
+type DeviceFn<T> = Arc<dyn Fn(&Descriptor) -> T + Send + Sync>;
+
+/// What the work needs, what the user prefers, and the program's own rules.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Request {
+    /// What the work needs.
+    pub needs: Needs,
+    /// The selector in force.
+    pub preference: Preference,
+    /// The backend that the program named by its type parameter, whose software devices may then serve.
+    pub backend: Option<Backend>,
+    filters: Vec<(String, DeviceFn<bool>)>,
+    score: Option<DeviceFn<f64>>,
+}
+
+impl Request {
+    /// Refuses devices for which `keep` is false, giving `reason`.
+    pub fn filter(&mut self, reason: &str, keep: impl Fn(&Descriptor) -> bool + Send + Sync + 'static) {
+        self.filters.push((reason.into(), Arc::new(keep)));
+    }
+
+    /// Prefers devices with a higher score. The user's selector still comes first, and the default order breaks ties.
+    pub fn rank_by(&mut self, score: impl Fn(&Descriptor) -> f64 + Send + Sync + 'static) {
+        self.score = Some(Arc::new(score));
+    }
+
+    pub(super) fn refusal(&self, device: &Descriptor) -> Option<String> {
+        let (reason, _) = self.filters.iter().find(|(_, keep)| !keep(device))?;
+        Some(format!("is refused by the program: {reason}"))
+    }
+
+    pub(super) fn score(&self, device: &Descriptor) -> f64 {
+        self.score.as_ref().map_or(0.0, |score| score(device))
+    }
+}
+
+impl fmt::Debug for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Request")
+            .field("needs", &self.needs)
+            .field("preference", &self.preference)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A selector, and where it was set.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Preference {
+    /// The devices wanted.
+    pub selector: Selector,
+    /// Who wants them.
+    pub origin: Origin,
+}
+
+impl Preference {
+    /// A preference with these parts.
+    pub fn new(selector: Selector, origin: Origin) -> Self {
+        Self { selector, origin }
+    }
+}
+
+impl fmt::Display for Preference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.origin {
+            Origin::Unset => f.write_str("the default order"),
+            _ => write!(f, "`{}` from {}", self.selector, self.origin),
+        }
+    }
+}
+
+/// Where a setting comes from.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Origin {
+    /// Nobody set it.
+    #[default]
+    Unset,
+    /// A call in the program.
+    Program,
+    /// A command-line flag.
+    Flag(String),
+    /// An environment variable.
+    Variable(String),
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unset => f.write_str("the defaults"),
+            Self::Program => f.write_str("the program"),
+            Self::Flag(name) | Self::Variable(name) => f.write_str(name),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+use crate::{Needs, Result, Selector, Signature, files};
+use devpick_core::kernel::{KernelSpec, Source};
+use std::{path::Path, sync::Arc};
+
+/// A checked kernel that knows its arguments and what it needs of a device. It is tied to no device, and cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Kernel(pub(crate) Arc<KernelSpec>);
+
+impl Kernel {
+    /// Checks WGSL that has one compute entry point. Errors quote the source line.
+    pub fn wgsl(source: &str) -> Result<Self> {
+        Self::builder(source).build()
+    }
+
+    /// Starts a kernel that needs an entry point chosen, `override` constants set, or a name.
+    pub fn builder(source: &str) -> KernelBuilder {
+        KernelBuilder { source: Source::new(source), name: None, conditions: Vec::new() }
+    }
+
+    /// The name that settings and messages use.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Its parameters, in the order that a launch takes them, and its workgroup size.
+    pub fn signature(&self) -> &Signature {
+        &self.0.signature
+    }
+
+    /// What a device must offer to run it.
+    pub fn needs(&self) -> &Needs {
+        &self.0.needs
+    }
+}
+
+/// The choices that make a [`Kernel`] of a WGSL module.
+///
+/// ```
+/// let source = "override LANES: u32; @compute @workgroup_size(LANES) fn idle() {}";
+/// let kernel = devpick::Kernel::builder(source).set("LANES", 128).build()?;
+/// assert_eq!(kernel.signature().workgroup_size, [128, 1, 1]);
+/// # Ok::<(), devpick::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct KernelBuilder {
+    source: Source,
+    name: Option<String>,
+    conditions: Vec<Selector>,
+}
+
+impl KernelBuilder {
+    /// Starts from a file. The kernel is named after it, and so are errors in it.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let mut builder = Kernel::builder(&files::read_text(path)?);
+        builder.source.path = Some(path.display().to_string());
+        builder.name = path.file_stem().map(|stem| stem.to_string_lossy().into_owned());
+        Ok(builder)
+    }
+
+    /// Chooses among several entry points.
+    pub fn entry(mut self, name: &str) -> Self {
+        self.source.entry = Some(name.into());
+        self
+    }
+
+    /// Gives a value to an `override` constant, by name or `@id`.
+    pub fn set(mut self, name: &str, value: impl Into<f64>) -> Self {
+        self.source.overrides.insert(name.into(), value.into());
+        self
+    }
+
+    /// Names the kernel. The default is its entry point's name.
+    pub fn name(mut self, name: &str) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Adds a need that the source does not show, such as `!gpu` or `f64`. No user's selector overrides it.
+    pub fn need(mut self, condition: Selector) -> Self {
+        self.conditions.push(condition);
+        self
+    }
+
+    /// Checks the kernel.
+    pub fn build(self) -> Result<Kernel> {
+        let mut spec = devpick_wgsl::check(self.source)?;
+        spec.name = self.name.unwrap_or(spec.name);
+        spec.needs.conditions.extend(self.conditions);
+        Ok(Kernel(Arc::new(spec)))
+    }
+}

@@ -1,0 +1,43 @@
+//! Write a compute kernel once, in WGSL, and run it on the best device that really works.
+//!
+//! ```
+//! use devpick::{Kernel, Platform};
+//!
+//! fn scale<P: Platform>(platform: P, data: &[f32]) -> devpick::Result<Vec<f32>> {
+//!     let kernel = Kernel::wgsl(include_str!("../examples/scale.wgsl"))?;
+//!     let context = devpick::open(platform, &kernel)?;
+//!     let mut values = context.upload(data)?;
+//!     context.compile(&kernel)?.launch(data.len(), (2.0f32, &mut values))?;
+//!     values.to_vec()
+//! }
+//! ```
+//!
+//! The type parameter chooses the backend: [`Auto`] for the best of all, or one by name. A [`Kernel`] knows its own
+//! arguments and needs, a [`Picker`] chooses a device for it and can say why, and the resulting [`Context`] makes
+//! [`Buffer`]s and [`Program`]s.
+#![deny(unsafe_op_in_unsafe_fn)]
+
+mod auto;
+pub mod files;
+mod kernel;
+mod picker;
+mod runtime;
+
+pub use auto::Auto;
+pub use bytemuck::{self, Pod};
+pub use devpick_core::backend::Platform;
+pub use devpick_core::kernel::{Access, Layout, Parameter, Scalar, Signature};
+pub use devpick_core::{
+    Assessment, Backend, Class, Decision, Descriptor, Error, ErrorKind, Features, Inventory, Limits, Needs, Origin,
+    PciAddress, PlatformRecord, Position, Preference, Problem, Properties, Property, Result, Selector, Uuid, Verdict,
+};
+pub use kernel::{Kernel, KernelBuilder};
+pub use picker::{Picker, open};
+pub use runtime::{Argument, Arguments, Buffer, Context, Grid, Program};
+
+#[cfg(feature = "mock")]
+pub use devpick_backend_mock::{self as mock, Mock};
+#[cfg(feature = "opencl")]
+pub use devpick_backend_opencl::OpenCl;
+#[cfg(feature = "wgpu")]
+pub use devpick_backend_wgpu::Wgpu;

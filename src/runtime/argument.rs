@@ -1,0 +1,123 @@
+use super::{Buffer, buffer::Storage, element::element_of};
+use crate::{Access, Auto, Platform, Pod};
+use devpick_core::kernel::Element;
+
+/// One argument of a launch, for lists whose length is known only at run time. A tuple is simpler otherwise.
+///
+/// It converts from `&Buffer` and `&mut Buffer`.
+pub struct Argument<'a, P: Platform = Auto>(pub(super) Passed<'a, P>);
+
+pub(super) enum Passed<'a, P: Platform> {
+    Buffer(&'a Storage<P>, Access),
+    Value(&'a [u8], Element),
+}
+
+impl<'a, P: Platform> Argument<'a, P> {
+    /// A uniform's value.
+    #[inline]
+    pub fn value<T: Pod>(value: &'a T) -> Self {
+        Self(Passed::Value(bytemuck::bytes_of(value), element_of::<T>()))
+    }
+
+    /// A uniform's value as untyped bytes.
+    pub fn bytes(bytes: &'a [u8]) -> Self {
+        Self(Passed::Value(bytes, Element::Bytes))
+    }
+}
+
+impl<'a, T, P: Platform> From<&'a Buffer<T, P>> for Argument<'a, P> {
+    fn from(buffer: &'a Buffer<T, P>) -> Self {
+        Self(Passed::Buffer(&buffer.storage, Access::Read))
+    }
+}
+
+impl<'a, T, P: Platform> From<&'a mut Buffer<T, P>> for Argument<'a, P> {
+    fn from(buffer: &'a mut Buffer<T, P>) -> Self {
+        Self(Passed::Buffer(&buffer.storage, Access::ReadWrite))
+    }
+}
+
+/// The arguments of a launch, in the order of the kernel's `@group` and `@binding` numbers.
+///
+/// This is a tuple of up to 16 of: `&Buffer` for `var<storage, read>`, `&mut Buffer` for `var<storage, read_write>`,
+/// and a plain value for `var<uniform>`. A lone buffer needs no tuple, and a `Vec<Argument>` can have any length.
+#[diagnostic::on_unimplemented(
+    note = "pass a tuple of `&buffer`, `&mut buffer` and values that are `bytemuck::Pod`, such as `(2.0f32, &mut values)`"
+)]
+pub trait Arguments<P: Platform>: sealed::List<P> {}
+
+impl<P: Platform, L: sealed::List<P>> Arguments<P> for L {}
+
+pub(super) mod sealed {
+    use super::*;
+
+    pub trait One<P: Platform> {
+        fn argument(&mut self) -> Argument<'_, P>;
+    }
+
+    pub trait List<P: Platform> {
+        fn with<R>(self, launch: impl FnOnce(&[Argument<'_, P>]) -> R) -> R;
+    }
+
+    impl<T: Pod, P: Platform> One<P> for T {
+        fn argument(&mut self) -> Argument<'_, P> {
+            Argument::value(self)
+        }
+    }
+
+    impl<T, P: Platform> One<P> for &Buffer<T, P> {
+        fn argument(&mut self) -> Argument<'_, P> {
+            (*self).into()
+        }
+    }
+
+    impl<T, P: Platform> One<P> for &mut Buffer<T, P> {
+        fn argument(&mut self) -> Argument<'_, P> {
+            (&mut **self).into()
+        }
+    }
+
+    impl<T, P: Platform> List<P> for &mut Buffer<T, P> {
+        fn with<R>(self, launch: impl FnOnce(&[Argument<'_, P>]) -> R) -> R {
+            launch(&[self.into()])
+        }
+    }
+
+    impl<T, P: Platform> List<P> for &Buffer<T, P> {
+        fn with<R>(self, launch: impl FnOnce(&[Argument<'_, P>]) -> R) -> R {
+            launch(&[self.into()])
+        }
+    }
+
+    impl<P: Platform> List<P> for Vec<Argument<'_, P>> {
+        fn with<R>(self, launch: impl FnOnce(&[Argument<'_, P>]) -> R) -> R {
+            launch(&self)
+        }
+    }
+
+    // Mutable, so that two threads cannot share a list that holds a mutable borrow.
+    impl<P: Platform> List<P> for &mut Vec<Argument<'_, P>> {
+        fn with<R>(self, launch: impl FnOnce(&[Argument<'_, P>]) -> R) -> R {
+            launch(self)
+        }
+    }
+
+    macro_rules! tuples {
+        (@one $($name:ident $type:ident)*) => {
+            impl<P: Platform, $($type: One<P>),*> List<P> for ($($type,)*) {
+                #[inline]
+                fn with<R>(self, launch: impl FnOnce(&[Argument<'_, P>]) -> R) -> R {
+                    let ($(mut $name,)*) = self;
+                    launch(&[$($name.argument()),*])
+                }
+            }
+        };
+        () => { tuples!(@one); };
+        ($first_name:ident $first_type:ident $($rest:ident)*) => {
+            tuples!(@one $first_name $first_type $($rest)*);
+            tuples!($($rest)*);
+        };
+    }
+
+    tuples!(a A b B c C d D e E f F g G h H i I j J k K l L m M n N o O q Q);
+}

@@ -1,0 +1,14 @@
+//! The safe, typed layer above every backend. All checks of arguments, ranges and limits are made here.
+
+mod argument;
+mod buffer;
+mod context;
+mod element;
+mod grid;
+mod program;
+
+pub use argument::{Argument, Arguments};
+pub use buffer::Buffer;
+pub use context::Context;
+pub use grid::Grid;
+pub use program::Program;
