@@ -1,0 +1,171 @@
+//! What a test has scripted, and what has happened so far.
+
+use crate::MockLaunch;
+use devpick_core::{Descriptor, Error, ErrorKind, Result, Selector};
+use std::sync::{Arc, atomic::AtomicU64};
+use std::{collections::HashMap, fmt};
+
+/// One call that reached a device. Offsets and sizes are in bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the fields' names say it all")]
+pub enum Call {
+    /// The device was opened.
+    Open,
+    /// A buffer was made.
+    Allocate { bytes: usize },
+    /// A buffer was zeroed.
+    Clear { bytes: usize },
+    /// A copy from the host.
+    Write { offset: usize, bytes: usize },
+    /// A copy to the host.
+    Read { offset: usize, bytes: usize },
+    /// A copy between buffers.
+    Copy { bytes: usize },
+    /// A kernel was compiled.
+    Compile { kernel: String },
+    /// A kernel was launched, timed or not.
+    Launch { kernel: String, groups: [u32; 3] },
+    /// A wait for queued work.
+    Finish,
+}
+
+/// A scripted failure. Unless narrowed, it strikes every call of its kind on every device.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Fault {
+    failure: Failure,
+    devices: Option<Selector>,
+    first_call: usize,
+    once: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Failure {
+    Open,
+    Build { log: String },
+    OutOfMemory,
+    DeviceLost,
+}
+
+impl Fault {
+    /// Opening fails with [`ErrorKind::Driver`].
+    pub fn open_failure() -> Self {
+        Self::new(Failure::Open)
+    }
+
+    /// Compiling fails with [`ErrorKind::Build`] and this log.
+    pub fn build_failure(log: &str) -> Self {
+        Self::new(Failure::Build { log: log.into() })
+    }
+
+    /// Allocating fails with [`ErrorKind::OutOfMemory`].
+    pub fn out_of_memory() -> Self {
+        Self::new(Failure::OutOfMemory)
+    }
+
+    /// Any call on an opened device fails with [`ErrorKind::DeviceLost`], and so does every later one on that context.
+    pub fn device_lost() -> Self {
+        Self::new(Failure::DeviceLost)
+    }
+
+    /// Spares the devices that do not match.
+    pub fn on(self, devices: Selector) -> Self {
+        Self { devices: Some(devices), ..self }
+    }
+
+    /// Starts at the `n`-th call that it could strike, counted from 1 on each device.
+    pub fn at_call(self, n: usize) -> Self {
+        Self { first_call: n.max(1), ..self }
+    }
+
+    /// Strikes only once on each device, so that a retry succeeds. After a loss, that means opening the device again.
+    pub fn once(self) -> Self {
+        Self { once: true, ..self }
+    }
+
+    fn new(failure: Failure) -> Self {
+        Self { failure, devices: None, first_call: 1, once: false }
+    }
+
+    fn concerns(&self, device: &Descriptor, call: &Call) -> bool {
+        let kind_matches = match self.failure {
+            Failure::Open => matches!(call, Call::Open),
+            Failure::Build { .. } => matches!(call, Call::Compile { .. }),
+            Failure::OutOfMemory => matches!(call, Call::Allocate { .. }),
+            Failure::DeviceLost => !matches!(call, Call::Open),
+        };
+        kind_matches && self.devices.as_ref().is_none_or(|selector| selector.matches(device))
+    }
+
+    fn error(&self) -> Error {
+        let error = |kind| Error::new(kind, format_args!("scripted fault: {self}"));
+        match &self.failure {
+            Failure::Open => error(ErrorKind::Driver),
+            Failure::Build { log } => error(ErrorKind::Build).with_build_log(log),
+            Failure::OutOfMemory => error(ErrorKind::OutOfMemory),
+            Failure::DeviceLost => error(ErrorKind::DeviceLost),
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.failure {
+            Failure::Open => "open failure",
+            Failure::Build { .. } => "build failure",
+            Failure::OutOfMemory => "out of memory",
+            Failure::DeviceLost => "device lost",
+        })?;
+        if self.first_call > 1 {
+            write!(f, " at call {}", self.first_call)?;
+        }
+        self.devices.iter().try_for_each(|selector| write!(f, " on `{selector}`"))
+    }
+}
+
+pub(crate) type Behaviour = Arc<dyn Fn(&MockLaunch) -> Result<()> + Send + Sync>;
+
+#[derive(Default)]
+pub(crate) struct Script {
+    pub kernels: HashMap<String, Behaviour>,
+    pub calls: Vec<(Arc<Descriptor>, Call)>,
+    /// Bytes in live buffers, by device id.
+    pub allocated: HashMap<String, Arc<AtomicU64>>,
+    faults: Vec<Armed>,
+}
+
+struct Armed {
+    fault: Fault,
+    /// Calls that it could have struck, by device id.
+    seen: HashMap<String, usize>,
+    struck: bool,
+}
+
+impl Script {
+    pub fn add(&mut self, fault: Fault) {
+        self.faults.push(Armed { fault, seen: HashMap::new(), struck: false });
+    }
+
+    pub fn unused_faults(&self) -> Vec<Fault> {
+        self.faults.iter().filter(|armed| !armed.struck).map(|armed| armed.fault.clone()).collect()
+    }
+
+    /// Records a call, and fails it if a fault is due.
+    pub fn call(&mut self, device: &Arc<Descriptor>, call: Call) -> Result<()> {
+        let mut outcome = Ok(());
+        for Armed { fault, seen, struck } in &mut self.faults {
+            if fault.concerns(device, &call) {
+                let count = seen.entry(device.id.clone()).or_default();
+                *count += 1;
+                let due = if fault.once { *count == fault.first_call } else { *count >= fault.first_call };
+                if due && outcome.is_ok() {
+                    *struck = true;
+                    outcome = Err(fault.error());
+                }
+            }
+        }
+        self.calls.push((device.clone(), call));
+        outcome
+    }
+}
