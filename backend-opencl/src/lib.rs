@@ -1,1 +1,69 @@
-//! x
+//! The OpenCL backend of devpick. Kernels are translated to OpenCL C, and the ICD loader is opened at run time.
+//!
+//! Handles are owned here, not by `opencl3`'s wrappers, because those panic when a release fails, trust the sizes that
+//! a driver reports, and make an event for every launch.
+#![deny(unsafe_op_in_unsafe_fn)]
+
+mod api;
+mod context;
+mod decode;
+mod discovery;
+mod handle;
+mod memory;
+mod program;
+mod queue;
+
+pub use context::OpenClContext;
+pub use memory::OpenClMemory;
+pub use program::OpenClProgram;
+
+use devpick_core::backend::{Device, Platform, find_device};
+use devpick_core::{Backend, Descriptor, Inventory, Result};
+
+/// Every OpenCL platform of this machine.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct OpenCl;
+
+impl OpenCl {
+    /// No driver is loaded until devices are listed.
+    pub fn new() -> Self {
+        Self
+    }
+}
+
+impl Platform for OpenCl {
+    type Device = OpenClDevice;
+
+    fn backend(&self) -> Option<Backend> {
+        Some(Backend::OpenCl)
+    }
+
+    fn inventory(&self) -> Inventory {
+        discovery::discover().0
+    }
+
+    fn device(&self, descriptor: &Descriptor) -> Result<OpenClDevice> {
+        let (inventory, ids) = discovery::discover();
+        find_device(&inventory, ids, descriptor).map(|(descriptor, ids)| OpenClDevice { descriptor, ids })
+    }
+}
+
+/// An OpenCL device, not yet opened.
+#[derive(Clone, Debug)]
+pub struct OpenClDevice {
+    descriptor: Descriptor,
+    ids: discovery::DeviceIds,
+}
+
+impl Device for OpenClDevice {
+    type Context = OpenClContext;
+
+    fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
+    }
+
+    fn open(&self) -> Result<OpenClContext> {
+        OpenClContext::open(self.ids, &self.descriptor)
+    }
+}

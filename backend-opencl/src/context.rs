@@ -1,0 +1,195 @@
+//! An opened device.
+
+use crate::api::{Outcome, call, create};
+use crate::discovery::{DRIVER_START, DeviceIds};
+use crate::handle::{Handle, Object};
+use crate::{OpenClMemory, OpenClProgram, queue::Queue};
+use cl3::context::CL_CONTEXT_PLATFORM;
+use devpick_core::backend::{Context, Launch, lock};
+use devpick_core::{Descriptor, Error, ErrorKind, Result, kernel::KernelSpec, opencl::Info};
+use opencl3::error_codes::CL_OUT_OF_RESOURCES;
+use opencl3::types::{CL_BLOCKING, cl_command_queue, cl_context, cl_context_properties, cl_device_id};
+use std::ptr::{null, null_mut};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+/// How many zeros are written at a time where the driver cannot fill.
+const ZERO_CHUNK_BYTES: usize = 4 << 20;
+
+/// An OpenCL context on one device, with its queue.
+#[derive(Debug)]
+pub struct OpenClContext {
+    queue: Queue,
+    /// Made on first use: profiling slows every launch on the queue that has it.
+    timing_queue: Mutex<Option<Queue>>,
+    context: Handle,
+    ids: DeviceIds,
+    can_fill: bool,
+    lost: OnceLock<Error>,
+}
+
+impl OpenClContext {
+    pub(crate) fn open(ids: DeviceIds, descriptor: &Descriptor) -> Result<Self> {
+        let _alone = lock(&DRIVER_START);
+        let properties = [CL_CONTEXT_PLATFORM, ids.platform as cl_context_properties, 0];
+        // SAFETY: the properties end in zero, the list holds one device of that platform, and the new context is ours.
+        let context = unsafe {
+            let raw = create!(clCreateContext(properties.as_ptr(), 1, &raw const ids.device, None, null_mut()))?;
+            Handle::new(Object::Context, raw)
+        };
+        // SAFETY: it is the context's device.
+        let queue = unsafe { Queue::new(&context, ids.device, false) }?;
+        let info = Info::new(&descriptor.properties);
+        let can_fill = [info.platform_version, info.version].into_iter().all(|text| version(text) >= Some((1, 2)));
+        Ok(Self { queue, timing_queue: Mutex::default(), context, ids, can_fill, lost: OnceLock::new() })
+    }
+
+    /// The `cl_context`, valid while this lives.
+    pub fn raw_context(&self) -> cl_context {
+        self.context.raw()
+    }
+
+    /// The `cl_device_id`.
+    pub fn raw_device(&self) -> cl_device_id {
+        self.ids.device
+    }
+
+    /// The in-order `cl_command_queue`, valid while this lives.
+    pub fn raw_queue(&self) -> cl_command_queue {
+        self.queue.raw()
+    }
+
+    /// Runs `work` unless the device is lost, and notes if it is lost now.
+    #[inline]
+    fn guarded<T, E: Into<Error>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T> {
+        match self.lost.get() {
+            None => work().map_err(|error| self.diagnose(error.into())),
+            Some(loss) => Err(loss.clone()),
+        }
+    }
+
+    #[cold]
+    fn diagnose(&self, error: Error) -> Error {
+        let loss = match error.kind() {
+            ErrorKind::DeviceLost => error,
+            // This code covers both a shortage and a dead device. Only a dead device also fails to finish.
+            _ if error.driver_code() == Some(CL_OUT_OF_RESOURCES) && self.queue.finish().is_err() => {
+                Error::new(ErrorKind::DeviceLost, error).with_driver_code(CL_OUT_OF_RESOURCES)
+            }
+            _ => return error,
+        };
+        self.lost.get_or_init(|| loss.about("the device is lost")).clone()
+    }
+
+    fn write_zeros(&self, memory: &mut OpenClMemory) -> Result<()> {
+        let bytes = memory.bytes;
+        let zeros = vec![0; bytes.min(ZERO_CHUNK_BYTES)];
+        let mut offsets = (0..bytes).step_by(ZERO_CHUNK_BYTES);
+        offsets.try_for_each(|offset| self.write(memory, offset, &zeros[..zeros.len().min(bytes - offset)]))
+    }
+}
+
+impl Context for OpenClContext {
+    type Memory = OpenClMemory;
+    type Program = OpenClProgram;
+
+    fn allocate(&self, bytes: usize) -> Result<OpenClMemory> {
+        self.guarded(|| OpenClMemory::new(&self.context, bytes))
+    }
+
+    fn clear(&self, memory: &mut OpenClMemory) -> Result<()> {
+        if !self.can_fill {
+            return self.write_zeros(memory);
+        }
+        let (buffer, bytes, zeros) = (memory.raw(), memory.bytes, 0u32);
+        let width = if bytes.is_multiple_of(4) { 4 } else { 1 };
+        // SAFETY: the driver has this call, and copies `width` bytes of the pattern before it returns.
+        let fill = |queue, event| unsafe {
+            call!(clEnqueueFillBuffer(queue, buffer, (&raw const zeros).cast(), width, 0, bytes, 0, null(), event))
+        };
+        self.guarded(|| self.queue.submit(fill))
+    }
+
+    fn write(&self, memory: &mut OpenClMemory, offset: usize, data: &[u8]) -> Result<()> {
+        let (queue, buffer, bytes, data) = (self.queue.raw(), memory.raw(), data.len(), data.as_ptr().cast());
+        // SAFETY: the call blocks until it has read the slice, and the driver checks the buffer's range.
+        self.guarded(|| unsafe {
+            call!(clEnqueueWriteBuffer(queue, buffer, CL_BLOCKING, offset, bytes, data, 0, null(), null_mut()))
+        })
+    }
+
+    fn read(&self, memory: &OpenClMemory, offset: usize, into: &mut [u8]) -> Result<()> {
+        let (queue, buffer, bytes, into) = (self.queue.raw(), memory.raw(), into.len(), into.as_mut_ptr().cast());
+        // SAFETY: the call blocks until it has filled the slice, and the driver checks the buffer's range.
+        self.guarded(|| unsafe {
+            call!(clEnqueueReadBuffer(queue, buffer, CL_BLOCKING, offset, bytes, into, 0, null(), null_mut()))
+        })
+    }
+
+    fn copy(&self, from: (&OpenClMemory, usize), to: (&mut OpenClMemory, usize), bytes: usize) -> Result<()> {
+        // SAFETY: both buffers are live, and the driver checks their ranges.
+        let copy = |queue, event| unsafe {
+            call!(clEnqueueCopyBuffer(queue, from.0.raw(), to.0.raw(), from.1, to.1, bytes, 0, null(), event))
+        };
+        self.guarded(|| self.queue.submit(copy))
+    }
+
+    fn compile(&self, kernel: &Arc<KernelSpec>) -> Result<OpenClProgram> {
+        self.guarded(|| OpenClProgram::build(&self.context, self.ids, kernel))
+    }
+
+    #[inline]
+    unsafe fn launch(&self, program: &OpenClProgram, launch: Launch<'_, OpenClMemory>) -> Result<()> {
+        // SAFETY: the caller vouches for the launch, and the queue for the rest.
+        let enqueue = |queue, event| unsafe { program.enqueue(&self.context, &launch, queue, event) };
+        self.guarded(|| self.queue.submit(enqueue)).map_err(|error| program.explain(self.ids, error))
+    }
+
+    unsafe fn time(&self, program: &OpenClProgram, launch: Launch<'_, OpenClMemory>) -> Result<Duration> {
+        // SAFETY: as in `launch`.
+        let enqueue = |queue, event| unsafe { program.enqueue(&self.context, &launch, queue, event) };
+        let timed = || -> Outcome<Duration> {
+            let mut timing_queue = lock(&self.timing_queue);
+            let queue = match &mut *timing_queue {
+                Some(queue) => queue,
+                // SAFETY: it is the context's device.
+                vacant => vacant.insert(unsafe { Queue::new(&self.context, self.ids.device, true) }?),
+            };
+            // Nothing else orders the two queues.
+            self.queue.finish()?;
+            queue.time(enqueue)
+        };
+        self.guarded(timed).map_err(|error| program.explain(self.ids, error))
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.guarded(|| self.queue.finish())
+    }
+}
+
+impl Drop for OpenClContext {
+    // A driver's threads crash if they are still at work when the process exits.
+    fn drop(&mut self) {
+        if let Err(error) = self.finish() {
+            log::debug!("closing an OpenCL device: {error}");
+        }
+    }
+}
+
+/// The numbers in `OpenCL 1.2 CUDA`.
+fn version(text: Option<&str>) -> Option<(u32, u32)> {
+    let (major, minor) = text?.strip_prefix("OpenCL ")?.split(' ').next()?.split_once('.')?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::version;
+
+    #[test]
+    fn versions_are_read_or_unknown() {
+        assert_eq!(version(Some("OpenCL 1.1 Mesa 22.3.6")), Some((1, 1)));
+        assert_eq!(version(Some("OpenCL 3.0")), Some((3, 0)));
+        assert_eq!(version(Some("3")), None);
+    }
+}

@@ -1,0 +1,41 @@
+//! Buffers.
+
+use crate::api::{Outcome, create};
+use crate::handle::{Handle, Object};
+use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE};
+use opencl3::types::cl_mem;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// A buffer on an OpenCL device.
+#[derive(Debug)]
+pub struct OpenClMemory {
+    handle: Handle,
+    pub(crate) bytes: usize,
+    /// Never repeats, unlike a `cl_mem`, whose address a later buffer may take.
+    pub(crate) id: u64,
+}
+
+impl OpenClMemory {
+    pub(crate) fn new(context: &Handle, bytes: usize) -> Outcome<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        // SAFETY: the context is live, and the new buffer is ours.
+        let handle = unsafe {
+            Handle::new(Object::Memory, create!(clCreateBuffer(context.raw(), CL_MEM_READ_WRITE, bytes, null_mut()))?)
+        };
+        Ok(Self { handle, bytes, id: NEXT_ID.fetch_add(1, Ordering::Relaxed) })
+    }
+
+    /// The `cl_mem`, valid while this lives.
+    #[inline]
+    pub fn raw(&self) -> cl_mem {
+        self.handle.raw()
+    }
+}
+
+/// A read-only copy of `data`, made without waiting for the queue.
+pub(crate) fn constant(context: &Handle, data: &[u8]) -> Outcome<Handle> {
+    let (flags, source) = (CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, data.as_ptr().cast_mut().cast());
+    // SAFETY: the context is live, `data` is only read and only during the call, and the new buffer is ours.
+    unsafe { Ok(Handle::new(Object::Memory, create!(clCreateBuffer(context.raw(), flags, data.len(), source))?)) }
+}

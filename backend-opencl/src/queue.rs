@@ -1,0 +1,78 @@
+//! An in-order command queue whose backlog is bounded.
+
+use crate::api::{Outcome, call, create};
+use crate::handle::{Handle, Object};
+use devpick_core::backend::lock;
+use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
+use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
+use opencl3::types::{cl_command_queue, cl_device_id, cl_event};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::{ptr::null_mut, time::Duration};
+
+/// Commands between checkpoints. A checkpoint waits for the one before it, so the device still has this many to do.
+const CHECKPOINT_INTERVAL: u32 = 1024;
+
+#[derive(Debug)]
+pub struct Queue {
+    checkpoint: Mutex<Option<Handle>>,
+    submitted: AtomicU32,
+    handle: Handle,
+}
+
+impl Queue {
+    /// # Safety
+    ///
+    /// `device` is the context's device.
+    pub unsafe fn new(context: &Handle, device: cl_device_id, profiling: bool) -> Outcome<Self> {
+        let properties = if profiling { CL_QUEUE_PROFILING_ENABLE } else { 0 };
+        // SAFETY: the context is live, and the new queue is ours. The newer `WithProperties` call needs OpenCL 2.0.
+        let handle =
+            unsafe { Handle::new(Object::Queue, create!(clCreateCommandQueue(context.raw(), device, properties))?) };
+        Ok(Self { checkpoint: Mutex::default(), submitted: AtomicU32::new(1), handle })
+    }
+
+    #[inline]
+    pub fn raw(&self) -> cl_command_queue {
+        self.handle.raw()
+    }
+
+    /// Queues a command without waiting for it. `enqueue` hands its two arguments to one `clEnqueue*` call.
+    #[inline]
+    pub fn submit(&self, enqueue: impl FnOnce(cl_command_queue, *mut cl_event) -> Outcome) -> Outcome {
+        if !self.submitted.fetch_add(1, Ordering::Relaxed).is_multiple_of(CHECKPOINT_INTERVAL) {
+            return enqueue(self.raw(), null_mut());
+        }
+        let event = self.with_event(enqueue)?;
+        // SAFETY: the queue is live.
+        unsafe { call!(clFlush(self.raw())) }?;
+        let previous = lock(&self.checkpoint).replace(event);
+        previous.map_or(Ok(()), |event| event.wait())
+    }
+
+    /// Runs a command to its end on a profiling queue, and returns the time that it took on the device.
+    pub fn time(&self, enqueue: impl FnOnce(cl_command_queue, *mut cl_event) -> Outcome) -> Outcome<Duration> {
+        let event = self.with_event(enqueue)?;
+        event.wait()?;
+        let clock = |moment| {
+            let mut nanoseconds = 0u64;
+            let into = (&raw mut nanoseconds).cast();
+            // SAFETY: the event is live, and the answer is one `cl_ulong`.
+            unsafe { call!(clGetEventProfilingInfo(event.raw(), moment, size_of::<u64>(), into, null_mut())) }?;
+            Ok(nanoseconds)
+        };
+        Ok(Duration::from_nanos(clock(CL_PROFILING_COMMAND_END)?.saturating_sub(clock(CL_PROFILING_COMMAND_START)?)))
+    }
+
+    pub fn finish(&self) -> Outcome {
+        // SAFETY: the queue is live.
+        unsafe { call!(clFinish(self.raw())) }
+    }
+
+    fn with_event(&self, enqueue: impl FnOnce(cl_command_queue, *mut cl_event) -> Outcome) -> Outcome<Handle> {
+        let mut event = null_mut();
+        enqueue(self.raw(), &raw mut event)?;
+        // SAFETY: a successful enqueue gave us a new event.
+        Ok(unsafe { Handle::new(Object::Event, event) })
+    }
+}
