@@ -73,7 +73,15 @@ impl fmt::Display for Property {
 
 /// Properties by name, in alphabetical order. Each getter gives `None` for one that is absent or of another type.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "BTreeMap<String, Property>")]
 pub struct Properties(BTreeMap<String, Property>);
+
+// Names in a file are no more to be trusted than values.
+impl From<BTreeMap<String, Property>> for Properties {
+    fn from(properties: BTreeMap<String, Property>) -> Self {
+        Self(properties.into_iter().map(|(name, value)| (text::one_line(&name), value)).collect())
+    }
+}
 
 impl Properties {
     /// Adds or replaces a property.

@@ -1,0 +1,7 @@
+//! The policy, the selector language and inventories, through the public API.
+
+mod explanations;
+mod inventory;
+mod machines;
+mod properties;
+mod selectors;
