@@ -1,1 +1,22 @@
-//! x
+//! The wgpu backend of devpick: Vulkan, Metal and Direct3D 12.
+//!
+//! Launches are recorded into one compute pass and submitted in batches, so a small launch may not start until
+//! more follow or something waits. wgpu's own environment variables, such as `WGPU_BACKEND`, are not read.
+//!
+//! wgpu reports some losses of a device only by panicking. They become errors here, which needs `panic = "unwind"`.
+
+mod bindings;
+mod context;
+mod describe;
+mod gpu;
+mod platform;
+mod program;
+mod ring;
+mod shader;
+mod stream;
+mod timer;
+mod transfer;
+
+pub use context::{WgpuContext, WgpuMemory};
+pub use platform::{Wgpu, WgpuDevice};
+pub use program::WgpuProgram;

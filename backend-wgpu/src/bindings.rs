@@ -1,0 +1,94 @@
+//! A bounded cache of bind groups.
+
+use crate::{WgpuMemory, gpu::Gpu, program::Pipeline};
+use devpick_core::backend::Argument;
+use devpick_core::{ErrorKind, Result};
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+const CAPACITY: usize = 1024;
+
+/// Names a pipeline or an allocation, and is never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Id(u64);
+
+impl Id {
+    pub fn new() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// Bind groups, by the ids of a pipeline and its buffers.
+#[derive(Default)]
+pub struct BindGroups {
+    cached: HashMap<Vec<Id>, wgpu::BindGroup>,
+    selected_key: Vec<Id>,
+    selected: Option<wgpu::BindGroup>,
+}
+
+impl BindGroups {
+    /// The bind group for a launch, and whether it differs from that of the last call.
+    pub fn select(
+        &mut self,
+        gpu: &Gpu,
+        ring: &wgpu::Buffer,
+        pipeline: &Pipeline,
+        arguments: &[Argument<WgpuMemory>],
+    ) -> Result<(&wgpu::BindGroup, bool)> {
+        let buffers = arguments.iter().filter_map(|argument| match argument {
+            Argument::Memory(memory) => Some(memory.id),
+            Argument::Value(_) => None,
+        });
+        let key = std::iter::once(pipeline.id).chain(buffers);
+        let (group, changed) = match self.selected.take() {
+            Some(group) if key.clone().eq(self.selected_key.iter().copied()) => (group, false),
+            _ => {
+                self.selected_key.clear();
+                self.selected_key.extend(key);
+                match self.cached.get(&self.selected_key) {
+                    Some(group) => (group.clone(), true),
+                    None => (self.remember(create(gpu, ring, pipeline, arguments)?), true),
+                }
+            }
+        };
+        Ok((self.selected.insert(group), changed))
+    }
+
+    fn remember(&mut self, group: wgpu::BindGroup) -> wgpu::BindGroup {
+        if self.cached.len() == CAPACITY {
+            self.cached.clear();
+        }
+        self.cached.insert(self.selected_key.clone(), group.clone());
+        group
+    }
+
+    /// Drops the groups that would keep an allocation alive.
+    pub fn forget(&mut self, id: Id) {
+        self.cached.retain(|key, _| !key.contains(&id));
+        if self.selected_key.contains(&id) {
+            self.selected = None;
+        }
+    }
+}
+
+fn create(
+    gpu: &Gpu,
+    ring: &wgpu::Buffer,
+    pipeline: &Pipeline,
+    arguments: &[Argument<WgpuMemory>],
+) -> Result<wgpu::BindGroup> {
+    let uniform = |bytes: usize| {
+        let size = wgpu::BufferSize::new(bytes.next_multiple_of(16) as u64);
+        wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: ring, offset: 0, size })
+    };
+    let resources = arguments.iter().map(|argument| match argument {
+        Argument::Memory(memory) => memory.buffer.as_entire_binding(),
+        Argument::Value(bytes) => uniform(bytes.len()),
+    });
+    let resources = resources.chain(pipeline.folded.then(|| uniform(size_of::<crate::shader::GridUniform>())));
+    let entries: Vec<_> =
+        resources.zip(0..).map(|(resource, binding)| wgpu::BindGroupEntry { binding, resource }).collect();
+    let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &pipeline.layout, entries: &entries };
+    gpu.create(ErrorKind::Driver, |device| device.create_bind_group(&descriptor))
+}

@@ -1,0 +1,178 @@
+//! An opened device and its memory.
+
+use crate::gpu::{Gpu, catch};
+use crate::timer::{self, Timestamps};
+use crate::transfer::{Staging, Transfer, WORD};
+use crate::{WgpuProgram, bindings::Id, platform::creation_lock, stream::Stream};
+use devpick_core::backend::{Context, Launch, lock};
+use devpick_core::{ErrorKind, Result, fail, kernel::KernelSpec, text::Bytes};
+use std::sync::{Arc, Mutex, Weak};
+use std::{fmt, mem::ManuallyDrop, time::Duration};
+use wgpu::BufferUsages;
+
+/// An opened adapter.
+pub struct WgpuContext(ManuallyDrop<Arc<Opened>>);
+
+struct Opened {
+    queue: Mutex<(Stream, Staging)>,
+    timestamps: Option<Timestamps>,
+    gpu: Gpu,
+}
+
+impl Opened {
+    /// Runs `work` with the queue to itself.
+    #[inline]
+    fn with<T>(&self, work: impl FnOnce(Transfer) -> Result<T>) -> Result<T> {
+        let (stream, staging) = &mut *lock(&self.queue);
+        self.gpu.guard(|| work(Transfer { gpu: &self.gpu, stream, staging }))
+    }
+}
+
+impl WgpuContext {
+    pub(crate) fn new(gpu: Gpu) -> Result<Self> {
+        let (queue, timestamps) = (Mutex::new((Stream::new(&gpu)?, Staging::default())), Timestamps::new(&gpu)?);
+        Ok(Self(ManuallyDrop::new(Arc::new(Opened { queue, timestamps, gpu }))))
+    }
+
+    /// wgpu's own device. An error on it that no scope catches fails this context for good.
+    pub fn device(&self) -> &wgpu::Device {
+        &self.0.gpu.device
+    }
+
+    /// wgpu's own queue. Call [`Context::finish`] first, or a submission overtakes launches that are still batched.
+    pub fn queue(&self) -> &wgpu::Queue {
+        &self.0.gpu.queue
+    }
+}
+
+impl Context for WgpuContext {
+    type Memory = WgpuMemory;
+    type Program = WgpuProgram;
+
+    fn allocate(&self, bytes: usize) -> Result<WgpuMemory> {
+        let limit = self.0.gpu.limits.max_buffer_size;
+        let Some(size) = bytes.checked_next_multiple_of(WORD).filter(|&size| size as u64 <= limit) else {
+            fail!(OutOfMemory, "a buffer holds at most {}, and {} were asked for", Bytes(limit), Bytes(bytes as u64));
+        };
+        let buffer = self.0.with(|Transfer { gpu, stream, .. }| {
+            let allocate = || gpu.buffer(size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
+            if stream.holds_much_dropped_memory() {
+                stream.finish(gpu)?;
+            }
+            match allocate() {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => stream.finish(gpu).and_then(|()| allocate()),
+                result => result,
+            }
+        })?;
+        Ok(WgpuMemory { buffer, bytes, id: Id::new(), owner: Arc::downgrade(&self.0) })
+    }
+
+    fn clear(&self, memory: &mut WgpuMemory) -> Result<()> {
+        self.0.with(|queue| queue.stream.encode(queue.gpu, |encoder| encoder.clear_buffer(&memory.buffer, 0, None)))
+    }
+
+    fn write(&self, memory: &mut WgpuMemory, offset: usize, data: &[u8]) -> Result<()> {
+        self.0.with(|mut queue| queue.write(memory, offset, data))
+    }
+
+    fn read(&self, memory: &WgpuMemory, offset: usize, into: &mut [u8]) -> Result<()> {
+        self.0.with(|mut queue| queue.read(&memory.buffer, offset, into))
+    }
+
+    fn copy(&self, from: (&WgpuMemory, usize), to: (&mut WgpuMemory, usize), bytes: usize) -> Result<()> {
+        self.0.with(|mut queue| queue.copy(from, (to.0, to.1), bytes))
+    }
+
+    fn compile(&self, kernel: &Arc<KernelSpec>) -> Result<WgpuProgram> {
+        WgpuProgram::new(&self.0.gpu, kernel)
+    }
+
+    unsafe fn launch(&self, program: &WgpuProgram, launch: Launch<'_, WgpuMemory>) -> Result<()> {
+        let dispatch = program.plan(&self.0.gpu, &launch)?;
+        self.0.with(|queue| queue.stream.dispatch(queue.gpu, &dispatch, launch.arguments, None))
+    }
+
+    unsafe fn time(&self, program: &WgpuProgram, launch: Launch<'_, WgpuMemory>) -> Result<Duration> {
+        let dispatch = program.plan(&self.0.gpu, &launch)?;
+        self.0.with(|queue| timer::time(queue, self.0.timestamps.as_ref(), &dispatch, launch.arguments))
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.0.with(|queue| queue.stream.finish(queue.gpu))
+    }
+}
+
+impl Drop for WgpuContext {
+    fn drop(&mut self) {
+        // Waiting here keeps a long kernel from holding up other threads at the creation lock.
+        if let Err(error) = self.finish() {
+            log::debug!("closing a failed device: {error}");
+        }
+        // SAFETY: the field is not used again.
+        let opened = unsafe { ManuallyDrop::take(&mut self.0) };
+        let _destroying = creation_lock();
+        if let Err(panic) = catch(|| drop(opened)) {
+            log::warn!("closing a device failed: {panic}");
+        }
+    }
+}
+
+impl fmt::Debug for WgpuContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "WgpuContext({})", self.device().adapter_info().name)
+    }
+}
+
+/// An allocation on a wgpu device.
+#[derive(Debug)]
+pub struct WgpuMemory {
+    /// Padded to a whole number of words.
+    pub(crate) buffer: wgpu::Buffer,
+    pub(crate) bytes: usize,
+    pub(crate) id: Id,
+    owner: Weak<Opened>,
+}
+
+impl Drop for WgpuMemory {
+    fn drop(&mut self) {
+        if let Some(owner) = self.owner.upgrade() {
+            lock(&owner.queue).0.retire(self);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Wgpu;
+    use devpick_core::backend::{Device, Platform};
+
+    fn open() -> WgpuContext {
+        let inventory = Wgpu::new().inventory();
+        Wgpu::new().device(inventory.devices().next().expect("an adapter")).unwrap().open().unwrap()
+    }
+
+    #[test]
+    #[ignore = "needs an adapter"]
+    fn a_lost_device_stays_lost() {
+        let context = open();
+        let mut memory = context.allocate(8).unwrap();
+        context.write(&mut memory, 0, &[1; 8]).unwrap();
+        context.device().destroy();
+        assert_eq!(context.read(&memory, 0, &mut [0; 8]).unwrap_err().kind(), ErrorKind::DeviceLost);
+        assert_eq!(context.allocate(8).unwrap_err().kind(), ErrorKind::DeviceLost);
+        assert_eq!(context.finish().unwrap_err().kind(), ErrorKind::DeviceLost);
+    }
+
+    #[test]
+    #[ignore = "needs an adapter"]
+    fn a_discarded_batch_is_reported_and_a_refused_allocation_is_harmless() {
+        let context = open();
+        assert_eq!(context.allocate(usize::MAX / 2).unwrap_err().kind(), ErrorKind::OutOfMemory);
+        let mut memory = context.allocate(8).unwrap();
+        context.write(&mut memory, 8, &[1; 8]).unwrap();
+        for _ in 0..2 {
+            assert_eq!(context.read(&memory, 0, &mut [0; 8]).unwrap_err().kind(), ErrorKind::Driver);
+        }
+    }
+}

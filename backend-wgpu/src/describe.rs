@@ -1,0 +1,145 @@
+//! Turns what an adapter reports into a descriptor.
+
+use crate::ring::{MAX_UNIFORM_BYTES, MAX_UNIFORMS};
+use devpick_core::{Class, Descriptor, Position, Properties, Property};
+use wgpu::{AdapterInfo, DeviceType, Features};
+
+/// Every feature that a compute kernel on buffers, or the timing of one, can use.
+pub const COMPUTE_FEATURES: Features = Features::SHADER_F64
+    .union(Features::SHADER_F16)
+    .union(Features::SHADER_I16)
+    .union(Features::SHADER_INT64)
+    .union(Features::SHADER_INT64_ATOMIC_MIN_MAX)
+    .union(Features::SHADER_INT64_ATOMIC_ALL_OPS)
+    .union(Features::SHADER_FLOAT32_ATOMIC)
+    .union(Features::SUBGROUP)
+    .union(Features::SUBGROUP_BARRIER)
+    .union(Features::MEMORY_DECORATION_COHERENT)
+    .union(Features::MEMORY_DECORATION_VOLATILE)
+    .union(Features::TIMESTAMP_QUERY);
+
+pub fn api_name(api: wgpu::Backend) -> &'static str {
+    match api {
+        wgpu::Backend::Vulkan => "Vulkan",
+        wgpu::Backend::Metal => "Metal",
+        wgpu::Backend::Dx12 => "Direct3D 12",
+        other => other.to_str(),
+    }
+}
+
+pub fn describe(position: Position, info: &AdapterInfo, features: Features, limits: &wgpu::Limits) -> Descriptor {
+    let class = match info.device_type {
+        DeviceType::DiscreteGpu => Class::Discrete,
+        DeviceType::IntegratedGpu => Class::Integrated,
+        DeviceType::VirtualGpu | DeviceType::Other => Class::Gpu,
+        DeviceType::Cpu => Class::Software,
+    };
+    let mut device = Descriptor::new(position, &info.name, class);
+    device.vendor = vendor(info).into();
+    device.driver_version = [&info.driver_info, &info.driver].into_iter().find(|text| !text.is_empty()).cloned();
+    // On Direct3D, wgpu gives the address of the first card of the same model.
+    device.pci = info.device_pci_bus_id.parse().ok().filter(|_| info.backend != wgpu::Backend::Dx12);
+    device.f64 = Some(features.contains(Features::SHADER_F64));
+    device.f16 = Some(features.contains(Features::SHADER_F16));
+    device.features.f16 = features.contains(Features::SHADER_F16);
+    device.features.int64 = features.contains(Features::SHADER_INT64);
+    device.features.int64_atomics = features.contains(Features::SHADER_INT64_ATOMIC_ALL_OPS);
+    device.features.float_atomics = features.contains(Features::SHADER_FLOAT32_ATOMIC);
+    device.features.subgroups = features.contains(Features::SUBGROUP);
+    device.limits = usable_limits(limits);
+    device.properties = properties(info, features, limits);
+    device
+}
+
+fn vendor(info: &AdapterInfo) -> &'static str {
+    match info.vendor {
+        0x1002 | 0x1022 => "AMD",
+        0x1010 => "Imagination",
+        0x106b => "Apple",
+        0x13b5 => "Arm",
+        0x1414 => "Microsoft",
+        0x14e4 => "Broadcom",
+        0x15ad => "VMware",
+        0x1ae0 => "Google",
+        0x10de => "NVIDIA",
+        0x5143 | 0x4d4f_4351 => "Qualcomm",
+        0x8086 => "Intel",
+        0x1_0005 => "Mesa",
+        // Metal has no ids, and its names begin with the vendor's.
+        _ => ["Apple", "AMD", "Intel", "NVIDIA"].into_iter().find(|name| info.name.starts_with(name)).unwrap_or(""),
+    }
+}
+
+/// What is left for a kernel: buffers are padded to whole words, and a folded launch takes one uniform.
+fn usable_limits(raw: &wgpu::Limits) -> devpick_core::Limits {
+    let uniforms = raw.max_uniform_buffers_per_shader_stage.min(raw.max_dynamic_uniform_buffers_per_pipeline_layout);
+    let mut limits = devpick_core::Limits::default();
+    limits.workgroup_invocations = Some(raw.max_compute_invocations_per_workgroup.into());
+    limits.workgroup_size =
+        Some([raw.max_compute_workgroup_size_x, raw.max_compute_workgroup_size_y, raw.max_compute_workgroup_size_z]);
+    limits.workgroup_memory_bytes = Some(raw.max_compute_workgroup_storage_size.into());
+    limits.storage_buffers = Some(raw.max_storage_buffers_per_shader_stage.into());
+    limits.uniforms = Some(u64::from(uniforms).min(MAX_UNIFORMS as u64).saturating_sub(1));
+    limits.uniform_bytes = Some(raw.max_uniform_buffer_binding_size.min(MAX_UNIFORM_BYTES as u64) & !15);
+    limits.buffer_bytes = Some(raw.max_buffer_size & !3);
+    limits.binding_bytes = Some(raw.max_storage_buffer_binding_size & !3);
+    limits
+}
+
+fn properties(info: &AdapterInfo, features: Features, limits: &wgpu::Limits) -> Properties {
+    let mut properties = Properties::default();
+    let texts = [
+        ("name", info.name.as_str()),
+        ("backend", info.backend.to_str()),
+        ("device_type", &format!("{:?}", info.device_type)),
+        ("device_pci_bus_id", &info.device_pci_bus_id),
+        ("driver", &info.driver),
+        ("driver_info", &info.driver_info),
+    ];
+    for (name, text) in texts.into_iter().filter(|(_, text)| !text.is_empty()) {
+        properties.insert(name, text);
+    }
+    properties.insert("features", Property::Words(features.iter_names().map(|(name, _)| name.into()).collect()));
+    macro_rules! numbers {
+        ($from:ident: $($field:ident)*) => { $(properties.insert(stringify!($field), u64::from($from.$field));)* };
+    }
+    numbers!(info: vendor device subgroup_min_size subgroup_max_size);
+    numbers!(limits:
+        max_bind_groups max_bindings_per_bind_group max_buffer_size max_immediate_size
+        max_dynamic_uniform_buffers_per_pipeline_layout max_dynamic_storage_buffers_per_pipeline_layout
+        max_storage_buffers_per_shader_stage max_uniform_buffers_per_shader_stage
+        max_buffers_and_acceleration_structures_per_shader_stage
+        max_uniform_buffer_binding_size max_storage_buffer_binding_size
+        min_uniform_buffer_offset_alignment min_storage_buffer_offset_alignment
+        max_compute_workgroup_storage_size max_compute_invocations_per_workgroup max_compute_workgroups_per_dimension
+        max_compute_workgroup_size_x max_compute_workgroup_size_y max_compute_workgroup_size_z
+    );
+    properties
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn card(api: wgpu::Backend, kind: DeviceType) -> Descriptor {
+        let info =
+            AdapterInfo { vendor: 0x10de, device_pci_bus_id: "0000:65:00.0".into(), ..AdapterInfo::new(kind, api) };
+        describe("wgpu:0".parse().unwrap(), &info, Features::SHADER_F64, &wgpu::Limits::defaults())
+    }
+
+    #[test]
+    fn typed_fields_follow_the_adapter() {
+        let device = card(wgpu::Backend::Vulkan, DeviceType::DiscreteGpu);
+        assert_eq!((device.vendor.as_str(), device.class), ("NVIDIA", Class::Discrete));
+        assert_eq!((device.f64, device.f16, device.global_memory_bytes), (Some(true), Some(false), None));
+        assert_eq!(device.pci.unwrap().to_string(), "0000:65:00.0");
+        assert_eq!(device.properties.has_word("features", "SHADER_F64"), Some(true));
+        assert_eq!(device.limits.uniforms, Some(7));
+    }
+
+    #[test]
+    fn direct3d_addresses_are_distrusted_and_a_cpu_is_software() {
+        let device = card(wgpu::Backend::Dx12, DeviceType::Cpu);
+        assert_eq!((device.pci, device.class), (None, Class::Software));
+    }
+}

@@ -1,0 +1,120 @@
+//! A device whose every failure, however wgpu delivers it, becomes an [`Error`].
+
+use devpick_core::{Error, ErrorKind, Result, fail};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+/// How often a wait looks for a lost device. It is no limit on how long a kernel may run.
+const WAIT_SLICE: Duration = Duration::from_secs(1);
+
+/// Runs `work`, and returns the message of its panic if it has one.
+pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| match panic.downcast::<String>() {
+        Ok(message) => *message,
+        Err(panic) => panic.downcast_ref::<&str>().copied().unwrap_or("wgpu panicked").into(),
+    })
+}
+
+/// Failures after which no buffer can be trusted, so that every later call repeats them.
+#[derive(Default)]
+struct Failures {
+    lost: OnceLock<Error>,
+    /// An error in queued work makes wgpu discard its whole batch.
+    discarded: OnceLock<Error>,
+}
+
+impl Failures {
+    fn lose(&self, reason: &str) -> Error {
+        let error = || Error::new(ErrorKind::DeviceLost, format_args!("the device was lost: {reason}"));
+        self.lost.get_or_init(error).clone()
+    }
+}
+
+pub struct Gpu {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub limits: wgpu::Limits,
+    failures: Arc<Failures>,
+}
+
+impl Gpu {
+    pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        let failures = Arc::<Failures>::default();
+        let (on_error, on_loss) = (Arc::clone(&failures), Arc::clone(&failures));
+        device.on_uncaptured_error(Arc::new(move |error| {
+            on_error.discarded.get_or_init(|| convert(&error, ErrorKind::Driver).about("queued work failed"));
+        }));
+        device.set_device_lost_callback(move |reason, message| {
+            on_loss.lose(&if message.is_empty() { format!("{reason:?}") } else { message });
+        });
+        Self { limits: device.limits(), device, queue, failures }
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        self.failures.lost.get().or(self.failures.discarded.get()).map_or(Ok(()), |error| Err(error.clone()))
+    }
+
+    /// Runs `work` if the device is sound, and believes its result only if the device still is.
+    #[inline]
+    pub fn guard<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.check()?;
+        let result = catch(work).map_err(|panic| self.failures.lose(&panic))?;
+        self.check().and(result)
+    }
+
+    /// Creates something whose failure leaves the device sound. What wgpu rejects is an error of kind `rejection`.
+    pub fn create<T>(&self, rejection: ErrorKind, create: impl FnOnce(&wgpu::Device) -> T) -> Result<T> {
+        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+        self.check()?;
+        let scopes = [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
+        let created = catch(|| create(&self.device));
+        let errors: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+        self.check()?;
+        match errors.first() {
+            Some(error) => Err(convert(error, rejection)),
+            None => created.map_err(|panic| Error::new(rejection, panic)),
+        }
+    }
+
+    pub fn buffer(&self, size: usize, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
+        let descriptor = wgpu::BufferDescriptor { label: None, size: size as u64, usage, mapped_at_creation: false };
+        self.create(ErrorKind::Driver, |device| device.create_buffer(&descriptor))
+    }
+
+    /// Waits for one submission, or for all. Call it under [`Gpu::guard`]: wgpu panics if the device is lost.
+    pub fn wait(&self, submission: Option<&wgpu::SubmissionIndex>) -> Result<()> {
+        loop {
+            let wait = wgpu::PollType::Wait { submission_index: submission.cloned(), timeout: Some(WAIT_SLICE) };
+            let polled = self.device.poll(wait);
+            self.check()?;
+            match polled {
+                Ok(_) => return Ok(()),
+                Err(wgpu::PollError::Timeout) => {}
+                Err(error) => fail!(Driver, "waiting for the device failed: {error}"),
+            }
+        }
+    }
+
+    /// Frees what finished work held, and runs callbacks that are due.
+    pub fn poll(&self) -> Result<()> {
+        self.device.poll(wgpu::PollType::Poll).map(drop).map_err(|error| Error::new(ErrorKind::Driver, error))
+    }
+
+    pub fn submit(&self, commands: wgpu::CommandBuffer) -> Result<wgpu::SubmissionIndex> {
+        let submission = self.queue.submit([commands]);
+        self.check()?;
+        submission.ok_or_else(|| self.failures.lose("it refused a submission"))
+    }
+}
+
+fn convert(error: &wgpu::Error, rejection: ErrorKind) -> Error {
+    match error {
+        wgpu::Error::OutOfMemory { .. } => Error::new(ErrorKind::OutOfMemory, "the device is out of memory"),
+        _ if rejection == ErrorKind::Build => {
+            Error::new(rejection, "wgpu could not compile it").with_build_log(&error.to_string())
+        }
+        _ => Error::new(rejection, error.to_string().trim()),
+    }
+}

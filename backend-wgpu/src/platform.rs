@@ -1,0 +1,137 @@
+//! Finds adapters and opens them.
+
+use crate::describe::{COMPUTE_FEATURES, api_name, describe};
+use crate::{WgpuContext, gpu::Gpu, gpu::catch};
+use devpick_core::backend::{Device, Platform, find_device, lock};
+use devpick_core::{Backend, Descriptor, Error, ErrorKind, Inventory, PlatformRecord, Position, Problem, Result};
+use std::sync::{Mutex, MutexGuard};
+
+const REMEDY: &str = if cfg!(target_vendor = "apple") {
+    "Run on a machine whose GPU supports Metal; some virtual machines have none"
+} else if cfg!(windows) {
+    "Install your GPU vendor's current driver, which provides Direct3D 12 and Vulkan"
+} else {
+    "Install the Vulkan loader and a driver: libvulkan1 and mesa-vulkan-drivers on Debian and Ubuntu, or NVIDIA's driver"
+};
+
+/// Drivers crash when instances or devices are made and destroyed at once, so all of that happens under this lock.
+/// The instance is never dropped, as they also crash when unloaded at exit.
+pub(crate) fn creation_lock() -> MutexGuard<'static, Option<wgpu::Instance>> {
+    static INSTANCE: Mutex<Option<wgpu::Instance>> = Mutex::new(None);
+    lock(&INSTANCE)
+}
+
+/// The devices that Vulkan, Metal and Direct3D 12 offer.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Wgpu;
+
+impl Wgpu {
+    /// The platform. No driver is loaded until devices are listed.
+    pub fn new() -> Self {
+        Self
+    }
+}
+
+impl Platform for Wgpu {
+    type Device = WgpuDevice;
+
+    fn backend(&self) -> Option<Backend> {
+        Some(Backend::Wgpu)
+    }
+
+    fn inventory(&self) -> Inventory {
+        discover().0
+    }
+
+    fn device(&self, descriptor: &Descriptor) -> Result<WgpuDevice> {
+        let (inventory, adapters) = discover();
+        let (descriptor, adapter) = find_device(&inventory, adapters, descriptor)?;
+        Ok(WgpuDevice { descriptor, adapter })
+    }
+}
+
+/// The inventory, and the adapter of each of its devices.
+fn discover() -> (Inventory, Vec<wgpu::Adapter>) {
+    // Another crate may have compiled GL in, and its start-up crashes on machines whose Vulkan works.
+    let wanted = wgpu::Backends::VULKAN | wgpu::Backends::METAL | wgpu::Backends::DX12;
+    let backends = wanted & wgpu::Instance::enabled_backend_features();
+    let nothing = |problem: Problem| (problem.into(), Vec::new());
+    if backends.is_empty() {
+        return nothing(Problem::new(Backend::Wgpu, "wgpu has no graphics API for this operating system"));
+    }
+    let listed = catch(|| {
+        let mut instance = creation_lock();
+        let instance = instance.get_or_insert_with(|| {
+            // The default flags differ between debug and release builds.
+            let flags = wgpu::InstanceFlags::empty();
+            let defaults = wgpu::InstanceDescriptor::new_without_display_handle();
+            wgpu::Instance::new(wgpu::InstanceDescriptor { backends, flags, ..defaults })
+        });
+        let adapters = pollster::block_on(instance.enumerate_adapters(backends));
+        (Inventory::new(platforms(&adapters), Vec::new()), adapters)
+    });
+    match listed {
+        Ok((_, adapters)) if adapters.is_empty() => {
+            nothing(Problem::new(Backend::Wgpu, "no graphics adapter was found").with_remedy(REMEDY))
+        }
+        Ok(found) => found,
+        Err(panic) => {
+            nothing(Problem::new(Backend::Wgpu, format_args!("listing adapters failed: {panic}")).with_remedy(REMEDY))
+        }
+    }
+}
+
+/// wgpu lists the adapters of one API together.
+fn platforms(adapters: &[wgpu::Adapter]) -> Vec<PlatformRecord> {
+    let mut positions = (0..).map(|index| Position::new(Backend::Wgpu, 0, index));
+    let records = adapters.chunk_by(|a, b| a.get_info().backend == b.get_info().backend).map(|adapters| {
+        let devices = adapters.iter().zip(&mut positions).map(|(adapter, position)| {
+            let mut device = describe(position, &adapter.get_info(), adapter.features(), &adapter.limits());
+            if !adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS) {
+                device.unusable = Some("has no compute shaders".into());
+            }
+            device
+        });
+        PlatformRecord::new(Backend::Wgpu, api_name(adapters[0].get_info().backend), devices.collect())
+    });
+    records.collect()
+}
+
+/// An adapter that is not yet opened.
+#[derive(Clone, Debug)]
+pub struct WgpuDevice {
+    descriptor: Descriptor,
+    adapter: wgpu::Adapter,
+}
+
+impl WgpuDevice {
+    /// wgpu's own handle.
+    pub fn adapter(&self) -> &wgpu::Adapter {
+        &self.adapter
+    }
+}
+
+impl Device for WgpuDevice {
+    type Context = WgpuContext;
+
+    fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
+    }
+
+    fn open(&self) -> Result<WgpuContext> {
+        let request = wgpu::DeviceDescriptor {
+            label: Some("devpick"),
+            required_features: self.adapter.features() & COMPUTE_FEATURES,
+            required_limits: self.adapter.limits(),
+            ..Default::default()
+        };
+        let _creating = creation_lock();
+        let opened = catch(|| {
+            let (device, queue) = pollster::block_on(self.adapter.request_device(&request))
+                .map_err(|error| Error::new(ErrorKind::Driver, error))?;
+            WgpuContext::new(Gpu::new(device, queue))
+        });
+        opened.map_err(|panic| Error::new(ErrorKind::Driver, panic))?
+    }
+}

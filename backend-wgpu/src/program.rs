@@ -1,0 +1,106 @@
+//! A compiled kernel, and the choice of pipeline for each launch of it.
+
+use crate::shader::{self, Fold, GridUniform, Variant};
+use crate::{WgpuMemory, bindings::Id, gpu::Gpu, transfer::WORD};
+use devpick_core::backend::{Argument, Launch, lock};
+use devpick_core::kernel::{Access, KernelSpec};
+use devpick_core::{ErrorKind, Result};
+use std::sync::{Arc, Mutex};
+use std::{borrow::Cow, collections::HashMap};
+
+/// A kernel compiled for a wgpu device.
+#[derive(Debug)]
+pub struct WgpuProgram {
+    kernel: Arc<KernelSpec>,
+    plain: Arc<Pipeline>,
+    /// Built when a launch first needs them.
+    variants: Mutex<HashMap<Variant, Arc<Pipeline>>>,
+}
+
+#[derive(Debug)]
+pub struct Pipeline {
+    pub id: Id,
+    pub raw: wgpu::ComputePipeline,
+    pub layout: wgpu::BindGroupLayout,
+    /// Whether it takes a [`GridUniform`] after the kernel's own parameters.
+    pub folded: bool,
+}
+
+/// A launch in the device's terms.
+pub struct Dispatch<'a> {
+    pub pipeline: Cow<'a, Arc<Pipeline>>,
+    pub groups: [u32; 3],
+    pub grid: GridUniform,
+    pub invocations: u64,
+}
+
+impl WgpuProgram {
+    pub(crate) fn new(gpu: &Gpu, kernel: &Arc<KernelSpec>) -> Result<Self> {
+        let plain = Arc::new(build(gpu, kernel, &Variant::default())?);
+        Ok(Self { kernel: Arc::clone(kernel), plain, variants: Mutex::default() })
+    }
+
+    pub(crate) fn plan(&self, gpu: &Gpu, launch: &Launch<WgpuMemory>) -> Result<Dispatch<'_>> {
+        let signature = &self.kernel.signature;
+        let (fold, groups) = Fold::plan(launch.groups, gpu.limits.max_compute_workgroups_per_dimension);
+        let mut variant = Variant { fold, ..Variant::default() };
+        for (index, argument) in launch.arguments.iter().enumerate() {
+            if let Argument::Memory(memory) = argument
+                && !memory.bytes.is_multiple_of(WORD)
+            {
+                let length = |bytes| signature.parameters[index].layout.runtime_length(bytes);
+                let surplus = length(memory.buffer.size()) - length(memory.bytes as u64);
+                variant.surplus.extend((surplus > 0).then_some((index, surplus as u32)));
+            }
+        }
+        let is_plain = fold.is_none() && variant.surplus.is_empty();
+        let pipeline = if is_plain { Cow::Borrowed(&self.plain) } else { Cow::Owned(self.variant(gpu, variant)?) };
+        let [x, y, z] = launch.groups;
+        let invocations = launch.groups.into_iter().chain(signature.workgroup_size).map(u64::from).product();
+        Ok(Dispatch { pipeline, groups, grid: [x, y, z, x * y * z], invocations })
+    }
+
+    fn variant(&self, gpu: &Gpu, variant: Variant) -> Result<Arc<Pipeline>> {
+        let mut variants = lock(&self.variants);
+        if let Some(pipeline) = variants.get(&variant) {
+            return Ok(Arc::clone(pipeline));
+        }
+        let pipeline = Arc::new(build(gpu, &self.kernel, &variant)?);
+        variants.insert(variant, Arc::clone(&pipeline));
+        Ok(pipeline)
+    }
+}
+
+fn build(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipeline> {
+    let source = wgpu::ShaderSource::Naga(Cow::Owned(shader::prepare(&kernel.source, variant)?));
+    let (label, folded) = (Some(kernel.name.as_str()), variant.fold.is_some());
+    let accesses = kernel.signature.parameters.iter().map(|parameter| parameter.access);
+    let entries: Vec<_> = accesses.chain(folded.then_some(Access::Uniform)).zip(0..).map(layout_entry).collect();
+    gpu.create(ErrorKind::Build, |device| {
+        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
+        let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
+        let layouts = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
+        let raw = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: Some(&device.create_pipeline_layout(&layouts)),
+            module: &module,
+            entry_point: None,
+            // The module does it itself.
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
+            cache: None,
+        });
+        Pipeline { id: Id::new(), raw, layout, folded }
+    })
+}
+
+fn layout_entry((access, binding): (Access, u32)) -> wgpu::BindGroupLayoutEntry {
+    let ty = match access {
+        Access::Uniform => wgpu::BufferBindingType::Uniform,
+        Access::Read | Access::ReadWrite => wgpu::BufferBindingType::Storage { read_only: access == Access::Read },
+    };
+    let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset: access == Access::Uniform, min_binding_size: None };
+    wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }
+}
