@@ -1,1 +1,52 @@
-fn main() {}
+//! Chores of the repository, run as `cargo xtask`.
+
+mod bundle;
+mod cargo;
+mod hardware;
+mod oclgrind;
+
+use clap::Parser;
+use std::{ffi::OsString, process::ExitCode};
+
+/// Chores of the devpick repository.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Runs the conformance suite on every real device
+    TestHardware(hardware::Options),
+    /// Times kernels through devpick beside hand-written ones on the raw API
+    #[command(disable_help_flag = true)]
+    Bench {
+        /// Passed on: --device SELECTOR, --only NAME,.., --json FILE, --help
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        options: Vec<OsString>,
+    },
+    /// Runs the conformance suite on Oclgrind, and fails on any race or stray access
+    Oclgrind {
+        /// Passed on to the suite, such as part of a test's name
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        options: Vec<OsString>,
+    },
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::TestHardware(options) => hardware::run(&options),
+        Task::Bench { options } => bench(&options),
+        Task::Oclgrind { options } => oclgrind::run(&options),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn bench(options: &[OsString]) -> anyhow::Result<()> {
+    let [compare] = cargo::build(cargo::Profile::Release, [cargo::COMPARE])?;
+    let status = std::process::Command::new(compare).args(options).status()?;
+    anyhow::ensure!(status.success(), "the benchmark failed ({status})");
+    Ok(())
+}

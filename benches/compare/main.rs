@@ -1,0 +1,100 @@
+//! Times kernels through devpick beside hand-written ones on the raw API. docs/testing.md describes the method.
+
+mod measure;
+mod raw;
+mod report;
+mod scattering;
+mod subject;
+mod workload;
+
+use clap::{Parser, ValueEnum};
+use devpick::{Auto, Backend, Descriptor, Picker, Platform, Selector};
+use measure::{Measurement, Pair};
+use raw::{Raw, RawOpenCl, RawWgpu};
+use report::Outcome;
+use serde_json::json;
+use std::{path::PathBuf, process::ExitCode};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Times kernels through devpick beside hand-written ones on the raw API.
+#[derive(Parser)]
+struct Options {
+    /// Measure only the devices that match [default: all]
+    #[arg(long, value_name = "SELECTOR")]
+    device: Option<Selector>,
+    /// Make only these measurements
+    #[arg(long, value_name = "NAME,..", value_delimiter = ',', ignore_case = true)]
+    only: Vec<Measurement>,
+    /// Also write the results to this file
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// `cargo bench` passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+/// A measurement's name, and what came of it.
+type Row = (String, Outcome);
+
+fn main() -> ExitCode {
+    match run(&Options::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(options: &Options) -> Result {
+    if cfg!(debug_assertions) {
+        eprintln!("warning: this build is not optimised, so its figures mean little");
+    }
+    let inventory = Auto::new().inventory();
+    let wanted = |device: &&Descriptor| options.device.as_ref().is_none_or(|selector| selector.matches(device));
+    let devices: Vec<_> = inventory.devices().filter(|device| device.unusable.is_none()).filter(wanted).collect();
+    if devices.is_empty() {
+        return Err(Picker::new(Auto::new()).device(options.device.clone()).decide()?.to_string().into());
+    }
+    let measurements = if options.only.is_empty() { Measurement::value_variants() } else { &options.only };
+
+    println!("Medians. The ratio is devpick over hand-written: more is better for a rate, less for a time.");
+    let (mut reports, mut failures) = (Vec::new(), 0);
+    for device in devices {
+        println!("\n{device}\n{}", report::HEADING);
+        let rows = compare(device, measurements).unwrap_or_else(|error| vec![row("open", Err(error))]);
+        failures += rows.iter().filter(|(_, outcome)| matches!(outcome, Outcome::Failed { .. })).count();
+        let results: serde_json::Map<_, _> = rows.into_iter().map(|(name, outcome)| (name, json!(outcome))).collect();
+        let Descriptor { id, position, name, driver_version, .. } = device;
+        reports.push(json!({
+            "id": id, "position": position, "name": name, "driver_version": driver_version, "results": results,
+        }));
+    }
+    if let Some(path) = &options.json {
+        devpick::files::write_atomically(path, format!("{:#}\n", json!({ "devices": reports })).as_bytes())?;
+    }
+    if failures == 0 { Ok(()) } else { Err(format!("{failures} of the measurements failed").into()) }
+}
+
+/// Pairs a device with the baseline for its backend.
+fn compare(device: &Descriptor, measurements: &[Measurement]) -> Result<Vec<Row>> {
+    let devpick = Picker::new(Auto::new()).device(device.position.to_string().parse::<Selector>()?).open()?;
+    Ok(match device.backend {
+        Backend::OpenCl => rows(&Pair { devpick, baseline: RawOpenCl::open(device.position)? }, measurements),
+        Backend::Wgpu => rows(&Pair { devpick, baseline: RawWgpu::open(device)? }, measurements),
+        _ => vec![row("open", Ok(Outcome::Skipped { skipped: "this backend has no hand-written baseline" }))],
+    })
+}
+
+fn rows(pair: &Pair<impl Raw>, measurements: &[Measurement]) -> Vec<Row> {
+    let named = measurements.iter().filter_map(|&each| Some((each.to_possible_value()?, each)));
+    named.map(|(name, each)| row(name.get_name(), pair.measure(each))).collect()
+}
+
+/// Prints a row as soon as it is known.
+fn row(name: &str, outcome: Result<Outcome>) -> Row {
+    let outcome = outcome.unwrap_or_else(|error| Outcome::Failed { error: error.to_string() });
+    println!("  {name:<12}{outcome}");
+    (name.into(), outcome)
+}

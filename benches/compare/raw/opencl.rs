@@ -1,0 +1,100 @@
+//! OpenCL C on a plain in-order queue.
+
+use super::Raw;
+use crate::{Result, workload::Workload};
+use devpick::Position;
+use opencl3::memory::{Buffer, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, ClMem};
+use opencl3::{command_queue::CommandQueue, context::Context, kernel::Kernel, program::Program};
+use opencl3::{device::CL_DEVICE_TYPE_ALL, device::Device, error_codes::ClError, types::CL_BLOCKING};
+use std::ptr::{null, null_mut};
+
+pub struct RawOpenCl {
+    queue: CommandQueue,
+    context: Context,
+}
+
+pub struct Job {
+    kernel: Kernel,
+    uniform: Vec<u32>,
+    inputs: Vec<Buffer<f32>>,
+    output: Buffer<f32>,
+    global: [usize; 2],
+    local: [usize; 2],
+}
+
+impl RawOpenCl {
+    pub fn open(position: Position) -> Result<Self> {
+        let platforms = opencl3::platform::get_platforms()?;
+        let platform = platforms.get(position.platform as usize).ok_or("OpenCL has no such platform")?;
+        let devices = platform.get_devices(CL_DEVICE_TYPE_ALL)?;
+        let device = devices.get(position.device as usize).ok_or("OpenCL has no such device")?;
+        let context = Context::from_device(&Device::new(*device))?;
+        #[allow(deprecated, reason = "its replacement needs OpenCL 2.0")]
+        let queue = CommandQueue::create_default(&context, 0)?;
+        Ok(Self { queue, context })
+    }
+
+    fn buffer(&self, flags: u64, data: &[f32]) -> Result<Buffer<f32>> {
+        // SAFETY: no host pointer is given.
+        let mut buffer = unsafe { Buffer::create(&self.context, flags, data.len(), null_mut()) }?;
+        self.write(&mut buffer, data)?;
+        Ok(buffer)
+    }
+
+    fn write(&self, buffer: &mut Buffer<f32>, data: &[f32]) -> Result {
+        // SAFETY: the call blocks, so `data` outlives it; the driver checks the range.
+        unsafe { self.queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, data, &[]) }?;
+        Ok(self.queue.finish()?)
+    }
+}
+
+impl Raw for RawOpenCl {
+    type Job = Job;
+
+    fn load(&self, workload: &Workload) -> Result<Job> {
+        let source = format!("{}{}", include_str!("../kernels/opencl.h"), workload.c);
+        let program = Program::create_and_build_from_source(&self.context, &source, "")?;
+        Ok(Job {
+            kernel: Kernel::create(&program, workload.name)?,
+            uniform: workload.uniform.clone(),
+            inputs: workload.inputs.iter().map(|data| self.buffer(CL_MEM_READ_ONLY, data)).collect::<Result<_>>()?,
+            output: self.buffer(CL_MEM_READ_WRITE, &workload.output)?,
+            global: [0, 1].map(|axis| workload.groups[axis] * workload.workgroup[axis]),
+            local: workload.workgroup,
+        })
+    }
+
+    fn run(&self, job: &mut Job, launches: usize) -> Result {
+        // opencl3 makes an event for every launch, which would slow the baseline. The C call need not.
+        let api = cl3::load_library().as_ref().map_err(ToString::to_string)?;
+        let (queue, kernel) = (self.queue.get(), job.kernel.get());
+        let (global, local) = (job.global.as_ptr(), job.local.as_ptr());
+        let axes = if job.global[1] == 1 { 1 } else { 2 };
+        for _ in 0..launches {
+            // SAFETY: every kernel here takes the uniform by value and then these buffers, and stays inside them.
+            unsafe {
+                cl3::kernel::set_kernel_arg(kernel, 0, size_of_val(&job.uniform[..]), job.uniform.as_ptr().cast())
+                    .map_err(ClError)?;
+                for (index, buffer) in (1..).zip(job.inputs.iter().chain([&job.output])) {
+                    job.kernel.set_arg(index, &buffer.get())?;
+                }
+            }
+            match api.clEnqueueNDRangeKernel(queue, kernel, axes, null(), global, local, 0, null(), null_mut()) {
+                Some(0) => {}
+                Some(code) => return Err(ClError(code).into()),
+                None => return Err("the OpenCL loader lacks clEnqueueNDRangeKernel".into()),
+            }
+        }
+        Ok(self.queue.finish()?)
+    }
+
+    fn upload(&self, job: &mut Job, data: &[f32]) -> Result {
+        self.write(&mut job.output, data)
+    }
+
+    fn download(&self, job: &mut Job, into: &mut [f32]) -> Result {
+        // SAFETY: the call blocks, so `into` outlives it; the driver checks the range.
+        unsafe { self.queue.enqueue_read_buffer(&job.output, CL_BLOCKING, 0, into, &[]) }?;
+        Ok(())
+    }
+}

@@ -1,0 +1,118 @@
+//! WGSL on wgpu with its default settings: one bind group, and every dispatch in one pass.
+
+use super::Raw;
+use crate::Result;
+use crate::workload::{FOLD, Workload};
+use bytemuck::{cast_slice, cast_slice_mut};
+use devpick::Descriptor;
+use pollster::block_on;
+use wgpu::{Buffer, BufferUsages};
+
+pub struct RawWgpu {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+}
+
+pub struct Job {
+    pipeline: wgpu::ComputePipeline,
+    bindings: wgpu::BindGroup,
+    output: Buffer,
+    /// Kept between downloads.
+    staging: Option<Buffer>,
+    groups: [u32; 2],
+}
+
+impl RawWgpu {
+    pub fn open(wanted: &Descriptor) -> Result<Self> {
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
+        let adapters = block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
+        let adapter = adapters
+            .get(wanted.position.device as usize)
+            .filter(|adapter| adapter.get_info().name.split_whitespace().eq(wanted.name.split_whitespace()))
+            .ok_or("wgpu lists another adapter at this position")?;
+        // The default limits stop at 128 MiB for a binding.
+        let request = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+        let (device, queue) = block_on(adapter.request_device(&request))?;
+        Ok(Self { device, queue })
+    }
+
+    fn allocate(&self, usage: BufferUsages, size: u64) -> Buffer {
+        let usage = usage | BufferUsages::COPY_DST;
+        self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
+    }
+
+    fn buffer(&self, usage: BufferUsages, data: &[u8]) -> Buffer {
+        let buffer = self.allocate(usage, data.len() as u64);
+        self.queue.write_buffer(&buffer, 0, data);
+        buffer
+    }
+
+    fn wait(&self) -> Result {
+        self.device.poll(wgpu::PollType::wait_indefinitely())?;
+        Ok(())
+    }
+}
+
+impl Raw for RawWgpu {
+    type Job = Job;
+
+    fn load(&self, workload: &Workload) -> Result<Job> {
+        let (source, groups) = match &workload.folded_wgsl {
+            Some(folded) => (folded, [FOLD, workload.groups[0].div_ceil(FOLD)]),
+            None => (&workload.wgsl, workload.groups),
+        };
+        let source = wgpu::ShaderSource::Wgsl(source.into());
+        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            entry_point: Some(workload.name),
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        let output = self.buffer(BufferUsages::STORAGE | BufferUsages::COPY_SRC, cast_slice(&workload.output));
+        let mut buffers = vec![self.buffer(BufferUsages::UNIFORM, cast_slice(&workload.uniform))];
+        buffers.extend(workload.inputs.iter().map(|data| self.buffer(BufferUsages::STORAGE, cast_slice(data))));
+        let entries: Vec<_> = (0..)
+            .zip(buffers.iter().chain([&output]))
+            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
+            .collect();
+        let layout = &pipeline.get_bind_group_layout(0);
+        let bindings = self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
+        Ok(Job { pipeline, bindings, output, staging: None, groups: groups.map(|count| count as u32) })
+    }
+
+    fn run(&self, job: &mut Job, launches: usize) -> Result {
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&job.pipeline);
+        pass.set_bind_group(0, &job.bindings, &[]);
+        for _ in 0..launches {
+            pass.dispatch_workgroups(job.groups[0], job.groups[1], 1);
+        }
+        drop(pass);
+        self.queue.submit([encoder.finish()]);
+        self.wait()
+    }
+
+    fn upload(&self, job: &mut Job, data: &[f32]) -> Result {
+        self.queue.write_buffer(&job.output, 0, cast_slice(data));
+        self.queue.submit([]);
+        self.wait()
+    }
+
+    fn download(&self, job: &mut Job, into: &mut [f32]) -> Result {
+        let bytes = job.output.size();
+        let staging = job.staging.get_or_insert_with(|| self.allocate(BufferUsages::MAP_READ, bytes));
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        encoder.copy_buffer_to_buffer(&job.output, 0, staging, 0, bytes);
+        self.queue.submit([encoder.finish()]);
+        let (sender, mapped) = std::sync::mpsc::channel();
+        staging.map_async(wgpu::MapMode::Read, .., move |result| _ = sender.send(result));
+        self.wait()?;
+        mapped.recv()??;
+        cast_slice_mut::<_, u8>(into).copy_from_slice(&staging.get_mapped_range(..)?);
+        staging.unmap();
+        Ok(())
+    }
+}

@@ -1,0 +1,59 @@
+//! Results, as rows of a table and as JSON.
+
+use serde::Serialize;
+use std::fmt;
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Outcome {
+    /// `ratio` is devpick's figure over the baseline's, so more is better for a rate and less for a time.
+    Compared { unit: &'static str, devpick: Figure, baseline: Figure, ratio: f64 },
+    Memory { launches: usize, resident_bytes_before: u64, resident_bytes_after: u64 },
+    Skipped { skipped: &'static str },
+    Failed { error: String },
+}
+
+#[derive(Serialize)]
+pub struct Figure {
+    median: f64,
+    /// The interquartile range, as a fraction of the median.
+    spread: f64,
+}
+
+impl Figure {
+    fn of(mut samples: Vec<f64>) -> Self {
+        samples.sort_by(f64::total_cmp);
+        let [low, median, high] = [1, 2, 3].map(|quarter| samples[samples.len() * quarter / 4]);
+        Self { median, spread: (high - low) / median }
+    }
+}
+
+impl Outcome {
+    /// From the seconds that devpick and the baseline took in each round.
+    pub fn compared(seconds: [Vec<f64>; 2], unit: &'static str, convert: impl Fn(f64) -> f64) -> Self {
+        let [devpick, baseline] = seconds.map(|side| Figure::of(side.into_iter().map(&convert).collect()));
+        Self::Compared { unit, ratio: devpick.median / baseline.median, devpick, baseline }
+    }
+}
+
+pub const HEADING: &str = "                       devpick      hand-written           ratio";
+
+impl fmt::Display for Figure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:>10.2} {:>5}", self.median, format!("±{:.0}%", 50.0 * self.spread))
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Compared { unit, devpick, baseline, ratio } => write!(f, "{devpick}  {baseline}  {unit:<8}{ratio:>6.3}"),
+            Self::Memory { launches, resident_bytes_before, resident_bytes_after } => {
+                let [before, after] = [resident_bytes_before, resident_bytes_after].map(|&n| n as f64 / 1_048_576.0);
+                write!(f, "{before:>10.1} MiB resident, and {after:.1} MiB after {launches} launches")
+            }
+            Self::Skipped { skipped } => write!(f, "skipped: {skipped}"),
+            Self::Failed { error } => write!(f, "FAILED: {error}"),
+        }
+    }
+}
