@@ -1,1 +1,35 @@
-//! The front end for WGSL kernels.
+//! The front end for WGSL kernels, shared by devpick's backends. It touches no device.
+//!
+//! naga parses and validates. [`Shader::lower`] then turns its IR into the much smaller one in [`ir`], where all that
+//! is particular to WGSL has been spelt out once: layout, built-in functions, wrapping and guarded arithmetic, bounds,
+//! zeroing and uniformity. The [`c`] emitter and the native compiler have only that to translate.
+//!
+//! This crate serves devpick's own crates, which depend on an exact version of it. Programs use `devpick::Kernel`.
+#![forbid(unsafe_code)]
+
+pub mod c;
+pub mod ir;
+mod limits;
+mod lower;
+mod passes;
+mod reflect;
+mod shader;
+
+pub use passes::uniformity;
+pub use shader::Shader;
+
+use devpick_core::Result;
+use devpick_core::kernel::{KernelSpec, Source};
+
+/// Checks that every backend can compile `source`, and works out its signature and needs.
+pub fn check(mut source: Source) -> Result<KernelSpec> {
+    let (entry, signature, needs) = limits::with_deep_stack(|| {
+        let shader = Shader::parse_here(&source)?;
+        let program = shader.lower_here()?;
+        let signature = reflect::signature(&shader);
+        let needs = reflect::needs(&shader, &signature, &program);
+        Ok((program.name, signature, needs))
+    })?;
+    source.entry = Some(entry);
+    Ok(KernelSpec::new(source, signature, needs))
+}

@@ -1,0 +1,120 @@
+//! Everything around the kernel's body: its parameters, arrays, tables and built-in values.
+
+use super::dialect::AXES;
+use super::{CArgument, Emitter, Translation};
+use crate::ir::{Cell, Input, Op, RegionId, Space, Statement, Type, visit};
+
+impl Emitter<'_> {
+    pub(super) fn kernel(mut self, entry: String) -> Translation {
+        let program = self.program;
+        let used =
+            || program.values.iter().zip(program.use_counts()).filter(|(_, uses)| *uses > 0).map(|(value, _)| value);
+        let ambient: Vec<_> = used().map(|value| value.op).filter(|op| op.is_ambient()).collect();
+        let (arguments, parameters) = self.parameters(&ambient);
+        let tables = self.declare_arrays();
+        for op in ambient {
+            if let (Op::Input(input), false) = (op, self.ambient.contains_key(&op)) {
+                self.declare_input(input);
+            }
+        }
+        self.block(&program.body);
+
+        let mut uses_wide_atomics = false;
+        visit(&program.body, &mut |statement| {
+            uses_wide_atomics |= matches!(statement, Statement::Atomic { address, .. } if address.cell == Cell::I64);
+        });
+        let prelude = self.dialect.prelude(used().any(|value| value.ty == Type::F64), uses_wide_atomics);
+        let header = self.dialect.kernel_header(program.workgroup_size);
+        let parameters: Vec<_> = parameters.iter().map(|parameter| format!("\n    {parameter}")).collect();
+        let kernel = format!("{header} {entry}({})\n{{\n{}}}\n", parameters.join(","), self.text);
+        let sections = [prelude].into_iter().chain(tables).chain(self.helpers.into_values()).chain([kernel]);
+        Translation {
+            code: sections.filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n"),
+            entry,
+            arguments,
+        }
+    }
+
+    fn parameters(&mut self, ambient: &[Op]) -> (Vec<CArgument>, Vec<String>) {
+        let (program, dialect) = (self.program, self.dialect);
+        let written = program.written();
+        // `restrict` would let a compiler keep a value across a barrier or an atomic, while another invocation changes it.
+        let synchronises = |statement: &Statement| {
+            matches!(statement, Statement::Barrier { storage: true, .. } | Statement::Atomic { .. })
+        };
+        let shares_writes = program.body.iter().any(|statement| statement.contains(&synchronises));
+
+        let mut parameters = Vec::new();
+        let resources =
+            program.regions.iter().take_while(|region| matches!(region.space, Space::Storage | Space::Uniform));
+        for (parameter, region) in resources.enumerate() {
+            let name = &self.regions[parameter];
+            if !name.is_empty() {
+                let (prefix, element) =
+                    (dialect.pointer_prefix(&region.space), dialect.cell_type(self.element_cells[parameter]));
+                let constant = if written[parameter] { "" } else { "const " };
+                let restrict = if written[parameter] && shares_writes { "" } else { dialect.restrict() };
+                let argument = if region.space == Space::Storage {
+                    CArgument::Buffer { parameter }
+                } else {
+                    CArgument::Block { parameter }
+                };
+                parameters.push((argument, format!("{prefix}{constant}{element}*{restrict} {name}")));
+            }
+            for &op in ambient {
+                let (argument, cell, suffix) = match op {
+                    _ if self.ambient.contains_key(&op) => continue,
+                    Op::Length(RegionId(id)) if id == parameter => {
+                        (CArgument::Length { parameter }, Cell::I32, "length".into())
+                    }
+                    Op::Field(RegionId(id), offset, cell) if id == parameter => {
+                        let argument =
+                            CArgument::Field { parameter, offset: offset as usize, size: cell.size() as usize };
+                        (argument, cell, if cell.size() == region.size { String::new() } else { format!("at{offset}") })
+                    }
+                    _ => continue,
+                };
+                let name = self.names.unique(&format!("{}_{suffix}", region.name));
+                parameters.push((argument, format!("const {} {name}", dialect.cell_type(cell))));
+                self.ambient.insert(op, name);
+            }
+        }
+        parameters.into_iter().unzip()
+    }
+
+    /// Declares workgroup and private arrays in the kernel, and returns the tables that go before it.
+    fn declare_arrays(&mut self) -> Vec<String> {
+        let mut tables = Vec::new();
+        for (index, region) in self.program.regions.iter().enumerate() {
+            let (cell, name) = (self.element_cells[index], &self.regions[index]);
+            let array =
+                self.dialect.array(&region.space, self.dialect.cell_type(cell), name, region.size / cell.size());
+            match &region.space {
+                _ if name.is_empty() => {}
+                Space::Workgroup | Space::Private => self.line(&format!("{array};")),
+                Space::Constant(bytes) => {
+                    let bits = |chunk: &[u8]| chunk.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+                    let items = bytes
+                        .chunks(cell.size() as usize)
+                        .map(|chunk| self.literal(cell.value_type(), bits(chunk)).text().to_owned());
+                    let rows: Vec<_> =
+                        items.collect::<Vec<_>>().chunks(8).map(|row| format!("    {},\n", row.join(", "))).collect();
+                    tables.push(format!("{array} = {{\n{}}};\n", rows.concat()));
+                }
+                Space::Storage | Space::Uniform => {}
+            }
+        }
+        tables
+    }
+
+    fn declare_input(&mut self, input: Input) {
+        let name = match input {
+            Input::LocalIndex => "local_index".into(),
+            Input::LocalId(axis) => format!("local_{}", AXES[axis]),
+            Input::GroupId(axis) => format!("group_{}", AXES[axis]),
+            Input::GroupCount(axis) => format!("groups_{}", AXES[axis]),
+        };
+        self.line(&format!("const uint {name} = {};", self.dialect.input(input, self.program.workgroup_size)));
+        self.ambient.insert(Op::Input(input), name);
+    }
+}

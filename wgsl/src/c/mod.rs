@@ -1,0 +1,100 @@
+//! The one C emitter. What differs between OpenCL C and CUDA C is all in [`Dialect`].
+
+mod dialect;
+mod expression;
+mod interface;
+mod memory;
+mod names;
+mod statement;
+
+pub use dialect::Dialect;
+
+use crate::Shader;
+use crate::ir::{Cell, Label, Op, Program, Value, Var};
+use devpick_core::{Result, kernel::Source};
+use expression::Expression;
+use names::Names;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+/// A kernel in C. It needs no build options.
+#[derive(Clone, Debug)]
+pub struct Translation {
+    /// The source text.
+    pub code: String,
+    /// The name of the kernel function.
+    pub entry: String,
+    /// What to pass for each of that function's parameters.
+    pub arguments: Vec<CArgument>,
+}
+
+/// One parameter of the C function. `parameter` is an index into the kernel's signature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the variants describe their fields")]
+pub enum CArgument {
+    /// A pointer to a storage buffer.
+    Buffer { parameter: usize },
+    /// The length of that buffer's runtime array, as a `u32`.
+    Length { parameter: usize },
+    /// These bytes of a uniform, by value.
+    Field { parameter: usize, offset: usize, size: usize },
+    /// A pointer to a copy of a whole uniform in device memory.
+    Block { parameter: usize },
+}
+
+/// Translates a WGSL kernel.
+pub fn translate(source: &Source, dialect: Dialect) -> Result<Translation> {
+    let program = Shader::lower(source)?;
+    let only_cell = |cells: &[Cell]| if let [only] = *cells { only } else { Cell::I8 };
+    let mut names = Names::default();
+    let entry = names.unique(&program.name);
+    let cells = program.cells();
+    let region_name = |(region, cells): (&crate::ir::Region, &[Cell])| {
+        if cells.is_empty() { String::new() } else { names.unique(&region.name) }
+    };
+    let emitter = Emitter {
+        program: &program,
+        dialect,
+        regions: program.regions.iter().zip(cells.iter().map(|cells| &cells[..])).map(region_name).collect(),
+        names,
+        element_cells: cells.iter().map(|cells| only_cell(cells)).collect(),
+        uses_left: program.use_counts(),
+        expressions: HashMap::new(),
+        unsettled: BTreeSet::new(),
+        ambient: HashMap::new(),
+        vars: HashMap::new(),
+        loops: Vec::new(),
+        jumped_to: BTreeSet::new(),
+        helpers: BTreeMap::new(),
+        text: String::new(),
+        depth: 1,
+    };
+    Ok(emitter.kernel(entry))
+}
+
+struct Emitter<'a> {
+    program: &'a Program,
+    dialect: Dialect,
+    names: Names,
+    /// The name of each region that is in use.
+    regions: Vec<String>,
+    /// The element type that each region is declared with: bytes, if it holds several types.
+    element_cells: Vec<Cell>,
+    uses_left: Vec<u32>,
+    expressions: HashMap<Value, Expression>,
+    /// Values whose expressions read variables, and must be stored before those change.
+    unsettled: BTreeSet<Value>,
+    ambient: HashMap<Op, String>,
+    vars: HashMap<Var, String>,
+    loops: Vec<Label>,
+    jumped_to: BTreeSet<Label>,
+    /// Functions to define before the kernel, by name.
+    helpers: BTreeMap<String, String>,
+    text: String,
+    depth: usize,
+}
+
+impl Emitter<'_> {
+    fn line(&mut self, line: &str) {
+        self.text.extend(std::iter::repeat_n("    ", self.depth).chain([line, "\n"]));
+    }
+}

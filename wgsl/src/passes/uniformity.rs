@@ -1,0 +1,222 @@
+//! Which values are the same for invocations that run together, and where those invocations part ways.
+//!
+//! An invocation that skips an arm, or breaks before the others, *waits* at the end of that construct. A variable is
+//! uniform only if nobody who can still read it is waiting when it is assigned.
+
+use crate::ir::{Address, Binary, Block, Input, Label, Op, Program, Space, Statement, Type, Value, Var};
+use std::collections::{BTreeSet, HashMap};
+
+/// The invocations that are compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Among {
+    /// A whole workgroup.
+    Workgroup,
+    /// This many with consecutive local indices, in lockstep.
+    Lanes(u32),
+}
+
+/// How a value differs among them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spread {
+    /// Not at all.
+    Uniform,
+    /// It is one more in each lane than in the one before, wrapping.
+    Consecutive,
+    /// In any way.
+    Varying,
+}
+
+/// The results of the analysis.
+pub struct Uniformity {
+    values: Vec<Spread>,
+    vars: Vec<Option<Spread>>,
+    partly_assigned: Vec<bool>,
+    divergent: BTreeSet<Label>,
+    /// For each loop, the labels at which invocations may be waiting when it starts another round.
+    waiting_in: HashMap<Label, BTreeSet<Label>>,
+    has_divergent_barrier: bool,
+}
+
+impl Uniformity {
+    /// Analyses a program.
+    pub fn of(program: &Program, among: Among) -> Self {
+        let input = |op| {
+            if let Op::Input(input) = op { input_spread(input, program.workgroup_size, among) } else { Spread::Uniform }
+        };
+        let found = Self {
+            values: program.values.iter().map(|value| input(value.op)).collect(),
+            vars: vec![None; program.vars.len()],
+            partly_assigned: vec![false; program.vars.len()],
+            divergent: BTreeSet::new(),
+            waiting_in: HashMap::new(),
+            has_divergent_barrier: false,
+        };
+        let homes = vec![None; program.vars.len()];
+        let mut walk =
+            Walk { program, among, written: program.written(), found, stack: Vec::new(), homes, changed: true };
+        while std::mem::take(&mut walk.changed) {
+            walk.block(&program.body);
+        }
+        walk.found
+    }
+
+    /// The spread of a value among the invocations that compute it.
+    pub fn value(&self, value: Value) -> Spread {
+        self.values[value.0]
+    }
+
+    /// The spread of a variable among the invocations that can read it.
+    pub fn var(&self, var: Var) -> Spread {
+        self.vars[var.0].unwrap_or(Spread::Uniform)
+    }
+
+    /// Whether the variable is ever assigned while an invocation that can still read it waits.
+    pub fn is_partly_assigned(&self, var: Var) -> bool {
+        self.partly_assigned[var.0]
+    }
+
+    /// Whether some invocations may break to this label while others go on.
+    pub fn is_divergent(&self, label: Label) -> bool {
+        self.divergent.contains(&label)
+    }
+
+    /// The labels at which invocations may be waiting when a loop starts another round.
+    pub fn waiting_in(&self, label: Label) -> impl Iterator<Item = Label> {
+        self.waiting_in.get(&label).into_iter().flatten().copied()
+    }
+
+    pub(crate) fn has_divergent_barrier(&self) -> bool {
+        self.has_divergent_barrier
+    }
+}
+
+fn input_spread(input: Input, [width, height, depth]: [u32; 3], among: Among) -> Spread {
+    let within_a_row = matches!(among, Among::Lanes(lanes) if width.is_multiple_of(lanes) || height * depth == 1);
+    match input {
+        Input::GroupId(_) | Input::GroupCount(_) => Spread::Uniform,
+        Input::LocalIndex if among != Among::Workgroup => Spread::Consecutive,
+        Input::LocalId(0) if within_a_row => Spread::Consecutive,
+        Input::LocalId(_) if within_a_row => Spread::Uniform,
+        _ => Spread::Varying,
+    }
+}
+
+struct Construct {
+    label: Option<Label>,
+    has_waiting: bool,
+}
+
+struct Walk<'a> {
+    program: &'a Program,
+    among: Among,
+    written: Vec<bool>,
+    found: Uniformity,
+    stack: Vec<Construct>,
+    /// The depth at which each variable is declared.
+    homes: Vec<Option<usize>>,
+    changed: bool,
+}
+
+impl Walk<'_> {
+    fn is_uniform(&self, value: Value) -> bool {
+        self.found.value(value) == Spread::Uniform
+    }
+
+    fn anyone_waits_below(&self, depth: usize) -> bool {
+        self.stack.iter().skip(depth).any(|construct| construct.has_waiting)
+    }
+
+    fn inside(&mut self, label: Option<Label>, has_waiting: bool, body: &Block) {
+        self.stack.push(Construct { label, has_waiting });
+        self.block(body);
+        self.stack.pop();
+    }
+
+    fn depth_of(&self, label: Label) -> usize {
+        self.stack.iter().rposition(|construct| construct.label == Some(label)).expect("a break lies inside its label")
+    }
+
+    fn block(&mut self, block: &Block) {
+        for statement in block {
+            let spread = match *statement {
+                Statement::Let(value) => self.of_op(value),
+                Statement::Load { ref address, uniform, .. } => self.of_load(address, uniform),
+                // A lone invocation agrees with itself.
+                Statement::Atomic { .. } if self.program.invocations() == 1 => Spread::Uniform,
+                _ => Spread::Varying,
+            };
+            statement.results().iter().for_each(|result| self.found.values[result.0] = spread);
+            match *statement {
+                Statement::Set(var, value) => self.assign(var, value),
+                Statement::If { condition, ref accept, ref reject } => {
+                    self.inside(None, !self.is_uniform(condition), accept);
+                    self.inside(None, !self.is_uniform(condition), reject);
+                }
+                Statement::Scope(label, ref body) => self.inside(Some(label), false, body),
+                Statement::Loop(label, ref body) => {
+                    self.stack.push(Construct { label: Some(label), has_waiting: false });
+                    for waiting in self.found.waiting_in(label).collect::<Vec<_>>() {
+                        let depth = self.depth_of(waiting);
+                        self.stack[depth].has_waiting = true;
+                    }
+                    self.found.waiting_in.entry(label).or_default();
+                    self.block(body);
+                    self.stack.pop();
+                }
+                Statement::Break(label) => self.leave(label),
+                Statement::Barrier { .. } => self.found.has_divergent_barrier |= self.anyone_waits_below(0),
+                _ => {}
+            }
+        }
+    }
+
+    fn leave(&mut self, label: Label) {
+        let depth = self.depth_of(label);
+        if self.anyone_waits_below(depth + 1) {
+            self.stack[depth].has_waiting = true;
+            self.found.divergent.insert(label);
+            for crossed in self.stack[depth..].iter().filter_map(|construct| construct.label) {
+                self.changed |= self.found.waiting_in.get_mut(&crossed).is_some_and(|waiting| waiting.insert(label));
+            }
+        }
+    }
+
+    fn assign(&mut self, var: Var, value: Value) {
+        let home = *self.homes[var.0].get_or_insert(self.stack.len());
+        let is_partial = self.anyone_waits_below(home);
+        self.found.partly_assigned[var.0] |= is_partial;
+        let (old, assigned) = (self.found.vars[var.0], self.found.value(value));
+        let new = if is_partial || old.is_some_and(|old| old != assigned) { Spread::Varying } else { assigned };
+        self.changed |= old.is_some_and(|old| old != new);
+        self.found.vars[var.0] = Some(new);
+    }
+
+    fn of_op(&self, value: Value) -> Spread {
+        use Spread::{Consecutive, Uniform, Varying};
+        match self.program[value].op {
+            Op::Get(var) => self.found.var(var),
+            op if op.operands().into_iter().all(|operand| self.is_uniform(operand)) => Uniform,
+            Op::Binary(op, a, b) if self.program[value].ty == Type::I32 => {
+                match (op, self.found.value(a), self.found.value(b)) {
+                    (Binary::Add | Binary::Sub, Consecutive, Uniform) | (Binary::Add, Uniform, Consecutive) => {
+                        Consecutive
+                    }
+                    _ => Varying,
+                }
+            }
+            _ => Varying,
+        }
+    }
+
+    fn of_load(&self, address: &Address, declared_uniform: bool) -> Spread {
+        // Lanes read at one instant. A workgroup does not, so a racing write could split it.
+        let is_steady = declared_uniform || self.among != Among::Workgroup || !self.written[address.region.0];
+        let is_shared = self.program[address.region].space != Space::Private;
+        let is_one_place = address.indices.iter().all(|index| self.is_uniform(index.value));
+        if is_one_place && (is_steady && is_shared || self.program.invocations() == 1) {
+            Spread::Uniform
+        } else {
+            Spread::Varying
+        }
+    }
+}

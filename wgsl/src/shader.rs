@@ -1,0 +1,176 @@
+//! From text to one validated entry point with its overrides applied.
+
+use crate::{ir, limits, lower, passes};
+use devpick_core::kernel::Source;
+use devpick_core::{Error, ErrorKind, Result, fail};
+use naga::back::{PipelineConstants, pipeline_constants::process_overrides};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{GlobalVariable, Handle, Module, ScalarKind, ShaderStage, Span, WithSpan};
+
+/// One compute entry point, with all that it does not use removed.
+pub struct Shader {
+    pub(crate) module: Module,
+    pub(crate) info: ModuleInfo,
+    resources: Vec<Handle<GlobalVariable>>,
+    declared_resources: Vec<String>,
+    listing: Listing,
+}
+
+/// The text that errors quote.
+struct Listing {
+    text: String,
+    path: String,
+}
+
+impl Shader {
+    /// Parses and validates.
+    pub fn parse(source: &Source) -> Result<Self> {
+        limits::with_deep_stack(|| Self::parse_here(source))
+    }
+
+    /// Parses, validates and lowers.
+    pub fn lower(source: &Source) -> Result<ir::Program> {
+        limits::with_deep_stack(|| Self::parse_here(source)?.lower_here())
+    }
+
+    /// The variable behind each parameter of the signature.
+    pub fn resources(&self) -> &[Handle<GlobalVariable>] {
+        &self.resources
+    }
+
+    /// The name of every resource in the source, used by this entry point or not.
+    pub fn declared_resources(&self) -> &[String] {
+        &self.declared_resources
+    }
+
+    /// naga's module, which has exactly one entry point.
+    pub fn into_module(self) -> Module {
+        self.module
+    }
+
+    pub(crate) fn parse_here(source: &Source) -> Result<Self> {
+        let path = source.path.clone().unwrap_or_else(|| "wgsl".into());
+        limits::check_text(&source.text).map_err(|error| error.about(&path))?;
+        let listing = Listing { text: source.text.trim_start_matches('\u{feff}').into(), path };
+        let mut module = naga::front::wgsl::parse_str(&listing.text)
+            .map_err(|error| rendered(&error.emit_to_string_with_path(&listing.text, &listing.path)))?;
+        listing.validate(&module)?;
+
+        let bound = module.global_variables.iter().filter(|(_, variable)| variable.binding.is_some());
+        let declared_resources = bound.filter_map(|(_, variable)| variable.name.clone()).collect();
+        let entry = choose_entry(&module, source.entry.as_deref())?;
+        module.entry_points = vec![module.entry_points.swap_remove(entry)];
+        let mut constants = override_values(&module, source)?;
+        naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
+        constants.retain(|key, _| module.overrides.iter().any(|(_, each)| override_key(each) == *key));
+        let info = listing.validate(&module)?;
+        let (module, info) = process_overrides(&module, &info, None, &constants).map_err(override_error)?;
+        let (module, info) = (module.into_owned(), info.into_owned());
+
+        let mut resources: Vec<_> =
+            module.global_variables.iter().filter_map(|(handle, variable)| Some((variable.binding?, handle))).collect();
+        resources.sort_by_key(|(binding, _)| (binding.group, binding.binding));
+        let resources = resources.into_iter().map(|(_, handle)| handle).collect();
+        Ok(Self { module, info, resources, declared_resources, listing })
+    }
+
+    pub(crate) fn lower_here(&self) -> Result<ir::Program> {
+        let refuse = |refusal: Refusal| {
+            let span = refusal.span;
+            let refusal = WithSpan::new(refusal).with_span(span, "");
+            rendered(&refusal.emit_to_string_with_path(&self.listing.text, &self.listing.path))
+        };
+        lower::lower(self).and_then(passes::run).map_err(refuse)
+    }
+}
+
+impl Listing {
+    fn validate(&self, module: &Module) -> Result<ModuleInfo> {
+        // Lowering refuses what devpick lacks, and only in the entry point that is used.
+        let validated = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module);
+        validated.map_err(|error| rendered(&error.emit_to_string_with_path(&self.text, &self.path)))
+    }
+}
+
+/// Valid WGSL that devpick will not run.
+#[derive(Debug)]
+pub(crate) struct Refusal {
+    pub message: String,
+    pub span: Span,
+}
+
+impl Refusal {
+    pub fn new(message: impl Into<String>, span: Span) -> Self {
+        Self { message: message.into(), span }
+    }
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+fn rendered(diagnostic: &str) -> Error {
+    Error::new(ErrorKind::Kernel, diagnostic.trim().trim_start_matches("error: "))
+}
+
+fn choose_entry(module: &Module, wanted: Option<&str>) -> Result<usize> {
+    let compute: Vec<_> =
+        module.entry_points.iter().enumerate().filter(|(_, entry)| entry.stage == ShaderStage::Compute).collect();
+    let names = || compute.iter().map(|(_, entry)| entry.name.as_str()).collect::<Vec<_>>().join(", ");
+    match (wanted, &compute[..]) {
+        (_, []) => fail!(Kernel, "the source has no `@compute` entry point"),
+        (None, [(index, _)]) => Ok(*index),
+        (None, _) => fail!(Kernel, "the source has several entry points, so one must be named: {}", names()),
+        (Some(wanted), _) => match compute.iter().find(|(_, entry)| entry.name == wanted) {
+            Some((index, _)) => Ok(*index),
+            None => fail!(Kernel, "the source has no entry point `{wanted}`, only {}", names()),
+        },
+    }
+}
+
+/// naga knows an override that has an `@id` by that alone.
+fn override_key(constant: &naga::Override) -> String {
+    constant.id.map(|id| id.to_string()).or_else(|| constant.name.clone()).unwrap_or_default()
+}
+
+fn override_values(module: &Module, source: &Source) -> Result<PipelineConstants> {
+    let declared = || module.overrides.iter().map(|(_, constant)| constant);
+    let resolve = |(name, &value): (&String, &f64)| {
+        let Some(constant) = declared().find(|each| each.name.as_ref() == Some(name) || override_key(each) == *name)
+        else {
+            let names: Vec<_> = declared().filter_map(|constant| constant.name.as_deref()).collect();
+            fail!(
+                Kernel,
+                "the source has no override `{name}`; it has {}",
+                if names.is_empty() { "none".into() } else { names.join(", ") }
+            );
+        };
+        let (fits, expected) = match module.types[constant.ty].inner.scalar_kind() {
+            Some(ScalarKind::Bool) => (value == 0.0 || value == 1.0, "0 or 1"),
+            Some(ScalarKind::Uint) => (f64::from(value as u32) == value, "a u32"),
+            Some(ScalarKind::Sint) => (f64::from(value as i32) == value, "an i32"),
+            _ => (value.is_finite(), "a finite number"),
+        };
+        if !fits {
+            fail!(Kernel, "override `{name}` takes {expected}, and was given {value}");
+        }
+        Ok((override_key(constant), value))
+    };
+    source.overrides.iter().map(resolve).collect()
+}
+
+fn override_error(error: naga::back::pipeline_constants::PipelineConstantError) -> Error {
+    use naga::back::pipeline_constants::PipelineConstantError::MissingValue;
+    let message = match &error {
+        MissingValue(name) => format!("override `{name}` has no default, so it must be set"),
+        _ => {
+            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+            format!("with these overrides: {}", causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+        }
+    };
+    Error::new(ErrorKind::Kernel, message)
+}
