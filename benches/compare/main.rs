@@ -3,7 +3,6 @@
 mod measure;
 mod raw;
 mod report;
-mod scattering;
 mod subject;
 mod workload;
 
