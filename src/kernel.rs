@@ -27,6 +27,12 @@ impl Kernel {
         &self.0.signature
     }
 
+    /// Its text, with the entry point and overrides chosen.
+    #[doc(hidden)]
+    pub fn source(&self) -> &Source {
+        &self.0.source
+    }
+
     /// What a device must offer to run it.
     pub fn needs(&self) -> &Needs {
         &self.0.needs

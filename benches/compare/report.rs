@@ -7,10 +7,23 @@ use std::fmt;
 #[serde(untagged)]
 pub enum Outcome {
     /// `ratio` is devpick's figure over the baseline's, so more is better for a rate and less for a time.
-    Compared { unit: &'static str, devpick: Figure, baseline: Figure, ratio: f64 },
-    Memory { launches: usize, resident_bytes_before: u64, resident_bytes_after: u64 },
-    Skipped { skipped: &'static str },
-    Failed { error: String },
+    Compared {
+        unit: &'static str,
+        devpick: Figure,
+        baseline: Figure,
+        ratio: f64,
+    },
+    Memory {
+        launches: usize,
+        resident_bytes_before: u64,
+        resident_bytes_after: u64,
+    },
+    Skipped {
+        skipped: &'static str,
+    },
+    Failed {
+        error: String,
+    },
 }
 
 #[derive(Serialize)]
@@ -47,7 +60,9 @@ impl fmt::Display for Figure {
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Compared { unit, devpick, baseline, ratio } => write!(f, "{devpick}  {baseline}  {unit:<8}{ratio:>6.3}"),
+            Self::Compared { unit, devpick, baseline, ratio } => {
+                write!(f, "{devpick}  {baseline}  {unit:<8}{ratio:>6.3}")
+            }
             Self::Memory { launches, resident_bytes_before, resident_bytes_after } => {
                 let [before, after] = [resident_bytes_before, resident_bytes_after].map(|&n| n as f64 / 1_048_576.0);
                 write!(f, "{before:>10.1} MiB resident, and {after:.1} MiB after {launches} launches")

@@ -37,7 +37,8 @@ impl Workload {
         if let Some(index) = output.iter().position(|value| !value.is_finite()) {
             return Err(format!("element {index} is {}", output[index]).into());
         }
-        let is_wrong = |(index, right): &&(usize, f64)| (f64::from(output[*index]) / right - 1.0).abs() > self.tolerance;
+        let is_wrong =
+            |(index, right): &&(usize, f64)| (f64::from(output[*index]) / right - 1.0).abs() > self.tolerance;
         match self.expected.iter().find(is_wrong) {
             Some((index, right)) => Err(format!("element {index} is {}, and should be {right}", output[*index]).into()),
             None => Ok(()),
@@ -91,7 +92,8 @@ pub fn saxpy(n: usize) -> Workload {
     Workload {
         name: "saxpy",
         wgsl: wgsl.into(),
-        folded_wgsl: (groups > u16::MAX.into()).then(|| wgsl.replace("id.x", &format!("id.y * {}u + id.x", FOLD * 256))),
+        folded_wgsl: (groups > u16::MAX.into())
+            .then(|| wgsl.replace("id.x", &format!("id.y * {}u + id.x", FOLD * 256))),
         c: include_str!("kernels/saxpy.c").into(),
         workgroup: [256, 1],
         groups: [groups, 1],

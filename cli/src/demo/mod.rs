@@ -1,0 +1,150 @@
+//! `devpick demo`
+
+mod model;
+mod plot;
+
+use crate::options::{Options, Work};
+use crate::output::{self, BAD, BOLD, DIM, GOOD, paint};
+use crate::table::{Table, cell};
+use devpick::{Context, Decision, Grid, Kernel, Result, Verdict};
+use devpick_core::fail;
+use model::{ANGLES, BACKGROUND, Cylinders, LENGTH, RADII, RADIUS, SPREAD};
+use serde_json::json;
+use std::time::{Duration, Instant};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  devpick demo
+  devpick demo --device wgpu --json";
+
+const POINTS: usize = 2048;
+const TERMS: usize = POINTS * ANGLES * RADII;
+/// In 1/Å. Further out, 76 angles no longer resolve the oscillations of a cylinder this long.
+const Q_RANGE: [f64; 2] = [0.001, 0.5];
+/// Phases reach 100 radians, where one rounding in f32 is 4e-6, and each takes several.
+const TOLERANCE: f64 = 1e-4;
+/// Launches are timed in batches that double until one takes this long.
+const LEAST_BATCH_TIME: Duration = Duration::from_millis(25);
+
+pub fn execute(options: &Options) -> Result<()> {
+    let kernel = Kernel::wgsl(include_str!("cylinder.wgsl"))?;
+    let context = options.open(&Work { kernel: Some(&kernel), ..Work::default() })?;
+    let (cylinders, q_values) = (Cylinders::new(SPREAD), q_values());
+    let (curve, seconds) = compute(&context, &kernel, &cylinders, &q_values)?;
+    let start = Instant::now();
+    let reference = cylinders.curve(&q_values);
+    let reference_seconds = start.elapsed().as_secs_f64();
+    let error = worst_error(&curve, &reference);
+
+    let outcome = Outcome { curve, error, seconds, reference_seconds };
+    match options.json {
+        true => output::print_json(&outcome.to_json(&context))?,
+        false => output::print(&outcome.describe(&context))?,
+    }
+    if !outcome.is_correct() {
+        fail!(Driver, "{} computed a wrong curve: its relative error reaches {error:.1e}", context.device());
+    }
+    Ok(())
+}
+
+fn q_values() -> Vec<f32> {
+    let [first, last] = Q_RANGE;
+    (0..POINTS).map(|index| (first * (last / first).powf(index as f64 / (POINTS - 1) as f64)) as f32).collect()
+}
+
+/// The curve as the device computes it, and the seconds that one launch takes.
+fn compute(context: &Context, kernel: &Kernel, cylinders: &Cylinders, q_values: &[f32]) -> Result<(Vec<f32>, f64)> {
+    let upload = |values: &[f64]| context.upload(&values.iter().map(|&value| value as f32).collect::<Vec<_>>());
+    let (angles, radii) = (upload(cylinders.angles.as_flattened())?, upload(cylinders.radii.as_flattened())?);
+    let q = context.upload(q_values)?;
+    let mut intensity = context.zeros::<f32>(q.len())?;
+    let program = context.compile(kernel)?;
+    let mut time = |launches: u32| {
+        let start = Instant::now();
+        for _ in 0..launches {
+            program.launch(Grid::groups(q.len()), (LENGTH as f32 / 2.0, &angles, &radii, &q, &mut intensity))?;
+        }
+        context.finish().map(|()| start.elapsed())
+    };
+    // Some drivers compile at the first launch.
+    time(1)?;
+    let mut launches = 1;
+    loop {
+        let elapsed = time(launches)?;
+        if elapsed >= LEAST_BATCH_TIME {
+            return Ok((intensity.to_vec()?, elapsed.as_secs_f64() / f64::from(launches)));
+        }
+        launches *= 2;
+    }
+}
+
+/// The largest relative error, or NaN if any value is NaN.
+fn worst_error(curve: &[f32], reference: &[f64]) -> f64 {
+    let errors = curve.iter().zip(reference).map(|(&value, exact)| (f64::from(value) / exact - 1.0).abs());
+    errors.max_by(f64::total_cmp).unwrap_or(f64::NAN)
+}
+
+fn why(decision: &Decision) -> String {
+    let winner = decision.devices.iter().find(|device| device.verdict == Verdict::Chosen);
+    format!("by {}, it {}", decision.preference, winner.map_or("won", |winner| &winner.reason))
+}
+
+struct Outcome {
+    curve: Vec<f32>,
+    error: f64,
+    seconds: f64,
+    reference_seconds: f64,
+}
+
+impl Outcome {
+    fn is_correct(&self) -> bool {
+        self.error <= TOLERANCE
+    }
+
+    fn to_json(&self, context: &Context) -> serde_json::Value {
+        json!({
+            "device": context.device(),
+            "reason": why(context.decision()),
+            "correct": self.is_correct(),
+            "max_relative_error": self.error,
+            "tolerance": TOLERANCE,
+            "q_values": POINTS,
+            "terms": TERMS,
+            "seconds_per_launch": self.seconds,
+            "terms_per_second": TERMS as f64 / self.seconds,
+            "reference_seconds": self.reference_seconds,
+        })
+    }
+
+    fn describe(&self, context: &Context) -> String {
+        let percent = SPREAD * 100.0;
+        let title = format!("Small-angle scattering from cylinders: radius {RADIUS} Å ± {percent}%, length {LENGTH} Å");
+        let intensities: Vec<_> = self.curve.iter().map(|&value| f64::from(value) + BACKGROUND).collect();
+        let (style, verdict) = if self.is_correct() { (GOOD, "correct") } else { (BAD, "WRONG") };
+        let (time, rate) = (output::duration(self.seconds), TERMS as f64 / self.seconds / 1e6);
+
+        let mut table = Table::default();
+        table.row([cell(DIM, "device"), cell(BOLD, context.device())]);
+        table.field("why", why(context.decision()));
+        table.field("work", format_args!("{POINTS} q values × {ANGLES} angles × {RADII} radii, in f32"));
+        table.field("speed", format_args!("{time} per curve, {rate:.0} million terms per second"));
+        table.field("reference", format_args!("{} on the host, in f64", output::duration(self.reference_seconds)));
+        let result = format!("{verdict}: the largest relative error is {:.1e} (limit {TOLERANCE:.0e})", self.error);
+        table.row([cell(DIM, "result"), cell(style, result)]);
+        format!("{}\n\n{}\n{table}", paint(BOLD, title), plot::log_log(&intensities, Q_RANGE))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_bad_value_fails_the_check() {
+        for (value, correct) in [(1.0, true), (1.001, false), (0.0, false), (f32::NAN, false), (-f32::NAN, false)] {
+            let error = worst_error(&[1.0, value, 1.0], &[1.0; 3]);
+            let outcome = Outcome { curve: Vec::new(), error, seconds: 1.0, reference_seconds: 1.0 };
+            assert_eq!(outcome.is_correct(), correct, "{value}");
+        }
+    }
+}

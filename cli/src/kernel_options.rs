@@ -1,0 +1,72 @@
+//! The flags that make one kernel of a WGSL file.
+
+use clap::Args;
+use devpick::{Kernel, KernelBuilder, Result};
+use devpick_core::fail;
+use std::{collections::HashSet, path::Path};
+
+/// Goes with an argument called `kernel`, which names the file.
+#[derive(Args)]
+pub struct KernelOptions {
+    /// The entry point, if the file has several
+    #[arg(long, value_name = "NAME", requires = "kernel")]
+    entry: Option<String>,
+    /// Give a value to an `override` constant
+    #[arg(long, value_name = "OVERRIDE=VALUE", requires = "kernel", value_parser = parse_override)]
+    set: Vec<(String, f64)>,
+}
+
+impl KernelOptions {
+    pub fn load(&self, path: &Path) -> Result<Kernel> {
+        let mut builder = KernelBuilder::from_file(path)?;
+        if let Some(entry) = &self.entry {
+            builder = builder.entry(entry.trim());
+        }
+        let mut seen = HashSet::new();
+        for (name, value) in &self.set {
+            if !seen.insert(name) {
+                fail!(Input, "--set gives `{name}` more than one value");
+            }
+            builder = builder.set(name, *value);
+        }
+        builder.build()
+    }
+}
+
+/// Splits `NAME=VALUE` at its first `=`.
+pub fn assignment(text: &str) -> Result<(String, &str), String> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.trim().is_empty() && !value.trim().is_empty() => {
+            Ok((name.trim().into(), value.trim()))
+        }
+        _ => Err("expected a name, `=` and a value".into()),
+    }
+}
+
+fn parse_override(text: &str) -> Result<(String, f64), String> {
+    let (name, value) = assignment(text)?;
+    let value = value.to_ascii_lowercase();
+    let number = match (value.as_str(), value.strip_prefix("0x")) {
+        ("true", _) => Some(1.0),
+        ("false", _) => Some(0.0),
+        (_, Some(digits)) => u32::from_str_radix(digits.trim_end_matches(['u', 'i']), 16).ok().map(f64::from),
+        _ => value.strip_suffix(['u', 'i', 'f', 'h']).unwrap_or(&value).parse().ok(),
+    };
+    let number = number.filter(|number: &f64| number.is_finite());
+    Ok((name, number.ok_or("the value must be a finite number, `true` or `false`")?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn overrides_are_spelt_as_in_wgsl() {
+        for (text, value) in [("N=64u", 64.0), (" N = -1.5e1 ", -15.0), ("N=True", 1.0), ("N=0xff", 255.0)] {
+            assert_eq!(parse_override(text), Ok(("N".into(), value)), "{text}");
+        }
+        for text in ["N", "=1", "N=", "N=nan", "N=infinity", "N=1e999", "N=many"] {
+            assert!(parse_override(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The flags that commands share, and the one place where they become a [`Picker`].
+
+use clap::Args;
+use devpick::{
+    Auto, Context, Decision, Inventory, Kernel, Mock, Needs, Origin, Picker, Platform, Result, Selector, files,
+};
+use devpick_core::fail;
+use std::{io, path::PathBuf};
+
+#[derive(Args)]
+#[command(next_help_heading = "Shared options")]
+pub struct Options {
+    /// Which device, such as `gpu`, `opencl:1.0` or `4090; auto` [default: DEVPICK_DEVICE, or else auto]
+    #[arg(long, short, global = true, value_name = "SELECTOR")]
+    pub device: Option<Selector>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Decide from a recorded machine, loading no driver; `-` is stdin
+    #[arg(long, global = true, value_name = "FILE")]
+    inventory: Option<PathBuf>,
+}
+
+/// One of the shared flags.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flag {
+    Device,
+    Json,
+    Inventory,
+}
+
+/// What a device is being chosen for.
+#[derive(Default)]
+pub struct Work<'a> {
+    pub kernel: Option<&'a Kernel>,
+    pub needs: Needs,
+}
+
+impl Options {
+    /// Refuses a flag that `command` would otherwise have to ignore.
+    pub fn allow_only(&self, command: &str, allowed: &[Flag]) -> Result<()> {
+        for (flag, given, name, reason) in [
+            (Flag::Device, self.device.is_some(), "--device", "it chooses no device"),
+            (Flag::Json, self.json, "--json", "its output has no JSON form"),
+            (Flag::Inventory, self.inventory.is_some(), "--inventory", "it cannot use a recorded machine"),
+        ] {
+            if given && !allowed.contains(&flag) {
+                fail!(Input, "`{command}` does not take {name}: {reason}");
+            }
+        }
+        Ok(())
+    }
+
+    /// The whole machine, real or recorded, whatever selector is in force.
+    pub fn inventory(&self) -> Result<Inventory> {
+        Ok(self.recording()?.unwrap_or_else(|| Auto::new().inventory()))
+    }
+
+    /// Chooses on the real or the recorded machine, and opens nothing.
+    pub fn survey(&self, work: &Work) -> Result<(Inventory, Decision)> {
+        match self.recording()? {
+            Some(inventory) => self.picker(Mock::replay(inventory), work).survey(),
+            None => self.picker(Auto::new(), work).survey(),
+        }
+    }
+
+    /// Chooses on the real machine, and opens the device.
+    pub fn open(&self, work: &Work) -> Result<Context> {
+        self.picker(Auto::new(), work).open()
+    }
+
+    fn picker<P: Platform>(&self, platform: P, work: &Work) -> Picker<P> {
+        let picker = Picker::new(platform).device_from(self.device.clone(), Origin::Flag("--device".into()));
+        work.kernel.into_iter().fold(picker.needs(&work.needs), Picker::kernel)
+    }
+
+    fn recording(&self) -> Result<Option<Inventory>> {
+        let read = |path: &PathBuf| match path.to_str() {
+            Some("-") => files::read_inventory(io::stdin().lock()).map_err(|error| error.about("stdin")),
+            _ => files::load_inventory(path),
+        };
+        self.inventory.as_ref().map(read).transpose()
+    }
+}

@@ -1,0 +1,63 @@
+//! `devpick pick`
+
+use crate::kernel_options::KernelOptions;
+use crate::options::{Options, Work};
+use crate::output::{self, BOLD, DIM, GOOD, PLAIN, WARNING, paint};
+use crate::table::{Table, cell};
+use clap::Args;
+use devpick::{Decision, Result, Selector, Verdict};
+use serde_json::json;
+use std::path::PathBuf;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  devpick pick --need 'f64,memory>=4GiB'
+  devpick pick --kernel fit.wgsl --set LANES=512
+  devpick pick --inventory machine.json --json";
+
+#[derive(Args)]
+pub struct Pick {
+    /// What the device must offer, in the terms of a selector
+    #[arg(long, value_name = "TERMS")]
+    need: Vec<Selector>,
+    /// A WGSL kernel that the device must be able to run
+    #[arg(long, value_name = "FILE")]
+    kernel: Option<PathBuf>,
+    #[command(flatten)]
+    kernel_options: KernelOptions,
+}
+
+impl Pick {
+    pub fn execute(self, options: &Options) -> Result<()> {
+        let kernel = self.kernel.map(|path| self.kernel_options.load(&path)).transpose()?;
+        let mut work = Work { kernel: kernel.as_ref(), ..Work::default() };
+        work.needs.conditions = self.need;
+        let (_, decision) = options.survey(&work)?;
+        if options.json {
+            output::print_json(&json!(decision))?;
+        } else if decision.chosen.is_some() {
+            output::print(&explain(&decision))?;
+        }
+        decision.device().map(drop)
+    }
+}
+
+fn explain(decision: &Decision) -> String {
+    let mut table = Table::with_header(&["POSITION", "VERDICT", "NAME", "REASON"]);
+    for device in &decision.devices {
+        let style = match device.verdict {
+            Verdict::Chosen => GOOD,
+            Verdict::Outranked => PLAIN,
+            Verdict::Unmatched => DIM,
+            _ => WARNING,
+        };
+        table.row([
+            cell(style, device.position),
+            cell(style, device.verdict),
+            cell(PLAIN, &device.name),
+            cell(PLAIN, &device.reason),
+        ]);
+    }
+    let notes: String = decision.notes.iter().map(|note| format!("\nnote: {}\n", paint(PLAIN, note))).collect();
+    format!("{}\n\n{table}{notes}{}", paint(BOLD, decision.summary()), output::problems(&decision.problems))
+}

@@ -1,0 +1,31 @@
+//! `devpick record`
+
+use crate::{options::Options, output};
+use clap::Args;
+use devpick::{Result, files};
+use std::path::PathBuf;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  devpick record -o machine.json
+  ssh node7 devpick record | devpick pick --inventory -";
+
+#[derive(Args)]
+pub struct Record {
+    /// Where to save it [default: stdout]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Record {
+    pub fn execute(self, options: &Options) -> Result<()> {
+        let inventory = options.inventory()?;
+        let Some(path) = self.output.filter(|path| path.as_os_str() != "-") else {
+            return output::print(&inventory.to_json());
+        };
+        files::save_inventory(&inventory, &path)?;
+        let count = inventory.devices().count();
+        output::note(format_args!("saved {count} device{} in {}", if count == 1 { "" } else { "s" }, path.display()));
+        Ok(())
+    }
+}

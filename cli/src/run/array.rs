@@ -1,0 +1,103 @@
+//! One variable's contents on the host.
+
+use super::npy::{self, Header};
+use devpick::{Buffer, Context, Error, ErrorKind, Parameter, Result, Scalar};
+use devpick_core::{fail, text::Bytes};
+use std::io::{self, Read};
+use std::{borrow::Cow, fs, path::Path};
+
+/// A pipe or a device has no size to check beforehand, and may never end.
+const MAX_STREAM_BYTES: u64 = 1 << 30;
+
+pub struct Array {
+    contents: Contents,
+    /// The type and shape, if it came from an `.npy` file.
+    header: Option<Header>,
+    /// The type of its numbers, once a parameter has told.
+    scalar: Option<Scalar>,
+}
+
+enum Contents {
+    Bytes(Vec<u8>),
+    /// Not allocated until a device with room has been found.
+    Zeros(u64),
+}
+
+impl Array {
+    pub fn zeros(size: u64) -> Self {
+        Self { contents: Contents::Zeros(size), header: None, scalar: None }
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let unreadable = |error| Error::new(ErrorKind::Input, format_args!("cannot read {}: {error}", path.display()));
+        let bytes = read_bytes(path).map_err(unreadable)?;
+        if !is_npy(path) && !bytes.starts_with(npy::MAGIC) {
+            return Ok(Self { contents: Contents::Bytes(bytes), header: None, scalar: None });
+        }
+        let (header, bytes) = npy::decode(bytes).map_err(|error| error.about(path.display()))?;
+        Ok(Self { contents: Contents::Bytes(bytes), header: Some(header), scalar: None })
+    }
+
+    pub fn size(&self) -> u64 {
+        match &self.contents {
+            Contents::Bytes(bytes) => bytes.len() as u64,
+            Contents::Zeros(size) => *size,
+        }
+    }
+
+    /// Checks that it suits `parameter`, and takes on its number type.
+    pub fn bind(&mut self, parameter: &Parameter) -> Result<()> {
+        if let Some(complaint) = self.header.as_ref().and_then(|header| header.mismatch(&parameter.layout)) {
+            return Err(parameter.error(complaint));
+        }
+        self.scalar = parameter.layout.scalar;
+        parameter.check_size(self.size())
+    }
+
+    pub fn upload(&self, context: &Context) -> Result<Buffer<u8>> {
+        match &self.contents {
+            Contents::Bytes(bytes) => context.upload(bytes),
+            Contents::Zeros(size) => context.zeros(usize::try_from(*size).unwrap_or(usize::MAX)),
+        }
+    }
+
+    /// Takes new contents of the same size, and keeps its type and shape.
+    pub fn replace(&mut self, bytes: Vec<u8>) {
+        self.contents = Contents::Bytes(bytes);
+    }
+
+    pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
+        match self.contents {
+            Contents::Bytes(ref bytes) => Ok(bytes.into()),
+            Contents::Zeros(size) => match usize::try_from(size).map(bytemuck::allocation::try_zeroed_vec) {
+                Ok(Ok(zeros)) => Ok(zeros.into()),
+                _ => fail!(OutOfMemory, "the host has no room for {}", Bytes(size)),
+            },
+        }
+    }
+
+    /// The contents of a file of this name.
+    pub fn encode_for(&self, path: &Path) -> Result<Cow<'_, [u8]>> {
+        let bytes = self.bytes()?;
+        if !is_npy(path) {
+            return Ok(bytes);
+        }
+        let header = self.header.clone().unwrap_or_else(|| Header::flat(self.scalar, bytes.len()));
+        Ok(npy::encode(&header, &bytes).into())
+    }
+}
+
+fn is_npy(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+}
+
+fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    if fs::metadata(path)?.is_file() {
+        return fs::read(path);
+    }
+    let mut bytes = Vec::new();
+    if fs::File::open(path)?.take(MAX_STREAM_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_STREAM_BYTES {
+        return Err(io::Error::other(format!("a stream may hold at most {}", Bytes(MAX_STREAM_BYTES))));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,139 @@
+//! `devpick run`
+
+mod array;
+mod literal;
+mod npy;
+mod variables;
+
+use crate::kernel_options::KernelOptions;
+use crate::options::{Options, Work};
+use crate::{output, table::Table};
+use array::Array;
+use clap::Args;
+use devpick::{Access, Argument, Buffer, Context, Grid, Kernel, Parameter, Result, files};
+use devpick_core::text::Bytes;
+use serde_json::json;
+use std::{num::NonZeroU32, path::PathBuf, time::Instant};
+use variables::{Bindings, Variables};
+
+pub const EXAMPLES: &str = "\
+A file is a NumPy array (.npy) or raw little-endian bytes. Every variable that the kernel uses, uniforms included,
+needs --in or --zeros.
+
+Examples:
+  devpick run scale.wgsl --groups 16 --in factor=two.bin --in values=x.npy --out values=y.npy
+  devpick run noise.wgsl --groups 64,64 --zeros image=4MiB --out image=image.f32 --repeat 100 --json";
+
+#[derive(Args)]
+pub struct Run {
+    /// The kernel
+    #[arg(value_name = "FILE.wgsl")]
+    kernel: PathBuf,
+    /// How many workgroups to launch
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_groups)]
+    groups: [u32; 3],
+    #[command(flatten)]
+    kernel_options: KernelOptions,
+    #[command(flatten)]
+    bindings: Bindings,
+    /// Launch this many times on the same buffers, and report the mean time
+    #[arg(long, value_name = "N", default_value = "1")]
+    repeat: NonZeroU32,
+}
+
+fn parse_groups(text: &str) -> Result<[u32; 3], &'static str> {
+    const EXPECTED: &str = "expected one to three whole numbers from 1 up, such as 64 or 8,8";
+    let mut groups = [1; 3];
+    for (axis, count) in text.split(',').enumerate() {
+        *groups.get_mut(axis).ok_or(EXPECTED)? = count.trim().parse::<NonZeroU32>().or(Err(EXPECTED))?.get();
+    }
+    Ok(groups)
+}
+
+impl Run {
+    pub fn execute(self, options: &Options) -> Result<()> {
+        let kernel = self.kernel_options.load(&self.kernel)?;
+        kernel.signature().check_groups(self.groups.map(u64::from))?;
+        let mut variables = self.bindings.load(&kernel)?;
+        let context = options.open(&work(&kernel, &variables))?;
+        let seconds = self.launch(&context, &kernel, &mut variables)?;
+
+        let mut report = Table::default();
+        report.field("device", context.device());
+        let (mean, launches) = (output::duration(seconds), self.repeat);
+        report.field("time", format_args!("{mean} per launch, the mean of {launches}"));
+        for (name, path) in &self.bindings.outputs {
+            let array = &variables[name];
+            files::write_atomically(path, &array.encode_for(path)?)?;
+            report.field("wrote", format_args!("{name} to {} ({})", path.display(), Bytes(array.size())));
+        }
+        match options.json {
+            true => output::print_json(
+                &json!({"device": context.device(), "seconds_per_launch": seconds, "launches": launches}),
+            ),
+            false => output::print(&report.to_string()),
+        }
+    }
+
+    /// Leaves the results that are wanted in `variables`, and returns the mean seconds per launch.
+    fn launch(&self, context: &Context, kernel: &Kernel, variables: &mut Variables) -> Result<f64> {
+        let program = context.compile(kernel)?;
+        let parameters = &kernel.signature().parameters;
+        let grid = Grid::groups(self.groups.map(|count| count as usize));
+        let run_afresh = |launches: u32| -> Result<_> {
+            let bind = |parameter: &Parameter| Bound::new(context, parameter.access, &variables[&parameter.name]);
+            let mut bound = parameters.iter().map(bind).collect::<Result<Vec<_>>>()?;
+            let mut arguments: Vec<_> = bound.iter_mut().map(Bound::argument).collect();
+            context.finish()?;
+            let start = Instant::now();
+            (0..launches).try_for_each(|_| program.launch(grid, &mut arguments))?;
+            context.finish()?;
+            Ok((start.elapsed().as_secs_f64() / f64::from(launches), bound))
+        };
+        // Some drivers compile at the first launch, and for its grid, so that one is made on scratch copies.
+        drop(run_afresh(1)?);
+        let (seconds, bound) = run_afresh(self.repeat.get())?;
+
+        for (parameter, bound) in parameters.iter().zip(bound) {
+            let is_wanted = self.bindings.outputs.iter().any(|(name, _)| *name == parameter.name);
+            if let (true, Bound::Storage(buffer), Some(array)) = (is_wanted, bound, variables.get_mut(&parameter.name))
+            {
+                array.replace(buffer.to_vec()?);
+            }
+        }
+        Ok(seconds)
+    }
+}
+
+/// The kernel, on buffers of these sizes.
+fn work<'a>(kernel: &'a Kernel, variables: &Variables) -> Work<'a> {
+    let mut work = Work { kernel: Some(kernel), ..Work::default() };
+    for parameter in kernel.signature().parameters.iter().filter(|parameter| parameter.access != Access::Uniform) {
+        let size = variables[&parameter.name].size();
+        work.needs.buffer_bytes = work.needs.buffer_bytes.max(size);
+        work.needs.memory_bytes = work.needs.memory_bytes.saturating_add(size);
+    }
+    work
+}
+
+/// A variable's contents in the form that a launch takes.
+enum Bound {
+    Uniform(Vec<u8>),
+    Storage(Buffer<u8>),
+}
+
+impl Bound {
+    fn new(context: &Context, access: Access, array: &Array) -> Result<Self> {
+        Ok(match access {
+            Access::Uniform => Self::Uniform(array.bytes()?.into_owned()),
+            Access::Read | Access::ReadWrite => Self::Storage(array.upload(context)?),
+        })
+    }
+
+    fn argument(&mut self) -> Argument<'_> {
+        match self {
+            Self::Uniform(bytes) => Argument::bytes(bytes),
+            Self::Storage(buffer) => buffer.into(),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Matches `--in`, `--zeros` and `--out` with a kernel's variables, before any device is opened.
+
+use super::array::Array;
+use crate::kernel_options::assignment;
+use clap::Args;
+use devpick::{Kernel, Result};
+use devpick_core::{fail, text::Bytes};
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+/// Contents by name. It holds every variable that the kernel uses or `--out` names.
+pub type Variables = BTreeMap<String, Array>;
+
+#[derive(Args)]
+pub struct Bindings {
+    /// Fill a variable from a file
+    #[arg(long = "in", value_name = "VAR=FILE", value_parser = parse_file)]
+    inputs: Vec<(String, PathBuf)>,
+    /// Fill a variable with zeros: a size such as 4096 or 1MiB
+    #[arg(long, value_name = "VAR=BYTES", value_parser = parse_size)]
+    zeros: Vec<(String, u64)>,
+    /// Save a variable after the last launch
+    #[arg(long = "out", value_name = "VAR=FILE", value_parser = parse_file)]
+    pub outputs: Vec<(String, PathBuf)>,
+}
+
+fn parse_file(text: &str) -> Result<(String, PathBuf), String> {
+    assignment(text).map(|(name, path)| (name, path.into()))
+}
+
+fn parse_size(text: &str) -> Result<(String, u64), String> {
+    let (name, size) = assignment(text)?;
+    Ok((name, Bytes::parse(size).ok_or("expected a size in bytes, such as 4096 or 1MiB")?.0))
+}
+
+impl Bindings {
+    pub fn load(&self, kernel: &Kernel) -> Result<Variables> {
+        self.check_names(kernel)?;
+        self.check_destinations()?;
+        let mut variables = Variables::new();
+        for (name, path) in &self.inputs {
+            variables.insert(name.clone(), Array::read(path)?);
+        }
+        variables.extend(self.zeros.iter().map(|(name, size)| (name.clone(), Array::zeros(*size))));
+        for parameter in &kernel.signature().parameters {
+            variables.get_mut(&parameter.name).map(|array| array.bind(parameter)).transpose()?;
+        }
+        Ok(variables)
+    }
+
+    fn check_names(&self, kernel: &Kernel) -> Result<()> {
+        let shader = devpick_wgsl::Shader::parse(kernel.source())?;
+        let (declared, used) = (shader.declared_resources(), &kernel.signature().parameters);
+        let listing = || {
+            let line = |name: &String| match used.iter().find(|parameter| parameter.name == *name) {
+                Some(parameter) => format!("\n  {name}: {}", parameter.type_name),
+                None => format!("\n  {name} (not used by this entry point)"),
+            };
+            match declared {
+                [] => "It declares none.".into(),
+                _ => format!("Its variables are:{}", declared.iter().map(line).collect::<String>()),
+            }
+        };
+        let filled = || self.inputs.iter().map(|(name, _)| name).chain(self.zeros.iter().map(|(name, _)| name));
+        let saved = || self.outputs.iter().map(|(name, _)| name);
+        if let Some(name) = filled().chain(saved()).find(|name| !declared.contains(name)) {
+            fail!(Argument, "the kernel has no variable `{name}`. {}", listing());
+        }
+        let mut given = HashSet::new();
+        if let Some(name) = filled().find(|name| !given.insert(*name)) {
+            fail!(Argument, "`{name}` is filled more than once by --in and --zeros");
+        }
+        if let Some(name) = used.iter().map(|used| &used.name).chain(saved()).find(|name| !given.contains(name)) {
+            fail!(Argument, "the kernel's `{name}` needs --in {name}=FILE or --zeros {name}=BYTES. {}", listing());
+        }
+        Ok(())
+    }
+
+    /// Finds the usual mistakes now, so that they cost no long run and leave no outputs half done.
+    fn check_destinations(&self) -> Result<()> {
+        let mut taken = HashSet::new();
+        for (_, path) in &self.outputs {
+            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            let Some(folder) = folder.canonicalize().ok().filter(|folder| folder.is_dir()) else {
+                fail!(Input, "cannot write {}: there is no folder {}", path.display(), folder.display());
+            };
+            if path.is_dir() {
+                fail!(Input, "cannot write {}: it is a folder", path.display());
+            }
+            let target = path.canonicalize().unwrap_or_else(|_| folder.join(path.file_name().unwrap_or_default()));
+            if !taken.insert(target) {
+                fail!(Input, "--out names {} more than once", path.display());
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,60 @@
+//! All that is done with a kernel before a device is opened.
+
+use crate::sandbox::{Sandbox, npy};
+
+#[test]
+fn a_kernel_and_its_overrides_steer_the_choice() {
+    let sandbox = Sandbox::new();
+    for (lanes, class) in [(256, "discrete"), (512, "cpu")] {
+        let arguments = format!("pick --json --inventory machine.json --kernel scale.wgsl --set LANES={lanes}");
+        assert_eq!(sandbox.run(&arguments, 0).json()["chosen"]["class"], class);
+    }
+}
+
+#[test]
+fn translate_prints_each_dialect() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.run("translate scale.wgsl --to opencl", 0).stdout.contains("kernel"));
+    assert!(sandbox.run("translate scale.wgsl --to CUDA --entry scale", 0).stdout.contains("__global__"));
+    sandbox.write("broken.wgsl", "\nfn main( {");
+    sandbox.refuses("translate broken.wgsl --to opencl", "broken.wgsl:2");
+    sandbox.refuses("translate scale.wgsl --to opencl --entry other", "scale");
+}
+
+#[test]
+fn run_names_what_is_wrong_and_writes_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("doubles.npy", npy("<f8", "(1,)", &[0.0; 2]));
+    sandbox.write("short.npy", npy("<f4", "(3,)", &[0.0; 2]));
+    sandbox.write("out.bin", "old");
+    for (arguments, cause) in [
+        ("", "`values` needs --in"),
+        ("--zeros valeus=4", "values: array<f32>"),
+        ("--zeros values=4 --zeros factor=4", "more than once"),
+        ("--zeros values=6", "not a whole number"),
+        ("--zeros values=lots", "size in bytes"),
+        ("--in values=absent.bin", "absent.bin"),
+        ("--in values=doubles.npy", "holds float64"),
+        ("--in values=short.npy", "promises 12 bytes"),
+        ("--zeros values=4 --out factor=absent/out.bin", "no folder"),
+        ("--zeros values=4 --out factor=./out.bin", "more than once"),
+        ("--zeros values=4 --repeat 0", "--repeat"),
+    ] {
+        sandbox
+            .refuses(&format!("run scale.wgsl --groups 1 --in factor=two.bin --out values=out.bin {arguments}"), cause);
+    }
+    for groups in ["0", "1,1,1,1", "x", "1,"] {
+        sandbox.refuses(&format!("run scale.wgsl --groups {groups}"), "--groups");
+    }
+    assert_eq!(sandbox.read("out.bin"), b"old");
+}
+
+#[test]
+fn rows_of_three_are_not_taken_for_vec3() {
+    let sandbox = Sandbox::new();
+    let kernel = "@group(0) @binding(0) var<storage, read_write> p: array<vec3f>;
+                  @compute @workgroup_size(1) fn main() { p[0].x = 1.0; }";
+    sandbox.write("points.wgsl", kernel);
+    sandbox.write("points.npy", npy("<f4", "(4, 3)", &[0.0; 12]));
+    sandbox.refuses("run points.wgsl --groups 1 --in p=points.npy", "fourth column");
+}

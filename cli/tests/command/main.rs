@@ -1,0 +1,6 @@
+//! The command, end to end. Only the tests in `on_device` need a driver.
+
+mod choosing;
+mod kernels;
+mod on_device;
+mod sandbox;
