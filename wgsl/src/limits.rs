@@ -8,7 +8,7 @@ const MAX_SOURCE_BYTES: usize = 1 << 20;
 pub const MAX_NESTING: usize = 127;
 const MAX_OPERATORS_PER_EXPRESSION: usize = 2048;
 /// Operations once every call is inlined.
-pub const MAX_OPERATIONS: usize = 500_000;
+pub const MAX_OPERATIONS: usize = 250_000;
 /// Arrays of one invocation. CPU drivers put a whole workgroup's on one thread's stack, so that is bounded too.
 pub const MAX_PRIVATE_BYTES: u64 = 256 << 10;
 pub const MAX_PRIVATE_BYTES_PER_WORKGROUP: u64 = 6 << 20;

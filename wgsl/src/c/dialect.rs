@@ -57,7 +57,7 @@ impl Dialect {
 
     pub(super) fn cell_type(self, cell: Cell) -> &'static str {
         match cell {
-            Cell::I8 => "uchar",
+            Cell::Bool | Cell::I8 => "uchar",
             Cell::I16 => "ushort",
             _ => self.value_type(cell.value_type()),
         }

@@ -32,14 +32,15 @@ impl Emitter<'_> {
         let (space, element) = (&self.program[address.region].space, self.element_cells[address.region.0]);
         let (mut terms, mut guards) = (Vec::new(), Vec::new());
         for index in &address.indices {
-            let (value, bound) = (self.take(index.value).operand(), self.take(index.bound).operand());
+            let (subscript, bound) = (self.take(index.value), self.take(index.bound).operand());
+            let value = subscript.operand();
             if !index.proven {
                 guards.push(format!("{value} < {bound}"));
             }
             // A buffer may hold more than 2^32 cells.
             let widened = if *space == Space::Storage { "(size_t)" } else { "" };
             terms.push(match index.stride / element.size() {
-                1 if address.indices.len() == 1 && address.offset == 0 => value,
+                1 if address.indices.len() == 1 && address.offset == 0 => subscript.text().into(),
                 1 => format!("{widened}{value}"),
                 factor => format!("{widened}{value} * {factor}u"),
             });

@@ -69,10 +69,11 @@ impl Type {
     }
 }
 
-/// The type of a place in memory. `I8` and `I16` load as a zero-extended `I32`.
+/// The type of a place in memory. `Bool` is a byte, 0 or 1. `I8` and `I16` load as a zero-extended `I32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub enum Cell {
+    Bool,
     I8,
     I16,
     I32,
@@ -85,7 +86,7 @@ impl Cell {
     /// Its size in bytes.
     pub fn size(self) -> u32 {
         match self {
-            Self::I8 => 1,
+            Self::Bool | Self::I8 => 1,
             Self::I16 => 2,
             _ => self.value_type().bits() / 8,
         }
@@ -94,6 +95,7 @@ impl Cell {
     /// The type of what it loads and stores.
     pub fn value_type(self) -> Type {
         match self {
+            Self::Bool => Type::Bool,
             Self::I8 | Self::I16 | Self::I32 => Type::I32,
             Self::I64 => Type::I64,
             Self::F32 => Type::F32,

@@ -137,6 +137,17 @@ pub enum Atomic {
     Update(Binary),
 }
 
+impl Input {
+    /// Its value for one invocation, if that is the same in every workgroup.
+    pub(crate) fn within_workgroup(self, local_index: u32, size: [u32; 3]) -> Option<u64> {
+        match self {
+            Self::LocalIndex => Some(local_index.into()),
+            Self::LocalId(axis) => Some((local_index / size[..axis].iter().product::<u32>() % size[axis]).into()),
+            _ => None,
+        }
+    }
+}
+
 impl Op {
     /// Whether it is available everywhere, with no statement.
     pub fn is_ambient(self) -> bool {

@@ -46,7 +46,7 @@ pub fn type_of(scalar: Scalar) -> Type {
 pub fn cell_of(scalar: Scalar) -> Cell {
     match type_of(scalar) {
         Type::F32 if scalar == Scalar::F16 => Cell::I16,
-        Type::Bool => Cell::I8,
+        Type::Bool => Cell::Bool,
         Type::I32 => Cell::I32,
         Type::I64 => Cell::I64,
         Type::F32 => Cell::F32,
@@ -76,7 +76,6 @@ impl<'a> Num<'a> {
     pub fn from_cell(builder: &'a Builder, scalar: Scalar, contents: Value) -> Self {
         let word = Self::new(builder, Scalar::U32, contents);
         match scalar {
-            Scalar::BOOL => word.ne(0),
             Scalar::F16 => word.convert_by(Unary::FromHalf, scalar),
             _ => Self::new(builder, scalar, contents),
         }
@@ -84,7 +83,6 @@ impl<'a> Num<'a> {
 
     pub fn to_cell(self) -> Value {
         match self.scalar {
-            Scalar::BOOL => self.to(Scalar::U32).value,
             Scalar::F16 => self.convert_by(Unary::ToHalf, Scalar::U32).value,
             _ => self.value,
         }

@@ -3,7 +3,7 @@
 //! Each invocation of the first workgroup is run as far as its own ids decide the way. If two of them get to
 //! different barriers, or one gets to the end instead, the kernel is wrong on any data.
 
-use super::uniformity::{Among, Spread, Uniformity};
+use super::uniformity::{Spread, Uniformity};
 use crate::ir::{Block, Input, Label, Op, Program, Statement, Value, Var};
 use crate::shader::Refusal;
 use naga::Span;
@@ -12,15 +12,10 @@ use std::collections::HashMap;
 /// Statements executed over all invocations, beyond which the proof is given up.
 const EFFORT: u32 = 1_000_000;
 
-pub fn refuse_partial_barriers(program: &Program) -> Result<(), Refusal> {
-    let uniformity = Uniformity::of(program, Among::Workgroup);
-    if !uniformity.has_divergent_barrier() {
-        return Ok(());
-    }
+pub fn refuse_partial_barriers(program: &Program, uniformity: &Uniformity) -> Result<(), Refusal> {
     let trace = |index| {
         let steps_left = EFFORT / program.invocations();
-        let mut run =
-            Run { uniformity: &uniformity, known: Known::new(program, index), barriers: Vec::new(), steps_left };
+        let mut run = Run { uniformity, known: Known::new(program, index), barriers: Vec::new(), steps_left };
         if run.block(&program.body) != Err(Stop::Unknown) {
             run.barriers.push(None);
         }
@@ -40,7 +35,7 @@ pub fn refuse_partial_barriers(program: &Program) -> Result<(), Refusal> {
 }
 
 /// What one invocation of the first workgroup can compute from its ids alone.
-pub(super) struct Known<'a> {
+struct Known<'a> {
     program: &'a Program,
     local_index: u32,
     values: HashMap<Value, u64>,
@@ -48,19 +43,15 @@ pub(super) struct Known<'a> {
 }
 
 impl<'a> Known<'a> {
-    pub fn new(program: &'a Program, local_index: u32) -> Self {
+    fn new(program: &'a Program, local_index: u32) -> Self {
         Self { program, local_index, values: HashMap::new(), vars: HashMap::new() }
     }
 
     fn value(&self, value: Value) -> Option<u64> {
-        let size = self.program.workgroup_size;
         match self.program[value].op {
             Op::Constant(bits) => Some(bits),
-            Op::Input(Input::LocalIndex) => Some(self.local_index.into()),
-            Op::Input(Input::LocalId(axis)) => {
-                Some((self.local_index / size[..axis].iter().product::<u32>() % size[axis]).into())
-            }
             Op::Input(Input::GroupId(_)) => Some(0),
+            Op::Input(input) => input.within_workgroup(self.local_index, self.program.workgroup_size),
             _ => self.values.get(&value).copied(),
         }
     }

@@ -14,6 +14,7 @@ use crate::ir::{Program, Space};
 use crate::limits::{MAX_PRIVATE_BYTES, MAX_PRIVATE_BYTES_PER_WORKGROUP};
 use crate::shader::Refusal;
 use devpick_core::text::Bytes;
+use uniformity::{Among, Uniformity};
 
 pub(crate) fn run(mut program: Program) -> Result<Program, Refusal> {
     promote::private_scalars(&mut program);
@@ -22,8 +23,12 @@ pub(crate) fn run(mut program: Program) -> Result<Program, Refusal> {
     ranges::remove_needless_checks(&mut program);
     let program = tidy(program);
     check_private_memory(&program)?;
-    divergence::refuse_partial_barriers(&program)?;
-    let mut program = converge::barriers(zero::workgroup_memory(program));
+    let uniformity = Uniformity::of(&program, Among::Workgroup);
+    let may_diverge = uniformity.has_divergent_barrier();
+    if may_diverge {
+        divergence::refuse_partial_barriers(&program, &uniformity)?;
+    }
+    let mut program = converge::barriers(zero::workgroup_memory(program, may_diverge));
     scopes::repair(&mut program);
     dead::remove(&mut program);
     Ok(program)
