@@ -3,6 +3,7 @@
 mod measure;
 mod raw;
 mod report;
+mod scattering;
 mod subject;
 mod workload;
 

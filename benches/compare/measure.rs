@@ -20,6 +20,7 @@ pub enum Measurement {
     Saxpy,
     Reduce,
     Matmul,
+    Scattering,
     /// One of 1,000 queued launches
     Launch,
     /// One launch, and the wait for it
@@ -45,6 +46,7 @@ impl<R: Raw> Pair<R> {
             Measurement::Saxpy => self.throughput(&workload::saxpy(sizes.elements)),
             Measurement::Reduce => self.throughput(&workload::reduce(sizes.elements)),
             Measurement::Matmul => self.throughput(&workload::matmul(sizes.matrix_side)),
+            Measurement::Scattering => self.throughput(&crate::scattering::workload(sizes.q_values)),
             Measurement::Launch => self.launch_cost(1, QUEUED_LAUNCHES),
             Measurement::Wait => self.launch_cost(100, 1),
             Measurement::Compile => self.compile_time(),

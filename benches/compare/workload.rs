@@ -53,7 +53,6 @@ pub struct Sizes {
     pub elements: usize,
     pub matrix_side: usize,
     /// One workgroup each, so no more than wgpu dispatches along x.
-    #[allow(dead_code)]
     pub q_values: usize,
 }
 
