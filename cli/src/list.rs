@@ -29,7 +29,7 @@ fn describe(inventory: &Inventory, decision: &Decision) -> String {
         (None, _) => "No compute device was found.\n".into(),
         (_, None) => format!("{}\nNo device is the default: `devpick pick` says why.\n", table(inventory, decision)),
         (_, Some(_)) => {
-            let legend = paint(PLAIN, format_args!("the default, by {}; `devpick pick` says why", decision.preference));
+            let legend = paint(PLAIN, format_args!("chosen by {}; `devpick pick` says why", decision.preference));
             format!("{}\n{} {legend}\n", table(inventory, decision), paint(GOOD, "*"))
         }
     };
