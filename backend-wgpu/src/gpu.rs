@@ -61,7 +61,19 @@ impl Gpu {
     pub fn guard<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.check()?;
         let result = catch(work).map_err(|panic| self.failures.lose(&panic))?;
-        self.check().and(result)
+        self.check().and(result).map_err(|error| self.root_cause(error))
+    }
+
+    /// A dying device first shows as other errors: wgpu reports the loss itself only when next polled.
+    #[cold]
+    fn root_cause(&self, error: Error) -> Error {
+        if error.kind() == ErrorKind::Driver {
+            let wait = wgpu::PollType::Wait { submission_index: None, timeout: Some(WAIT_SLICE) };
+            if let Err(panic) = catch(|| self.device.poll(wait)) {
+                self.failures.lose(&panic);
+            }
+        }
+        self.failures.lost.get().cloned().unwrap_or(error)
     }
 
     /// Creates something whose failure leaves the device sound. What wgpu rejects is an error of kind `rejection`.

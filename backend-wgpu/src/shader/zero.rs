@@ -1,6 +1,6 @@
 //! Zeroes workgroup memory with all the invocations of a workgroup.
 //!
-//! wgpu leaves this to the driver, which lavapipe gets wrong, or else to a single invocation.
+//! wgpu either trusts the driver with this, where a fault gives wrong numbers, or leaves it to a single invocation.
 
 use super::builder::{Builder, U32, Value};
 use devpick_core::{Result, fail};
