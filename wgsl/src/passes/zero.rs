@@ -109,7 +109,7 @@ impl Filling<'_> {
     }
 
     fn evaluate(&self, value: Value, invocation: u32, depth: u32) -> Option<u64> {
-        let operand = |operand| Some((self.program[operand].ty, self.evaluate(operand, invocation, depth + 1)?));
+        let operand = |operand: Value| Some((self.program[operand].ty, self.evaluate(operand, invocation, depth + 1)?));
         match self.program[value].op {
             _ if depth > 8 => None,
             Op::Input(input) => input.within_workgroup(invocation, self.program.workgroup_size),
