@@ -12,6 +12,8 @@ pub fn run(options: &[OsString]) -> Result<()> {
     fs::write(vendors.path().join("oclgrind.icd"), format!("{}\n", driver()?.display()))?;
     let mut suite = hardware::suite(Some("opencl,oclgrind"), Some("opencl"))?;
     suite.args(options).env("OCL_ICD_VENDORS", vendors.path()).env("OCLGRIND_DATA_RACES", "1");
+    eprintln!("Skipping the `threads` tests: Oclgrind crashes when threads share a queue");
+    suite.args(["--skip", "::threads"]);
     // Findings leave the exit status alone, and each new context would empty a log file, so read them from stderr.
     suite.env_remove("OCLGRIND_LOG").env_remove("OCLGRIND_QUICK").stderr(Stdio::piped());
 
