@@ -45,7 +45,7 @@ fn all_tests<P: Platform>() -> Vec<Test<P>> {
         floats: arithmetic transcendental geometry conversions packing doubles;
         matrices: products square;
         language: control_flow values names;
-        workgroups: zeroed_memory barriers early_return uniform_load atomics;
+        workgroups: zeroed_memory barriers early_return partial_workgroups uniform_load atomics;
     };
     [buffer_tests(), kernel_tests].concat()
 }

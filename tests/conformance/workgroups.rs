@@ -45,6 +45,29 @@ pub fn early_return<P: Platform>(context: &Context<P>) -> Outcome {
     Ok(())
 }
 
+/// WGSL forbids these barriers, but naga lets them through, so they must not hang or corrupt memory.
+pub fn partial_workgroups<P: Platform>(context: &Context<P>) -> Outcome {
+    if context.device().backend == devpick::Backend::Wgpu {
+        return Err(crate::check::Stop::Skip("under wgpu this is left to the driver".into()));
+    }
+    let program = compile(context, include_str!("kernels/partial.wgsl"), "partial")?;
+    let data: Vec<u32> = (0..192).map(|i| i * 7 % 11).collect();
+    for count in [0, 1, 37, 64, 131, 192] {
+        let mut values = context.upload(&data)?;
+        program.launch(data.len(), (count as u32, &mut values))?;
+        let mut model = data.clone();
+        for group in model[..count].chunks_mut(64) {
+            let sum: u32 = group.iter().sum();
+            for value in group {
+                let odd_rounds = value.div_ceil(2).min(3);
+                *value = sum + 1000 * odd_rounds + if *value % 3 == 0 { 100_000 } else { 200_000 };
+            }
+        }
+        same(format_args!("a count of {count}"), &values.to_vec()?, &model)?;
+    }
+    Ok(())
+}
+
 pub fn uniform_load<P: Platform>(context: &Context<P>) -> Outcome {
     let mut model = data(9);
     let mut values = context.upload(&model)?;

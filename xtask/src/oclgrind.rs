@@ -12,6 +12,8 @@ pub fn run(options: &[OsString]) -> Result<()> {
     fs::write(vendors.path().join("oclgrind.icd"), format!("{}\n", driver()?.display()))?;
     let mut suite = hardware::suite(Some("opencl,oclgrind"), Some("opencl"))?;
     suite.args(options).env("OCL_ICD_VENDORS", vendors.path()).env("OCLGRIND_DATA_RACES", "1");
+    // Oclgrind misreads some of what its optimiser emits: it widens `true` to 255, and lacks `llvm.bitreverse`.
+    suite.env("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable");
     eprintln!("Skipping the `threads` tests: Oclgrind crashes when threads share a queue");
     suite.args(["--skip", "::threads"]);
     // Findings leave the exit status alone, and each new context would empty a log file, so read them from stderr.
