@@ -1,6 +1,8 @@
 //! Times kernels through devpick beside hand-written ones on the raw API. docs/testing.md describes the method.
 
+mod mandelbrot;
 mod measure;
+mod native;
 mod raw;
 mod report;
 mod scattering;
@@ -8,7 +10,7 @@ mod subject;
 mod workload;
 
 use clap::{Parser, ValueEnum};
-use devpick::{Auto, Backend, Descriptor, Picker, Platform, Selector};
+use devpick::{Auto, Backend, Context, Descriptor, Inventory, Picker, Platform, Selector};
 use measure::{Measurement, Pair};
 use raw::{Raw, RawOpenCl, RawWgpu};
 use report::Outcome;
@@ -63,7 +65,7 @@ fn run(options: &Options) -> Result {
     let (mut reports, mut failures) = (Vec::new(), 0);
     for device in devices {
         println!("\n{device}\n{}", report::HEADING);
-        let rows = compare(device, measurements).unwrap_or_else(|error| vec![row("open", Err(error))]);
+        let rows = compare(device, &inventory, measurements).unwrap_or_else(|error| vec![row("open", Err(error))]);
         failures += rows.iter().filter(|(_, outcome)| matches!(outcome, Outcome::Failed { .. })).count();
         let results: serde_json::Map<_, _> = rows.into_iter().map(|(name, outcome)| (name, json!(outcome))).collect();
         let Descriptor { id, position, name, driver_version, .. } = device;
@@ -77,19 +79,23 @@ fn run(options: &Options) -> Result {
     if failures == 0 { Ok(()) } else { Err(format!("{failures} of the measurements failed").into()) }
 }
 
+fn open(device: &Descriptor) -> Result<Context> {
+    Ok(Picker::new(Auto::new()).device(device.position.to_string().parse::<Selector>()?).open()?)
+}
+
 /// Pairs a device with the baseline for its backend.
-fn compare(device: &Descriptor, measurements: &[Measurement]) -> Result<Vec<Row>> {
-    let devpick = Picker::new(Auto::new()).device(device.position.to_string().parse::<Selector>()?).open()?;
+fn compare(device: &Descriptor, inventory: &Inventory, measurements: &[Measurement]) -> Result<Vec<Row>> {
+    let devpick = open(device)?;
     Ok(match device.backend {
-        Backend::OpenCl => rows(&Pair { devpick, baseline: RawOpenCl::open(device.position)? }, measurements),
-        Backend::Wgpu => rows(&Pair { devpick, baseline: RawWgpu::open(device)? }, measurements),
+        Backend::OpenCl => rows(&Pair { devpick, baseline: Some(RawOpenCl::open(device.position)?) }, measurements),
+        Backend::Wgpu => rows(&Pair { devpick, baseline: Some(RawWgpu::open(device)?) }, measurements),
+        Backend::Native => native::compare(devpick, inventory, measurements)?,
         _ => vec![row("open", Ok(Outcome::Skipped { skipped: "this backend has no hand-written baseline" }))],
     })
 }
 
 fn rows(pair: &Pair<impl Raw>, measurements: &[Measurement]) -> Vec<Row> {
-    let named = measurements.iter().filter_map(|&each| Some((each.to_possible_value()?, each)));
-    named.map(|(name, each)| row(name.get_name(), pair.measure(each))).collect()
+    measurements.iter().map(|&each| row(&each.name(), pair.measure(each))).collect()
 }
 
 /// Prints a row as soon as it is known.

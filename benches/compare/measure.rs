@@ -21,6 +21,7 @@ pub enum Measurement {
     Reduce,
     Matmul,
     Scattering,
+    Mandelbrot,
     /// One of 1,000 queued launches
     Launch,
     /// One launch, and the wait for it
@@ -33,10 +34,18 @@ pub enum Measurement {
     Memory,
 }
 
-/// devpick and its baseline on one device.
+impl Measurement {
+    pub const KERNELS: [Self; 5] = [Self::Saxpy, Self::Reduce, Self::Matmul, Self::Scattering, Self::Mandelbrot];
+
+    pub fn name(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().into()).unwrap_or_default()
+    }
+}
+
+/// devpick and its baseline, if it has one, on the same hardware.
 pub struct Pair<R> {
     pub devpick: Context,
-    pub baseline: R,
+    pub baseline: Option<R>,
 }
 
 impl<R: Raw> Pair<R> {
@@ -47,6 +56,7 @@ impl<R: Raw> Pair<R> {
             Measurement::Reduce => self.throughput(&workload::reduce(sizes.elements)),
             Measurement::Matmul => self.throughput(&workload::matmul(sizes.matrix_side)),
             Measurement::Scattering => self.throughput(&crate::scattering::workload(sizes.q_values)),
+            Measurement::Mandelbrot => self.throughput(&crate::mandelbrot::workload(sizes.image_side)),
             Measurement::Launch => self.launch_cost(1, QUEUED_LAUNCHES),
             Measurement::Wait => self.launch_cost(100, 1),
             Measurement::Compile => self.compile_time(),
@@ -56,26 +66,26 @@ impl<R: Raw> Pair<R> {
         }
     }
 
-    fn load(&self, workload: &Workload) -> Result<(<Context as Raw>::Job, R::Job)> {
-        let ours = load_checked(&self.devpick, workload).map_err(|error| format!("devpick: {error}"))?;
-        let theirs = load_checked(&self.baseline, workload).map_err(|error| format!("hand-written: {error}"))?;
-        Ok((ours, theirs))
+    fn load(&self, workload: &Workload) -> Result<(Loaded<'_, Context>, Option<Loaded<'_, R>>)> {
+        let ours = Loaded::checked(&self.devpick, workload).map_err(|error| format!("devpick: {error}"))?;
+        let theirs = self.baseline.as_ref().map(|side| Loaded::checked(side, workload)).transpose();
+        Ok((ours, theirs.map_err(|error| format!("hand-written: {error}"))?))
     }
 
     fn throughput(&self, workload: &Workload) -> Result<Outcome> {
-        let (mut ours, mut theirs) = self.load(workload)?;
-        let once = seconds(|| self.baseline.run(&mut theirs, 1))?;
+        let (mut ours, theirs) = self.load(workload)?;
+        let once = seconds(|| ours.run(1))?;
         let launches = ((SECONDS_PER_BATCH / once) as usize).clamp(1, QUEUED_LAUNCHES);
-        let times = take_turns(|| self.devpick.run(&mut ours, launches), || self.baseline.run(&mut theirs, launches))?;
+        let times = take_turns(|| ours.run(launches), theirs.map(|mut theirs| move || theirs.run(launches)))?;
         let (work, unit) = workload.work;
         Ok(Outcome::compared(times, unit, |time| work * launches as f64 / time))
     }
 
     fn launch_cost(&self, batches: usize, launches: usize) -> Result<Outcome> {
-        let (mut ours, mut theirs) = self.load(&workload::saxpy(256))?;
+        let (mut ours, theirs) = self.load(&workload::saxpy(256))?;
         let times = take_turns(
-            || (0..batches).try_for_each(|_| self.devpick.run(&mut ours, launches)),
-            || (0..batches).try_for_each(|_| self.baseline.run(&mut theirs, launches)),
+            || (0..batches).try_for_each(|_| ours.run(launches)),
+            theirs.map(|mut theirs| move || (0..batches).try_for_each(|_| theirs.run(launches))),
         )?;
         Ok(Outcome::compared(times, "µs", |time| 1e6 * time / (batches * launches) as f64))
     }
@@ -83,8 +93,8 @@ impl<R: Raw> Pair<R> {
     /// The first launch counts, because some drivers leave most of the compiling until then.
     fn compile_time(&self) -> Result<Outcome> {
         let times = take_turns(
-            || load_checked(&self.devpick, &workload::uncached_matmul()).map(drop),
-            || load_checked(&self.baseline, &workload::uncached_matmul()).map(drop),
+            || Loaded::checked(&self.devpick, &workload::uncached_matmul()).map(drop),
+            self.baseline.as_ref().map(|side| || Loaded::checked(side, &workload::uncached_matmul()).map(drop)),
         )?;
         Ok(Outcome::compared(times, "ms", |time| 1e3 * time))
     }
@@ -93,10 +103,11 @@ impl<R: Raw> Pair<R> {
         let data = workload::random(elements);
         let carrier = Workload { output: vec![0.0; elements], ..workload::saxpy(256) };
         let mut ours = Transfer::new(&self.devpick, &carrier, &data, direction)?;
-        let mut theirs = Transfer::new(&self.baseline, &carrier, &data, direction)?;
-        let times = take_turns(|| ours.copy(direction), || theirs.copy(direction))?;
+        let mut theirs =
+            self.baseline.as_ref().map(|side| Transfer::new(side, &carrier, &data, direction)).transpose()?;
+        let times = take_turns(|| ours.copy(direction), theirs.as_mut().map(|theirs| || theirs.copy(direction)))?;
         ours.check()?;
-        theirs.check()?;
+        theirs.map_or(Ok(()), Transfer::check)?;
         Ok(Outcome::compared(times, "GB/s", |time| 1e-9 * size_of_val(&data[..]) as f64 / time))
     }
 }
@@ -137,12 +148,24 @@ impl<'a, R: Raw> Transfer<'a, R> {
     }
 }
 
-fn load_checked<R: Raw>(side: &R, workload: &Workload) -> Result<R::Job> {
-    let mut job = side.load(workload)?;
-    let mut output = vec![f32::NAN; workload.output.len()];
-    side.run(&mut job, 1)?;
-    side.download(&mut job, &mut output)?;
-    workload.check(&output).map(|()| job)
+/// A kernel on one side, whose first results were right.
+pub struct Loaded<'a, R: Raw> {
+    side: &'a R,
+    job: R::Job,
+}
+
+impl<'a, R: Raw> Loaded<'a, R> {
+    pub fn checked(side: &'a R, workload: &Workload) -> Result<Self> {
+        let mut job = side.load(workload)?;
+        let mut output = vec![f32::NAN; workload.output.len()];
+        side.run(&mut job, 1)?;
+        side.download(&mut job, &mut output)?;
+        workload.check(&output).map(|()| Self { side, job })
+    }
+
+    pub fn run(&mut self, launches: usize) -> Result {
+        self.side.run(&mut self.job, launches)
+    }
 }
 
 fn seconds(work: impl FnOnce() -> Result) -> Result<f64> {
@@ -151,12 +174,19 @@ fn seconds(work: impl FnOnce() -> Result) -> Result<f64> {
 }
 
 /// The seconds that each side took in each round, after one round of warming up. They alternate in going first.
-fn take_turns(mut ours: impl FnMut() -> Result, mut theirs: impl FnMut() -> Result) -> Result<[Vec<f64>; 2]> {
-    let mut sides: [&mut dyn FnMut() -> Result; 2] = [&mut ours, &mut theirs];
+pub fn take_turns(
+    mut ours: impl FnMut() -> Result,
+    mut theirs: Option<impl FnMut() -> Result>,
+) -> Result<[Vec<f64>; 2]> {
+    let mut sides: Vec<&mut dyn FnMut() -> Result> = vec![&mut ours];
+    if let Some(theirs) = &mut theirs {
+        sides.push(theirs);
+    }
     sides.iter_mut().try_for_each(|side| side())?;
     let (start, mut times) = (Instant::now(), [Vec::new(), Vec::new()]);
     for round in (0..ROUNDS).take_while(|&round| round < FEWEST_ROUNDS || start.elapsed() < TIME_PER_MEASUREMENT) {
-        for side in [round % 2, 1 - round % 2] {
+        for turn in 0..sides.len() {
+            let side = (round + turn) % sides.len();
             times[side].push(seconds(&mut sides[side])?);
         }
     }

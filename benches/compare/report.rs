@@ -13,6 +13,16 @@ pub enum Outcome {
         baseline: Figure,
         ratio: f64,
     },
+    /// There is no baseline on this machine.
+    Alone {
+        unit: &'static str,
+        devpick: Figure,
+    },
+    /// Of the ratios of several kernels.
+    Summary {
+        geometric_mean: f64,
+        minimum: f64,
+    },
     Memory {
         launches: usize,
         resident_bytes_before: u64,
@@ -42,10 +52,31 @@ impl Figure {
 }
 
 impl Outcome {
-    /// From the seconds that devpick and the baseline took in each round.
+    /// From the seconds that devpick and the baseline took in each round. An absent baseline has no rounds.
     pub fn compared(seconds: [Vec<f64>; 2], unit: &'static str, convert: impl Fn(f64) -> f64) -> Self {
-        let [devpick, baseline] = seconds.map(|side| Figure::of(side.into_iter().map(&convert).collect()));
+        let [ours, theirs] = seconds.map(|side| side.into_iter().map(&convert).collect::<Vec<_>>());
+        if theirs.is_empty() {
+            return Self::Alone { unit, devpick: Figure::of(ours) };
+        }
+        let [devpick, baseline] = [ours, theirs].map(Figure::of);
         Self::Compared { unit, ratio: devpick.median / baseline.median, devpick, baseline }
+    }
+
+    pub fn summary(ratios: &[f64]) -> Self {
+        let geometric_mean = ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64);
+        Self::Summary { geometric_mean, minimum: ratios.iter().copied().fold(f64::INFINITY, f64::min) }
+    }
+
+    /// devpick's own figure.
+    pub fn median(&self) -> Option<f64> {
+        match self {
+            Self::Compared { devpick, .. } | Self::Alone { devpick, .. } => Some(devpick.median),
+            _ => None,
+        }
+    }
+
+    pub fn ratio(&self) -> Option<f64> {
+        if let Self::Compared { ratio, .. } = self { Some(*ratio) } else { None }
     }
 }
 
@@ -62,6 +93,10 @@ impl fmt::Display for Outcome {
         match self {
             Self::Compared { unit, devpick, baseline, ratio } => {
                 write!(f, "{devpick}  {baseline}  {unit:<8}{ratio:>6.3}")
+            }
+            Self::Alone { unit, devpick } => write!(f, "{devpick}  {:>16}  {unit}", "skipped"),
+            Self::Summary { geometric_mean, minimum } => {
+                write!(f, "{geometric_mean:>10.2} times as the geometric mean, and at least {minimum:.2}")
             }
             Self::Memory { launches, resident_bytes_before, resident_bytes_after } => {
                 let [before, after] = [resident_bytes_before, resident_bytes_after].map(|&n| n as f64 / 1_048_576.0);

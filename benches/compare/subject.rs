@@ -1,20 +1,20 @@
 //! The side under test: devpick's public, safe API, with the backend chosen at run time.
 
 use crate::{Result, raw::Raw, workload::Workload};
-use devpick::{Argument, Buffer, Context, Grid, Kernel, Program};
+use devpick::{Argument, Buffer, Context, Grid, Kernel, Platform, Program};
 
-pub struct Job {
-    program: Program,
+pub struct Job<P: Platform> {
+    program: Program<P>,
     uniform: Vec<u32>,
-    inputs: Vec<Buffer<f32>>,
-    output: Buffer<f32>,
+    inputs: Vec<Buffer<f32, P>>,
+    output: Buffer<f32, P>,
     grid: Grid,
 }
 
-impl Raw for Context {
-    type Job = Job;
+impl<P: Platform> Raw for Context<P> {
+    type Job = Job<P>;
 
-    fn load(&self, workload: &Workload) -> Result<Job> {
+    fn load(&self, workload: &Workload) -> Result<Job<P>> {
         Ok(Job {
             program: self.compile(&Kernel::wgsl(&workload.wgsl)?)?,
             uniform: workload.uniform.clone(),
@@ -24,7 +24,7 @@ impl Raw for Context {
         })
     }
 
-    fn run(&self, job: &mut Job, launches: usize) -> Result {
+    fn run(&self, job: &mut Job<P>, launches: usize) -> Result {
         let mut arguments = vec![Argument::bytes(bytemuck::cast_slice(&job.uniform))];
         arguments.extend(job.inputs.iter().map(Argument::from));
         arguments.push((&mut job.output).into());
@@ -34,12 +34,12 @@ impl Raw for Context {
         Ok(self.finish()?)
     }
 
-    fn upload(&self, job: &mut Job, data: &[f32]) -> Result {
+    fn upload(&self, job: &mut Job<P>, data: &[f32]) -> Result {
         job.output.write(0, data)?;
         Ok(self.finish()?)
     }
 
-    fn download(&self, job: &mut Job, into: &mut [f32]) -> Result {
+    fn download(&self, job: &mut Job<P>, into: &mut [f32]) -> Result {
         Ok(job.output.read(0, into)?)
     }
 }

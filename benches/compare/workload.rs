@@ -54,21 +54,24 @@ pub struct Sizes {
     pub matrix_side: usize,
     /// One workgroup each, so no more than wgpu dispatches along x.
     pub q_values: usize,
+    pub image_side: usize,
 }
 
 impl Sizes {
     pub fn of(device: &Descriptor) -> Self {
-        let (mebibytes, matrix_side, q_values) = match device.class {
-            Class::Software => (8, 256, 1 << 9),
-            Class::Cpu => (64, 512, 1 << 11),
-            Class::Integrated => (128, 1024, 1 << 14),
-            _ => (512, 4096, 65_535),
+        let units = device.compute_units.unwrap_or(1) as usize;
+        let (mebibytes, matrix_side, q_values, image_side) = match device.class {
+            Class::Software => (8, 256, 1 << 9, 512),
+            Class::Cpu if units < 8 => (64, 512, 1 << 11, 1024),
+            Class::Cpu => (256, 1024, (units << 9).min(65_535), 2048),
+            Class::Integrated => (128, 1024, 1 << 14, 2048),
+            _ => (512, 4096, 65_535, 8192),
         };
         // Two buffers on each of two sides, with as much again to spare.
         let share = device.global_memory_bytes.map(|bytes| bytes / 8);
         let limits = [device.limits.buffer_bytes, device.limits.binding_bytes, share];
         let bytes = limits.into_iter().flatten().fold(mebibytes << 20, u64::min).max(1 << 16);
-        Self { elements: (1 << bytes.ilog2()) / size_of::<f32>(), matrix_side, q_values }
+        Self { elements: (1 << bytes.ilog2()) / size_of::<f32>(), matrix_side, q_values, image_side }
     }
 }
 
