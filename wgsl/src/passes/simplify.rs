@@ -6,6 +6,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 /// Arms this short and cheap are both computed and then selected from, which spares a branch.
 const MAX_SPECULATED_STATEMENTS: usize = 8;
 
+/// So many early exits from one scope become `else` arms. More would nest too deeply for C compilers.
+const MAX_NESTED_EXITS: usize = 2;
+
 pub fn rebuild(mut old: Program) -> Program {
     let (body, values) = (std::mem::take(&mut old.body), std::mem::take(&mut old.values));
     let builder = Builder::new(old.clone());
@@ -91,7 +94,7 @@ impl Simplifier<'_> {
             Statement::Set(var, value) => self.set(var, value),
             Statement::If { condition, accept, reject } => self.branch(condition, accept, reject),
             Statement::Scope(label, mut body) => {
-                drop_final_breaks(&mut body, label);
+                drop_final_breaks(&mut body, label, MAX_NESTED_EXITS);
                 if body.iter().any(|statement| statement.exits().contains(&label)) {
                     let body = self.nested(body);
                     self.push_compound(Statement::Scope(label, body));
@@ -162,12 +165,19 @@ impl Simplifier<'_> {
     }
 }
 
-/// Removes breaks that go where control would go anyway.
-fn drop_final_breaks(block: &mut Block, label: Label) {
-    if matches!(block.last(), Some(Statement::Break(target)) if *target == label) {
+/// Removes breaks that go where control would go anyway, first making an `else` of what follows an early exit.
+fn drop_final_breaks(block: &mut Block, label: Label, mut exits_left: usize) {
+    let leaves = |block: &Block| matches!(block.last(), Some(Statement::Break(target)) if *target == label);
+    let is_exit = |statement: &Statement| matches!(statement, Statement::If { accept, reject, .. } if leaves(accept) && reject.is_empty());
+    if let Some(position) = block.iter().position(is_exit).filter(|_| exits_left > 0) {
+        let rest = block.split_off(position + 1);
+        *block[position].blocks_mut()[1] = rest;
+        exits_left -= 1;
+    }
+    if leaves(block) {
         block.pop();
     }
     if let Some(last @ (Statement::If { .. } | Statement::Scope(..))) = block.last_mut() {
-        last.blocks_mut().into_iter().for_each(|inner| drop_final_breaks(inner, label));
+        last.blocks_mut().into_iter().for_each(|inner| drop_final_breaks(inner, label, exits_left));
     }
 }

@@ -3,7 +3,7 @@
 //! An invocation that skips an arm, or breaks before the others, *waits* at the end of that construct. A variable is
 //! uniform only if nobody who can still read it is waiting when it is assigned.
 
-use crate::ir::{Address, Binary, Block, Input, Label, Op, Program, Space, Statement, Type, Value, Var};
+use crate::ir::{Address, Binary, Block, Input, Label, Op, Program, Space, Statement, Type, Value, Var, visit};
 use std::collections::{BTreeSet, HashMap};
 
 /// The invocations that are compared.
@@ -51,10 +51,19 @@ impl Uniformity {
             waiting_in: HashMap::new(),
             has_divergent_barrier: false,
         };
-        let homes = vec![None; program.vars.len()];
+        let (written, homes, mut last_reads) =
+            (program.written(), vec![None; program.vars.len()], vec![0; program.vars.len()]);
+        let mut position = 0;
+        visit(&program.body, &mut |statement| {
+            position += 1;
+            if let (Statement::Let(_), Some(var)) = (statement, program.accessed_var(statement)) {
+                last_reads[var.0] = position;
+            }
+        });
         let mut walk =
-            Walk { program, among, written: program.written(), found, stack: Vec::new(), homes, changed: true };
+            Walk { program, among, written, found, stack: Vec::new(), homes, last_reads, position, changed: true };
         while std::mem::take(&mut walk.changed) {
+            walk.position = 0;
             walk.block(&program.body);
         }
         walk.found
@@ -104,6 +113,9 @@ fn input_spread(input: Input, [width, height, depth]: [u32; 3], among: Among) ->
 struct Construct {
     label: Option<Label>,
     has_waiting: bool,
+    is_loop: bool,
+    /// The position of its last statement.
+    end: usize,
 }
 
 struct Walk<'a> {
@@ -114,6 +126,9 @@ struct Walk<'a> {
     stack: Vec<Construct>,
     /// The depth at which each variable is declared.
     homes: Vec<Option<usize>>,
+    last_reads: Vec<usize>,
+    /// How many statements come up to here in the source.
+    position: usize,
     changed: bool,
 }
 
@@ -126,8 +141,14 @@ impl Walk<'_> {
         self.stack.iter().skip(depth).any(|construct| construct.has_waiting)
     }
 
+    fn enter(&mut self, label: Option<Label>, has_waiting: bool, is_loop: bool, body: &Block) {
+        let mut end = self.position;
+        visit(body, &mut |_| end += 1);
+        self.stack.push(Construct { label, has_waiting, is_loop, end });
+    }
+
     fn inside(&mut self, label: Option<Label>, has_waiting: bool, body: &Block) {
-        self.stack.push(Construct { label, has_waiting });
+        self.enter(label, has_waiting, false, body);
         self.block(body);
         self.stack.pop();
     }
@@ -138,6 +159,7 @@ impl Walk<'_> {
 
     fn block(&mut self, block: &Block) {
         for statement in block {
+            self.position += 1;
             let spread = match *statement {
                 Statement::Let(value) => self.of_op(value),
                 Statement::Load { ref address, uniform, .. } => self.of_load(address, uniform),
@@ -154,7 +176,7 @@ impl Walk<'_> {
                 }
                 Statement::Scope(label, ref body) => self.inside(Some(label), false, body),
                 Statement::Loop(label, ref body) => {
-                    self.stack.push(Construct { label: Some(label), has_waiting: false });
+                    self.enter(Some(label), false, true, body);
                     for waiting in self.found.waiting_in(label).collect::<Vec<_>>() {
                         let depth = self.depth_of(waiting);
                         self.stack[depth].has_waiting = true;
@@ -183,7 +205,12 @@ impl Walk<'_> {
 
     fn assign(&mut self, var: Var, value: Value) {
         let home = *self.homes[var.0].get_or_insert(self.stack.len());
-        let is_partial = self.anyone_waits_below(home);
+        let mut may_come_round = false;
+        let is_partial = self.stack.iter().skip(home).any(|construct| {
+            let is_read_after = may_come_round || self.last_reads[var.0] > construct.end;
+            may_come_round |= construct.is_loop;
+            construct.has_waiting && is_read_after
+        });
         self.found.partly_assigned[var.0] |= is_partial;
         let (old, assigned) = (self.found.vars[var.0], self.found.value(value));
         let new = if is_partial || old.is_some_and(|old| old != assigned) { Spread::Varying } else { assigned };
