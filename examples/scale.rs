@@ -1,6 +1,6 @@
-//! One function, unchanged, on three backends: `cargo run --example scale`.
+//! One function, unchanged, on four backends: `cargo run --example scale`.
 
-use devpick::{Kernel, Mock, OpenCl, Platform, Wgpu};
+use devpick::{Kernel, Mock, Native, OpenCl, Platform, Wgpu};
 
 fn scale<P: Platform>(platform: P, data: &[f32]) -> devpick::Result<Vec<f32>> {
     let kernel = Kernel::wgsl(include_str!("scale.wgsl"))?;
@@ -18,6 +18,7 @@ fn main() {
         Ok(())
     });
     let data = [1.0, 2.0, 3.0];
+    println!("native: {:?}", scale(Native::new(), &data));
     println!("OpenCL: {:?}", scale(OpenCl::new(), &data));
     println!("wgpu:   {:?}", scale(Wgpu::new(), &data));
     println!("mock:   {:?}", scale(mock, &data));

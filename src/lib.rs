@@ -37,6 +37,8 @@ pub use runtime::{Argument, Arguments, Buffer, Context, Grid, Program};
 
 #[cfg(feature = "mock")]
 pub use devpick_backend_mock::{self as mock, Mock};
+#[cfg(feature = "native")]
+pub use devpick_backend_native::Native;
 #[cfg(feature = "opencl")]
 pub use devpick_backend_opencl::OpenCl;
 #[cfg(feature = "wgpu")]

@@ -103,6 +103,12 @@ fn the_library_neither_prints_nor_sets_the_environment() {
 }
 
 #[test]
+fn the_native_backend_alone_holds_the_compiler() {
+    let compiles = |package: &&String| DEPENDENCIES[*package].iter().any(|name| name.starts_with("cranelift"));
+    assert_eq!(DEPENDENCIES.keys().filter(compiles).collect::<Vec<_>>(), ["devpick-backend-native"]);
+}
+
+#[test]
 fn the_scan_reads_code_and_not_prose() {
     let has = |line, word: &str| words(line).iter().any(|found| found == word);
     assert!(has("use std::{fmt, fs};", "fs") && has("static COUNT: u32 = 0;", "static"));

@@ -153,7 +153,7 @@ mod tests {
     }
 
     #[test]
-    #[ignore = "needs an adapter"]
+    #[ignore = "needs a wgpu device"]
     fn a_lost_device_stays_lost() {
         let context = open();
         let mut memory = context.allocate(8).unwrap();
@@ -165,7 +165,7 @@ mod tests {
     }
 
     #[test]
-    #[ignore = "needs an adapter"]
+    #[ignore = "needs a wgpu device"]
     fn a_discarded_batch_is_reported_and_a_refused_allocation_is_harmless() {
         let context = open();
         assert_eq!(context.allocate(usize::MAX / 2).unwrap_err().kind(), ErrorKind::OutOfMemory);

@@ -143,15 +143,19 @@ macro_rules! backends {
 backends! {
     #[cfg(feature = "opencl")] OpenCl(crate::OpenCl),
     #[cfg(feature = "wgpu")] Wgpu(crate::Wgpu),
+    #[cfg(feature = "native")] Native(crate::Native),
 }
 
 impl AnyPlatform {
-    pub fn all() -> Vec<Self> {
+    /// Each backend, or why its settings rule it out.
+    pub fn all() -> Vec<Result<Self, crate::Problem>> {
         vec![
             #[cfg(feature = "opencl")]
-            Self::OpenCl(crate::OpenCl::new()),
+            Ok(Self::OpenCl(crate::OpenCl::new())),
             #[cfg(feature = "wgpu")]
-            Self::Wgpu(crate::Wgpu::new()),
+            Ok(Self::Wgpu(crate::Wgpu::new())),
+            #[cfg(feature = "native")]
+            super::threads::native().map(Self::Native),
         ]
     }
 }

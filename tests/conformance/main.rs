@@ -55,6 +55,8 @@ const BUILT_BACKENDS: &[Backend] = &[
     Backend::OpenCl,
     #[cfg(feature = "wgpu")]
     Backend::Wgpu,
+    #[cfg(feature = "native")]
+    Backend::Native,
 ];
 
 struct Options {

@@ -2,5 +2,6 @@
 
 mod choosing;
 mod kernels;
+mod native;
 mod on_device;
 mod sandbox;

@@ -63,7 +63,11 @@ impl Sandbox {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_devpick"));
         command.args(arguments.split_whitespace()).current_dir(self.0.path());
-        command.env_remove("DEVPICK_DEVICE").env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+        command
+            .env_remove("DEVPICK_DEVICE")
+            .env_remove("DEVPICK_THREADS")
+            .env_remove("CLICOLOR_FORCE")
+            .env_remove("NO_COLOR");
         command.env("DEVPICK_CONFIG", self.path("config.toml")).env("DEVPICK_CACHE_DIR", self.path("cache"));
         command
     }

@@ -1,0 +1,68 @@
+//! Buffers, and the accounting that refuses one before an overcommitting system would kill the process for it.
+
+use crate::{block::Block, host, pool::Pool};
+use devpick_core::{Result, backend::lock, fail, text::Bytes};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{slice, sync::Mutex};
+
+/// Asking the system what is left costs several file reads, so it is done once in this many bytes.
+const CHECK_EVERY_BYTES: u64 = 16 << 20;
+const PAGE_BYTES: usize = 4096;
+
+/// The bytes in all buffers of the process.
+static LIVE: AtomicU64 = AtomicU64::new(0);
+/// The bytes allocated since the system was last asked. Held while allocating, so that nothing is promised twice.
+static UNCHECKED: Mutex<u64> = Mutex::new(0);
+
+/// A buffer in the host's memory.
+#[derive(Debug)]
+pub struct NativeMemory(Block);
+
+impl NativeMemory {
+    pub(crate) fn new(bytes: usize, pool: &Pool) -> Result<Self> {
+        let mut unchecked = lock(&UNCHECKED);
+        let wanted = bytes as u64;
+        check_room(wanted, host::memory_limit().map(|limit| limit.saturating_sub(LIVE.load(Relaxed))))?;
+        if unchecked.saturating_add(wanted) < CHECK_EVERY_BYTES {
+            *unchecked += wanted;
+        } else {
+            check_room(wanted, host::memory_available())?;
+            *unchecked = 0;
+        }
+        let mut memory = Self(Block::new(bytes)?);
+        LIVE.fetch_add(wanted, Relaxed);
+        // The system counts a page as taken only once it is written.
+        pool.for_parts(memory.as_mut_slice(), |_, part| {
+            // SAFETY: a reference is valid to write through.
+            part.iter_mut().step_by(PAGE_BYTES).for_each(|byte| unsafe { std::ptr::write_volatile(byte, 0) });
+        });
+        Ok(memory)
+    }
+
+    pub(crate) fn block(&self) -> &Block {
+        &self.0
+    }
+
+    pub(crate) fn as_slice(&self) -> &[u8] {
+        // SAFETY: the bytes are initialised, and a launch writes only to memory that nobody else is using.
+        unsafe { slice::from_raw_parts(self.0.start(), self.0.bytes()) }
+    }
+
+    pub(crate) fn as_mut_slice(&mut self) -> &mut [u8] {
+        // SAFETY: the bytes are initialised, and no launch outlasts its borrow of them.
+        unsafe { slice::from_raw_parts_mut(self.0.start(), self.0.bytes()) }
+    }
+}
+
+impl Drop for NativeMemory {
+    fn drop(&mut self) {
+        LIVE.fetch_sub(self.0.bytes() as u64, Relaxed);
+    }
+}
+
+fn check_room(wanted: u64, room: Option<u64>) -> Result<()> {
+    if let Some(room) = room.filter(|&room| wanted > room) {
+        fail!(OutOfMemory, "a buffer of {} does not fit in the {} of memory left", Bytes(wanted), Bytes(room));
+    }
+    Ok(())
+}

@@ -1,0 +1,125 @@
+//! Threads that help the caller with its work.
+
+use devpick_core::backend::lock;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
+use std::time::{Duration, Instant};
+use std::{hint, mem};
+
+/// Below this, one thread has copied the bytes before another is awake.
+const SHARED_FROM_BYTES: usize = 2 << 20;
+/// A huge page, so that two threads never fault on the same one.
+const LARGEST_PART_BYTES: usize = 2 << 20;
+const SMALLEST_PART_BYTES: usize = 256 << 10;
+/// About what it costs to sleep and be woken.
+const SPIN: Duration = Duration::from_micros(50);
+
+type Work<'a> = &'a (dyn Fn() + Sync);
+
+#[derive(Debug)]
+pub(crate) struct Pool {
+    threads: usize,
+    /// Started on first use; `None` if the system refused, which leaves all work to the caller.
+    helpers: OnceLock<Option<ThreadPool>>,
+}
+
+impl Pool {
+    pub fn new(threads: usize) -> Self {
+        Self { threads, helpers: OnceLock::new() }
+    }
+
+    /// The helpers and the caller.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Runs `own` here, while helpers run `help`, on `threads` threads at most. Any helper may stay away.
+    ///
+    /// Unlike a rayon scope, this does not wait for helpers that are still asleep, or busy with another caller's work.
+    pub fn share<R>(&self, threads: usize, help: Work<'_>, own: impl FnOnce() -> R) -> R {
+        let wanted = threads.min(self.threads).saturating_sub(1);
+        let Some(helpers) = (wanted > 0).then(|| self.helpers()).flatten() else { return own() };
+        // SAFETY: helpers reach `help` only under the offer's read lock, and dropping the offer, on return or on
+        // unwinding, takes it away under the write lock.
+        let offer = Offer(Arc::new(RwLock::new(Some(unsafe { mem::transmute::<Work<'_>, Work<'static>>(help) }))));
+        for _ in 0..wanted {
+            let offered = Arc::clone(&offer.0);
+            helpers.spawn(move || {
+                if let Ok(guard) = offered.try_read()
+                    && let Some(help) = *guard
+                {
+                    help();
+                }
+            });
+        }
+        own()
+    }
+
+    /// Calls `each` with every part of `bytes` and its offset, on several threads if there is enough.
+    pub fn for_parts(&self, bytes: &mut [u8], each: impl Fn(usize, &mut [u8]) + Sync) {
+        if bytes.len() < SHARED_FROM_BYTES || self.threads == 1 {
+            return each(0, bytes);
+        }
+        let size = (bytes.len() / (2 * self.threads)).next_power_of_two();
+        let size = size.clamp(SMALLEST_PART_BYTES, LARGEST_PART_BYTES);
+        let count = bytes.len().div_ceil(size);
+        let parts = Mutex::new(bytes.chunks_mut(size).enumerate());
+        let next = || lock(&parts).next();
+        let work = || std::iter::from_fn(next).for_each(|(index, part)| each(index * size, part));
+        self.share(count, &work, work);
+    }
+
+    pub fn copy(&self, from: &[u8], to: &mut [u8]) {
+        self.for_parts(to, |offset, part| part.copy_from_slice(&from[offset..][..part.len()]));
+    }
+
+    fn helpers(&self) -> Option<&ThreadPool> {
+        let start = || {
+            let builder = ThreadPoolBuilder::new().num_threads(self.threads - 1);
+            let pool = builder.thread_name(|index| format!("devpick-{index}")).build();
+            pool.inspect_err(|error| log::warn!("running on one thread, as no more could be started: {error}")).ok()
+        };
+        self.helpers.get_or_init(start).as_ref()
+    }
+}
+
+/// Work that helpers may join. Dropping it waits for those that did.
+struct Offer(Arc<RwLock<Option<Work<'static>>>>);
+
+impl Drop for Offer {
+    fn drop(&mut self) {
+        let start = Instant::now();
+        while self.0.try_write().is_err() && start.elapsed() < SPIN {
+            hint::spin_loop();
+        }
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::Barrier;
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    #[test]
+    fn as_many_threads_work_as_were_asked_for_and_all_are_waited_for() {
+        for threads in [1, 2, 5] {
+            let (all_here, finished) = (Barrier::new(threads), AtomicUsize::new(0));
+            let work = || {
+                all_here.wait();
+                finished.fetch_add(1, Relaxed);
+            };
+            Pool::new(threads).share(usize::MAX, &work, work);
+            assert_eq!(finished.into_inner(), threads);
+        }
+    }
+
+    #[test]
+    fn a_shared_copy_misses_nothing() {
+        let from: Vec<u8> = (0..SHARED_FROM_BYTES + 77).map(|index| (index % 251) as u8).collect();
+        let mut to = vec![255; from.len()];
+        Pool::new(3).copy(&from, &mut to);
+        assert!(from == to);
+    }
+}

@@ -1,0 +1,43 @@
+//! The backend that every machine has.
+
+use crate::sandbox::{Sandbox, finish};
+
+#[test]
+fn the_variable_sets_the_thread_count_and_a_bad_one_is_named() {
+    let sandbox = Sandbox::new();
+    let info = |threads, code| finish(sandbox.command("info --json -d native").env("DEVPICK_THREADS", threads), code);
+    assert_eq!(info(" 3 ", 0).json()["properties"]["threads"], 3);
+    assert_eq!(info("0", 0).json(), info("", 0).json());
+    for bad in ["many", "-1", "1.5", "1025"] {
+        assert!(info(bad, 1).stderr.contains(&format!("DEVPICK_THREADS is `{bad}`")));
+    }
+}
+
+/// glibc's loader logs every library that is looked for, so the control works with no driver installed too.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn choosing_native_loads_no_driver() {
+    let sandbox = Sandbox::new();
+    let drivers_sought = |arguments, device| {
+        let log = finish(sandbox.command(arguments).env("DEVPICK_DEVICE", device).env("LD_DEBUG", "libs"), 0).stderr;
+        ["libOpenCL", "libvulkan", "libcuda"].into_iter().filter(|name| log.contains(name)).collect::<Vec<_>>()
+    };
+    assert!(drivers_sought("list", "auto").starts_with(&["libOpenCL", "libvulkan"]));
+    for arguments in ["list", "pick", "info", "run scale.wgsl --groups 1 --in factor=two.bin --zeros values=16"] {
+        assert_eq!(drivers_sought(arguments, "native"), [""; 0], "{arguments}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_machine_with_no_driver_gets_native_and_advice() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("empty")).unwrap();
+    let mut list = sandbox.command("list");
+    for variable in ["OCL_ICD_VENDORS", "VK_DRIVER_FILES", "VK_ICD_FILENAMES"] {
+        list.env(variable, sandbox.path("empty"));
+    }
+    let listed = finish(list.env_remove("OCL_ICD_FILENAMES").env("CUDA_VISIBLE_DEVICES", ""), 0).stdout;
+    assert!(listed.lines().any(|line| line.starts_with('*') && line.contains("native:0")), "{listed}");
+    assert!(listed.to_lowercase().contains("install"), "{listed}");
+}

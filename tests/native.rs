@@ -1,0 +1,90 @@
+//! What only the native backend promises. The conformance suite covers the rest.
+
+use devpick::{Class, Context, ErrorKind, Kernel, Native, Picker, Platform, Selector};
+use devpick_core::backend::lock;
+use std::sync::Mutex;
+
+/// One test measures the whole process's memory, so they take turns.
+static ALONE: Mutex<()> = Mutex::new(());
+
+fn open(native: Native) -> Context<Native> {
+    Picker::new(native).device("native".parse::<Selector>().unwrap()).open().unwrap()
+}
+
+fn scale() -> Kernel {
+    Kernel::wgsl(include_str!("../examples/scale.wgsl")).unwrap()
+}
+
+#[test]
+fn the_device_is_the_same_with_any_thread_count() {
+    let _alone = lock(&ALONE);
+    let inventory = Native::new().inventory();
+    assert_eq!(inventory, Native::new().inventory_without_drivers());
+    let device = inventory.devices().next().unwrap();
+    let cores = std::thread::available_parallelism().unwrap().get() as u32;
+    assert_eq!((device.position.to_string().as_str(), device.class), ("native:0", Class::Cpu));
+    assert_eq!((device.compute_units, device.properties.number("threads")), (Some(cores), Some(cores.into())));
+    for (asked, given) in [(3, 3), (usize::MAX, 1024)] {
+        let inventory = Native::with_threads(asked).inventory();
+        let other = inventory.devices().next().unwrap();
+        assert_eq!((&other.id, other.properties.number("threads")), (&device.id, Some(given)));
+    }
+}
+
+#[test]
+fn any_thread_count_gives_the_same_result() {
+    let _alone = lock(&ALONE);
+    let data: Vec<f32> = (0..600_001).map(|index| index as f32).collect();
+    for threads in [1, 2, 5] {
+        let context = open(Native::with_threads(threads));
+        let (program, mut values) = (context.compile(&scale()).unwrap(), context.upload(&data).unwrap());
+        (0..3).for_each(|_| program.launch(data.len(), (2.0f32, &mut values)).unwrap());
+        assert!(values.to_vec().unwrap().into_iter().eq(data.iter().map(|value| value * 8.0)), "{threads} threads");
+    }
+}
+
+#[test]
+fn more_than_the_machine_has_is_refused_and_the_device_still_works() {
+    let _alone = lock(&ALONE);
+    let context = open(Native::new());
+    let all = Native::new().inventory().devices().next().unwrap().global_memory_bytes.unwrap() as usize;
+    let held = context.upload(&[7u8; 4096]).unwrap();
+    for bytes in [all, all * 1000] {
+        assert_eq!(context.zeros::<u8>(bytes).err().map(|error| error.kind()), Some(ErrorKind::OutOfMemory));
+    }
+    assert_eq!(held.to_vec().unwrap(), [7; 4096]);
+    assert_eq!(context.zeros::<u8>(3).unwrap().to_vec().unwrap(), [0; 3]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn code_and_buffers_are_freed() {
+    const ROUNDS: usize = 200;
+    let _alone = lock(&ALONE);
+    // Code is the only executable memory that has no file behind it.
+    let code_bytes = || -> usize {
+        let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+        let size = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            [range, access, _, _, _] if access.contains('x') => {
+                let (start, end) = range.split_once('-').unwrap();
+                usize::from_str_radix(end, 16).unwrap() - usize::from_str_radix(start, 16).unwrap()
+            }
+            _ => 0,
+        };
+        maps.lines().map(size).sum()
+    };
+    let resident_kib = || -> usize {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let line = status.lines().find(|line| line.starts_with("VmRSS:")).unwrap();
+        line.split_whitespace().nth(1).unwrap().parse().unwrap()
+    };
+    let context = open(Native::with_threads(2));
+    let round = || (context.compile(&scale()).unwrap(), [1 << 20, 2 << 20].map(|n| context.zeros::<u8>(n).unwrap()));
+    let (code_before, first) = (code_bytes(), round());
+    assert!(code_bytes() > code_before, "the measure does not see a live program");
+    drop(first);
+    let resident_before = resident_kib();
+    (0..ROUNDS).for_each(|_| drop(round()));
+    assert_eq!(code_bytes(), code_before);
+    assert!(resident_kib() < resident_before + ROUNDS * 1024 / 4);
+}
