@@ -5,6 +5,7 @@ mod measure;
 mod native;
 mod raw;
 mod report;
+mod scaling;
 mod scattering;
 mod subject;
 mod workload;
@@ -95,12 +96,15 @@ fn compare(device: &Descriptor, inventory: &Inventory, measurements: &[Measureme
 }
 
 fn rows(pair: &Pair<impl Raw>, measurements: &[Measurement]) -> Vec<Row> {
-    measurements.iter().map(|&each| row(&each.name(), pair.measure(each))).collect()
+    let paired = measurements
+        .iter()
+        .filter(|&&each| each != Measurement::Scaling || pair.devpick.device().backend != Backend::Native);
+    paired.map(|&each| row(&each.name(), pair.measure(each))).collect()
 }
 
 /// Prints a row as soon as it is known.
 fn row(name: &str, outcome: Result<Outcome>) -> Row {
     let outcome = outcome.unwrap_or_else(|error| Outcome::Failed { error: error.to_string() });
-    println!("  {name:<12}{outcome}");
+    println!("  {name:<19}{outcome}");
     (name.into(), outcome)
 }

@@ -32,6 +32,8 @@ pub enum Measurement {
     Download,
     /// Resident memory before and after a million launches
     Memory,
+    /// All of the native backend's threads over one
+    Scaling,
 }
 
 impl Measurement {
@@ -62,6 +64,7 @@ impl<R: Raw> Pair<R> {
             Measurement::Compile => self.compile_time(),
             Measurement::Upload => self.transfer_rate(sizes.elements, Direction::Up),
             Measurement::Download => self.transfer_rate(sizes.elements, Direction::Down),
+            Measurement::Scaling => Ok(Outcome::Skipped { skipped: "it is measured on the native device" }),
             Measurement::Memory => endurance(&self.devpick),
         }
     }

@@ -13,6 +13,9 @@ pub fn compare(devpick: Context, inventory: &Inventory, measurements: &[Measurem
     }
     let pair = Pair { devpick, baseline: runtime.map(|device| RawOpenCl::open(device.position)).transpose()? };
     let mut rows = rows(&pair, measurements);
+    if measurements.contains(&Measurement::Scaling) {
+        rows.extend(crate::scaling::rows(&pair));
+    }
 
     let outcome = |kernel: &Measurement| Some(&rows.iter().find(|(name, _)| *name == kernel.name())?.1);
     let kernels: Option<Vec<_>> = Measurement::KERNELS.iter().map(outcome).collect();

@@ -80,7 +80,7 @@ impl Outcome {
     }
 }
 
-pub const HEADING: &str = "                       devpick      hand-written           ratio";
+pub const HEADING: &str = "                              devpick      hand-written           ratio";
 
 impl fmt::Display for Figure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -5,12 +5,16 @@ use crate::{Result, workload::Workload};
 use devpick::Position;
 use opencl3::memory::{Buffer, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, ClMem};
 use opencl3::{command_queue::CommandQueue, context::Context, kernel::Kernel, program::Program};
-use opencl3::{device::CL_DEVICE_TYPE_ALL, device::Device, error_codes::ClError, types::CL_BLOCKING};
+use opencl3::{
+    device::CL_DEVICE_TYPE_ALL, device::Device, device::SubDevice, error_codes::ClError, types::CL_BLOCKING,
+};
 use std::ptr::{null, null_mut};
 
 pub struct RawOpenCl {
     queue: CommandQueue,
     context: Context,
+    /// Keeps a part of a device alive for as long as its context.
+    _part: Option<SubDevice>,
 }
 
 pub struct Job {
@@ -28,10 +32,22 @@ impl RawOpenCl {
         let platform = platforms.get(position.platform as usize).ok_or("OpenCL has no such platform")?;
         let devices = platform.get_devices(CL_DEVICE_TYPE_ALL)?;
         let device = devices.get(position.device as usize).ok_or("OpenCL has no such device")?;
-        let context = Context::from_device(&Device::new(*device))?;
+        Self::on(Device::new(*device), None)
+    }
+
+    /// One compute unit of the same device.
+    pub fn one_unit(&self) -> Result<Self> {
+        let one_of_one = [cl3::device::CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0];
+        let parts = Device::new(self.context.default_device()).create_sub_devices(&one_of_one)?;
+        let part = parts.into_iter().next().ok_or("OpenCL made no sub-device")?;
+        Self::on(Device::new(part.id()), Some(part))
+    }
+
+    fn on(device: Device, part: Option<SubDevice>) -> Result<Self> {
+        let context = Context::from_device(&device)?;
         #[allow(deprecated, reason = "its replacement needs OpenCL 2.0")]
         let queue = CommandQueue::create_default(&context, 0)?;
-        Ok(Self { queue, context })
+        Ok(Self { queue, context, _part: part })
     }
 
     fn buffer(&self, flags: u64, data: &[f32]) -> Result<Buffer<f32>> {
