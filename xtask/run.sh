@@ -42,6 +42,7 @@ mkdir -p -- "$report"
 status=0
 "$here/devpick" list || status=1
 DEVPICK_TEST_DEVICE=$device DEVPICK_TEST_REQUIRE=$require DEVPICK_TEST_REPORT=$report "$here/conformance" || status=1
+DEVPICK_TEST_DEVICE=$device "$here/equivalence" || status=1
 if [ $bench = yes ]; then
     "$here/compare" ${device:+"--device=$device"} "--json=$report/bench.json" || status=1
 fi

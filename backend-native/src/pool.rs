@@ -2,9 +2,10 @@
 
 use devpick_core::backend::lock;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 use std::time::{Duration, Instant};
-use std::{hint, mem};
+use std::{hint, mem, thread};
 
 /// Below this, one thread has copied the bytes before another is awake.
 const SHARED_FROM_BYTES: usize = 2 << 20;
@@ -14,18 +15,23 @@ const SMALLEST_PART_BYTES: usize = 256 << 10;
 /// About what it costs to sleep and be woken.
 const SPIN: Duration = Duration::from_micros(50);
 
+/// How long a helper stays awake for more work. Woken threads often share a core for a while, which halves their speed.
+const LINGER: Duration = Duration::from_micros(500);
+
 type Work<'a> = &'a (dyn Fn() + Sync);
 
 #[derive(Debug)]
 pub(crate) struct Pool {
     threads: usize,
+    /// How many times help has been asked for.
+    calls: Arc<AtomicUsize>,
     /// Started on first use; `None` if the system refused, which leaves all work to the caller.
     helpers: OnceLock<Option<ThreadPool>>,
 }
 
 impl Pool {
     pub fn new(threads: usize) -> Self {
-        Self { threads, helpers: OnceLock::new() }
+        Self { threads, calls: Arc::default(), helpers: OnceLock::new() }
     }
 
     /// The helpers and the caller.
@@ -42,13 +48,18 @@ impl Pool {
         // SAFETY: helpers reach `help` only under the offer's read lock, and dropping the offer, on return or on
         // unwinding, takes it away under the write lock.
         let offer = Offer(Arc::new(RwLock::new(Some(unsafe { mem::transmute::<Work<'_>, Work<'static>>(help) }))));
+        let this_call = self.calls.fetch_add(1, Relaxed).wrapping_add(1);
         for _ in 0..wanted {
-            let offered = Arc::clone(&offer.0);
+            let (offered, calls) = (Arc::clone(&offer.0), Arc::clone(&self.calls));
             helpers.spawn(move || {
                 if let Ok(guard) = offered.try_read()
                     && let Some(help) = *guard
                 {
                     help();
+                }
+                let done = Instant::now();
+                while calls.load(Relaxed) == this_call && done.elapsed() < LINGER {
+                    thread::yield_now();
                 }
             });
         }
@@ -100,7 +111,6 @@ impl Drop for Offer {
 mod tests {
     use super::*;
     use std::sync::Barrier;
-    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
     #[test]
     fn as_many_threads_work_as_were_asked_for_and_all_are_waited_for() {

@@ -25,6 +25,7 @@ pub mod opencl;
 mod policy;
 mod selector;
 pub mod text;
+mod variables;
 
 pub use device::{Backend, Class, Descriptor, Features, Limits, PciAddress, Position, Properties, Property, Uuid};
 pub use error::{Error, ErrorKind, Result};
@@ -32,3 +33,4 @@ pub use inventory::{Inventory, PlatformRecord, Problem};
 pub use kernel::Needs;
 pub use policy::{Assessment, Decision, Origin, Preference, Request, Verdict, select};
 pub use selector::Selector;
+pub use variables::Variables;

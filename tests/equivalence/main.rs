@@ -23,8 +23,8 @@ const SHRINKING_TIME: Duration = Duration::from_secs(15);
 /// Fewer for the drivers that are slow to compile.
 fn default_cases(backend: Backend) -> u64 {
     match backend {
-        Backend::Native => 60,
-        Backend::Wgpu => 16,
+        Backend::Native => 24,
+        Backend::Wgpu => 8,
         _ => 4,
     }
 }

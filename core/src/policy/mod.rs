@@ -38,7 +38,7 @@ pub fn select(inventory: &Inventory, request: &Request) -> Decision {
         ranking: ranking.iter().map(|rank| rank.device.position).collect(),
         preference: request.preference.clone(),
         problems: inventory.problems().to_vec(),
-        notes: Vec::new(),
+        notes: request.preference.notes.clone(),
     }
 }
 

@@ -57,12 +57,14 @@ pub struct Preference {
     pub selector: Selector,
     /// Who wants them.
     pub origin: Origin,
+    /// What the user should know of how it was read, such as a silent fallback of another tool's.
+    pub notes: Vec<String>,
 }
 
 impl Preference {
     /// A preference with these parts.
     pub fn new(selector: Selector, origin: Origin) -> Self {
-        Self { selector, origin }
+        Self { selector, origin, notes: Vec::new() }
     }
 }
 
@@ -88,6 +90,15 @@ pub enum Origin {
     Flag(String),
     /// An environment variable.
     Variable(String),
+    /// A line of a config file.
+    File {
+        /// The file.
+        path: String,
+        /// The line, from 1.
+        line: usize,
+    },
+    /// The default of the application, or of a tool that it imitates, which every setting overrules.
+    DefaultOf(String),
 }
 
 impl fmt::Display for Origin {
@@ -95,6 +106,8 @@ impl fmt::Display for Origin {
         match self {
             Self::Unset => f.write_str("the defaults"),
             Self::Program => f.write_str("the program"),
+            Self::File { path, line } => write!(f, "{path}:{line}"),
+            Self::DefaultOf(name) => write!(f, "the default of {name}"),
             Self::Flag(name) | Self::Variable(name) => f.write_str(name),
         }
     }
