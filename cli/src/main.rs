@@ -1,6 +1,7 @@
 //! The `devpick` command: its grammar, and the exit code of each kind of failure.
 
 mod demo;
+mod exec;
 mod info;
 mod kernel_options;
 mod list;
@@ -68,6 +69,9 @@ enum Command {
     /// Run a WGSL kernel on raw or .npy files
     #[command(after_help = run::EXAMPLES)]
     Run(run::Run),
+    /// Run another program with its own variables set to the choice
+    #[command(after_help = exec::EXAMPLES)]
+    Exec(exec::Exec),
     /// Print the C that a WGSL kernel becomes
     #[command(after_help = translate::EXAMPLES)]
     Translate(translate::Translate),
@@ -84,6 +88,7 @@ impl Command {
             Self::Record(_) => ("record", &[Json, Inventory]),
             Self::Demo => ("demo", &[Device, Json]),
             Self::Run(_) => ("run", &[Device, Json]),
+            Self::Exec(_) => ("exec", &[Device, Json, Inventory]),
             Self::Translate(_) => ("translate", &[]),
         }
     }
@@ -98,6 +103,7 @@ impl Command {
             Self::Record(record) => record.execute(options),
             Self::Demo => demo::execute(options),
             Self::Run(run) => run.execute(options),
+            Self::Exec(exec) => exec.execute(options),
             Self::Translate(translate) => translate.execute(),
         }
     }

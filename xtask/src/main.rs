@@ -2,6 +2,7 @@
 
 mod bundle;
 mod cargo;
+mod compat;
 mod hardware;
 mod oclgrind;
 
@@ -21,6 +22,8 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         options: Vec<OsString>,
     },
+    /// Checks `--compat` and `exec` against the real PyOpenCL, sasmodels and Boost.Compute
+    Compat,
     /// Runs the conformance suite on Oclgrind, and fails on any race or stray access
     Oclgrind {
         /// Passed on to the suite, such as part of a test's name
@@ -33,6 +36,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::TestHardware(options) => hardware::run(&options),
         Task::Bench { options } => bench(&options),
+        Task::Compat => compat::run(),
         Task::Oclgrind { options } => oclgrind::run(&options),
     };
     match outcome {

@@ -1,6 +1,7 @@
 //! The command, end to end. Only the tests in `on_device` need a driver.
 
 mod choosing;
+mod exec;
 mod kernels;
 mod native;
 mod on_device;

@@ -5,6 +5,7 @@
 
 mod aparapi;
 mod boost;
+mod export;
 mod neon;
 mod opencl;
 mod pyopencl;
@@ -12,6 +13,7 @@ mod sasmodels;
 mod vexcl;
 mod wgpu;
 
+pub use export::Export;
 pub use neon::NeonDevice;
 
 use crate::text::{self, keywords};

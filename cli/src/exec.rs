@@ -1,0 +1,88 @@
+//! `devpick exec`
+
+use crate::options::{Options, Work};
+use crate::output;
+use clap::Args;
+use devpick::{Result, Selector};
+use devpick_core::{compat::Export, fail};
+use serde_json::json;
+use std::process::{self, Command};
+use std::{env, ffi::OsString, io};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  devpick exec --device 4090 -- python fit.py
+  devpick exec --need f64 -- ./solver input.json
+  eval \"$(devpick exec --device cpu --print)\"
+
+The exit status is the command's: 127 if it is not found, and 126 if it cannot be run.";
+
+const NOT_EXECUTABLE: i32 = 126;
+const NOT_FOUND: i32 = 127;
+
+#[derive(Args)]
+pub struct Exec {
+    /// What the device must offer, in the terms of a selector
+    #[arg(long, value_name = "TERMS")]
+    need: Vec<Selector>,
+    /// Print the variables for a POSIX shell, and run nothing
+    #[arg(long)]
+    print: bool,
+    /// The program and its arguments, which no shell sees
+    #[arg(required_unless_present = "print", trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+impl Exec {
+    pub fn execute(self, options: &Options) -> Result<()> {
+        if options.json && !self.print {
+            fail!(Input, "`exec` takes --json only with --print: otherwise the output is the command's");
+        }
+        let mut work = Work::default();
+        work.needs.conditions = self.need;
+        let (mut machine, decision) = options.survey(&work)?;
+        let device = decision.device()?;
+        if decision.preference.selector.is_native_only() {
+            // That choice listed no drivers, and OpenCL programs reach the CPU only through one.
+            machine = options.inventory().unwrap_or(machine);
+        }
+        let text = |text: OsString| text.to_string_lossy().into_owned();
+        let inherited = env::vars_os().map(|(name, value)| (text(name), text(value))).collect();
+        let Export { set, remove, notes, .. } = &Export::new(device, &machine, &inherited);
+
+        let notes: Vec<_> = decision.notes.iter().chain(notes).collect();
+        if options.json {
+            return output::print_json(&json!({ "device": device, "set": set, "remove": remove, "notes": notes }));
+        }
+        notes.into_iter().for_each(output::note);
+        let Some((program, arguments)) = self.command.split_first().filter(|_| !self.print) else {
+            let removals = remove.iter().map(|name| format!("unset {name}\n"));
+            let settings = set.iter().map(|(name, value)| format!("export {name}={}\n", quote(value)));
+            return output::print(&removals.chain(settings).collect::<String>());
+        };
+
+        let mut command = Command::new(program);
+        remove.iter().fold(command.args(arguments).envs(set), Command::env_remove);
+        let error = become_command(&mut command);
+        output::error(format_args!("cannot run `{}`: {error}", program.to_string_lossy()));
+        process::exit(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE })
+    }
+}
+
+fn quote(value: &str) -> String {
+    format!("'{}'", value.replace('\'', r"'\''"))
+}
+
+/// Returns only if the command cannot start.
+#[cfg(unix)]
+fn become_command(command: &mut Command) -> io::Error {
+    std::os::unix::process::CommandExt::exec(command)
+}
+
+#[cfg(not(unix))]
+fn become_command(command: &mut Command) -> io::Error {
+    match command.status() {
+        Ok(status) => process::exit(status.code().unwrap_or(crate::FAILURE.into())),
+        Err(error) => error,
+    }
+}
