@@ -22,6 +22,11 @@ impl Kernel {
         &self.0.name
     }
 
+    /// What a section of a config file may call it: its name, or its entry point's.
+    pub(crate) fn names(&self) -> impl Iterator<Item = String> {
+        [self.0.name.clone()].into_iter().chain(self.0.source.entry.clone())
+    }
+
     /// Its parameters, in the order that a launch takes them, and its workgroup size.
     pub fn signature(&self) -> &Signature {
         &self.0.signature

@@ -18,19 +18,23 @@
 #![deny(unsafe_op_in_unsafe_fn)]
 
 mod auto;
+mod choices;
 pub mod files;
 mod kernel;
 mod picker;
 mod runtime;
+pub mod settings;
 
 pub use auto::Auto;
 pub use bytemuck::{self, Pod};
+pub use choices::Choice;
 pub use devpick_core::backend::Platform;
 pub use devpick_core::kernel::{Access, Layout, Parameter, Scalar, Signature};
 pub use devpick_core::{
     Assessment, Backend, Class, Decision, Descriptor, Error, ErrorKind, Features, Inventory, Limits, Needs, Origin,
     PciAddress, PlatformRecord, Position, Preference, Problem, Properties, Property, Result, Selector, Uuid, Verdict,
 };
+pub use devpick_core::{Variables, compat};
 pub use kernel::{Kernel, KernelBuilder};
 pub use picker::{Picker, open};
 pub use runtime::{Argument, Arguments, Buffer, Context, Grid, Program};

@@ -1,7 +1,8 @@
-use crate::{Context, Decision, Descriptor, Inventory, Kernel, Needs, Origin, Platform, Preference, Result, Selector};
-use devpick_core::{Request, select};
-
-const DEVICE_VARIABLE: &str = "DEVPICK_DEVICE";
+use crate::settings::{self, Config, Settings};
+use crate::{Choice, Context, Decision, Descriptor, Inventory, Kernel, Needs, Origin, Platform, Preference, Result};
+use crate::{Selector, choices, compat::Tool};
+use devpick_core::{Request, config::Layers, select};
+use std::borrow::Cow;
 
 /// Opens the best device for `kernel`, or the one that the user asked for. [`Picker`] has the options.
 pub fn open<P: Platform>(platform: P, kernel: &Kernel) -> Result<Context<P>> {
@@ -22,7 +23,9 @@ pub fn open<P: Platform>(platform: P, kernel: &Kernel) -> Result<Context<P>> {
 pub struct Picker<P: Platform> {
     platform: P,
     request: Request,
-    explicit: Option<Preference>,
+    layers: Layers,
+    /// `None` reads them afresh for each choice.
+    settings: Option<Settings>,
 }
 
 impl<P: Platform> Picker<P> {
@@ -30,12 +33,47 @@ impl<P: Platform> Picker<P> {
     pub fn new(platform: P) -> Self {
         let mut request = Request::default();
         request.backend = platform.backend();
-        Self { platform, request, explicit: None }
+        Self { platform, request, layers: Layers::default(), settings: None }
     }
 
-    /// Adds a kernel that the device must be able to run.
-    pub fn kernel(self, kernel: &Kernel) -> Self {
+    /// Names the application. It gets a section in config files, and a variable: `MY_APP_DEVICE` for `my-app`.
+    pub fn application(mut self, name: &str) -> Self {
+        self.layers.application = Some(name.into());
+        self
+    }
+
+    /// Sets the application's own defaults, which every setting overrules: a [`Selector`], or a whole [`Config`].
+    pub fn defaults(mut self, defaults: impl Into<Config>) -> Self {
+        self.layers.defaults = defaults.into();
+        self
+    }
+
+    /// Honours another tool's variables, and takes its order of preference as the default.
+    pub fn compat(mut self, tool: Tool) -> Self {
+        self.layers.tools.push(tool);
+        self
+    }
+
+    /// Uses these settings in place of the environment and the config files. A test passes `Settings::default()`.
+    pub fn settings(mut self, settings: Settings) -> Self {
+        self.settings = Some(settings);
+        self
+    }
+
+    /// Adds a kernel that the device must be able to run. The user's settings for that kernel apply.
+    pub fn kernel(mut self, kernel: &Kernel) -> Self {
+        self.layers.kernels.extend(kernel.names());
         self.needs(kernel.needs())
+    }
+
+    /// Offers forms of one kernel, such as f64 and f32, most wanted first. The best device that can run any of them
+    /// wins, and [`Decision::variant`] is the first that it can run.
+    pub fn variants<'k>(mut self, kernels: impl IntoIterator<Item = &'k Kernel>) -> Self {
+        for kernel in kernels {
+            self.layers.kernels.extend(kernel.names());
+            self.request.variants.push(kernel.needs().clone());
+        }
+        self
     }
 
     /// Adds a condition, such as `f64` or `memory>=4GiB`, that no user's selector overrides.
@@ -57,7 +95,7 @@ impl<P: Platform> Picker<P> {
 
     /// As [`Picker::device`], with the origin that explanations name.
     pub fn device_from(mut self, selector: impl Into<Option<Selector>>, origin: Origin) -> Self {
-        self.explicit = selector.into().map(|selector| Preference::new(selector, origin));
+        self.layers.explicit = selector.into().map(|selector| Preference::new(selector, origin));
         self
     }
 
@@ -80,15 +118,23 @@ impl<P: Platform> Picker<P> {
 
     /// Chooses, and also returns the inventory that the choice was made from.
     pub fn survey(&self) -> Result<(Inventory, Decision)> {
-        let mut request = self.request.clone();
-        request.preference = self.preference()?;
-        let inventory = match request.preference.selector.is_native_only() {
+        let settings = self.current_settings()?;
+        let inventory = match self.layers.is_off(&settings)? {
             true => self.platform.inventory_without_drivers(),
             false => self.platform.inventory(),
         };
-        let decision = select(&inventory, &request);
+        let decision = self.decide_on(&inventory, &settings)?;
         log::debug!("{decision}");
         Ok((inventory, decision))
+    }
+
+    /// What a settings dialog offers: "automatic", then every device. It lists them even if the GPU is turned off.
+    pub fn choices(&self) -> Result<Vec<Choice>> {
+        let (settings, inventory) = (self.current_settings()?, self.platform.inventory());
+        let mut automatic = self.request.clone();
+        self.layers.apply(&settings, &inventory, &mut automatic)?;
+        automatic.preference = Preference::default();
+        Ok(choices::list(&inventory, &select(&inventory, &automatic), &self.decide_on(&inventory, &settings)?))
     }
 
     /// Chooses a device and opens it.
@@ -96,17 +142,13 @@ impl<P: Platform> Picker<P> {
         Context::open(&self.platform, self.decide()?)
     }
 
-    fn preference(&self) -> Result<Preference> {
-        if let Some(explicit) = &self.explicit {
-            return Ok(explicit.clone());
-        }
-        let value = std::env::var_os(DEVICE_VARIABLE).unwrap_or_default();
-        match value.to_string_lossy().trim() {
-            "" => Ok(Preference::default()),
-            text => {
-                let selector = text.parse::<Selector>().map_err(|error| error.about(DEVICE_VARIABLE))?;
-                Ok(Preference::new(selector, Origin::Variable(DEVICE_VARIABLE.into())))
-            }
-        }
+    fn current_settings(&self) -> Result<Cow<'_, Settings>> {
+        self.settings.as_ref().map_or_else(|| settings::load().map(Cow::Owned), |given| Ok(Cow::Borrowed(given)))
+    }
+
+    fn decide_on(&self, inventory: &Inventory, settings: &Settings) -> Result<Decision> {
+        let mut request = self.request.clone();
+        self.layers.apply(settings, inventory, &mut request)?;
+        Ok(select(inventory, &request))
     }
 }

@@ -10,6 +10,7 @@ mod output;
 mod pick;
 mod record;
 mod run;
+mod save;
 mod table;
 mod translate;
 
@@ -26,12 +27,13 @@ Examples:
   devpick                               list the devices, and mark the default
   devpick demo                          run a real kernel on it, and check the result
   devpick pick --need f64               see which device does double precision, and why
+  devpick use native                    turn the GPU off; `devpick use auto` undoes it
   devpick record -o machine.json        save this machine
   devpick pick --inventory machine.json repeat its choice anywhere
 
 Selectors (--device, or the variable DEVPICK_DEVICE):
   gpu discrete integrated accelerator cpu software    a class
-  opencl wgpu opencl:1.0 wgpu:0                       a backend or a position
+  opencl wgpu native opencl:1.0                       a backend or a position
   f64 f16 display memory>=4GiB                        a capability
   name= vendor= platform= id= pci= uuid=              a field
   4090 nvidia                                         part of a name, or a whole name or id
@@ -75,12 +77,15 @@ enum Command {
     /// Print the C that a WGSL kernel becomes
     #[command(after_help = translate::EXAMPLES)]
     Translate(translate::Translate),
+    /// Save a choice of device, for everything or for one application or kernel
+    #[command(after_help = save::EXAMPLES)]
+    Use(save::Use),
 }
 
 impl Command {
     /// The command's name, and the shared flags that make sense for it.
     fn grammar(&self) -> (&'static str, &'static [Flag]) {
-        use Flag::{Device, Inventory, Json};
+        use Flag::{App, Device, Inventory, Json};
         match self {
             Self::List => ("list", &[Device, Json, Inventory]),
             Self::Info => ("info", &[Device, Json, Inventory]),
@@ -90,6 +95,7 @@ impl Command {
             Self::Run(_) => ("run", &[Device, Json]),
             Self::Exec(_) => ("exec", &[Device, Json, Inventory]),
             Self::Translate(_) => ("translate", &[]),
+            Self::Use(_) => ("use", &[App, Json, Inventory]),
         }
     }
 
@@ -105,6 +111,7 @@ impl Command {
             Self::Run(run) => run.execute(options),
             Self::Exec(exec) => exec.execute(options),
             Self::Translate(translate) => translate.execute(),
+            Self::Use(choice) => choice.execute(options),
         }
     }
 }

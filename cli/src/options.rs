@@ -4,6 +4,7 @@ use clap::Args;
 use devpick::{
     Auto, Context, Decision, Inventory, Kernel, Mock, Needs, Origin, Picker, Platform, Result, Selector, files,
 };
+use devpick::{Choice, compat::Tool};
 use devpick_core::fail;
 use std::{io, path::PathBuf};
 
@@ -19,6 +20,12 @@ pub struct Options {
     /// Decide from a recorded machine, loading no driver; `-` is stdin
     #[arg(long, global = true, value_name = "FILE")]
     inventory: Option<PathBuf>,
+    /// Act as this application, with its variable and its section of the config file
+    #[arg(long, global = true, value_name = "NAME")]
+    pub app: Option<String>,
+    /// Read another tool's settings: boost, vexcl, pyopencl, sasmodels, aparapi or wgpu
+    #[arg(long, global = true, value_name = "TOOL")]
+    compat: Vec<Tool>,
 }
 
 /// One of the shared flags.
@@ -27,6 +34,7 @@ pub enum Flag {
     Device,
     Json,
     Inventory,
+    App,
 }
 
 /// What a device is being chosen for.
@@ -41,6 +49,8 @@ impl Options {
     pub fn allow_only(&self, command: &str, allowed: &[Flag]) -> Result<()> {
         for (flag, given, name, reason) in [
             (Flag::Device, self.device.is_some(), "--device", "it chooses no device"),
+            (Flag::Device, !self.compat.is_empty(), "--compat", "it chooses no device"),
+            (Flag::App, self.app.is_some() && !allowed.contains(&Flag::Device), "--app", "it chooses no device"),
             (Flag::Json, self.json, "--json", "its output has no JSON form"),
             (Flag::Inventory, self.inventory.is_some(), "--inventory", "it cannot use a recorded machine"),
         ] {
@@ -64,6 +74,11 @@ impl Options {
         }
     }
 
+    /// What a menu offers on the machine that `inventory` describes.
+    pub fn choices(&self, inventory: Inventory) -> Result<Vec<Choice>> {
+        self.picker(Mock::replay(inventory), &Work::default()).choices()
+    }
+
     /// Chooses on the real machine, and opens the device.
     pub fn open(&self, work: &Work) -> Result<Context> {
         self.picker(Auto::new(), work).open()
@@ -71,6 +86,8 @@ impl Options {
 
     fn picker<P: Platform>(&self, platform: P, work: &Work) -> Picker<P> {
         let picker = Picker::new(platform).device_from(self.device.clone(), Origin::Flag("--device".into()));
+        let picker = self.app.iter().fold(picker, |picker, name| picker.application(name));
+        let picker = self.compat.iter().copied().fold(picker, Picker::compat);
         work.kernel.into_iter().fold(picker.needs(&work.needs), Picker::kernel)
     }
 

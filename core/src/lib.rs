@@ -18,6 +18,7 @@
 
 pub mod backend;
 pub mod compat;
+pub mod config;
 mod device;
 mod error;
 mod inventory;

@@ -26,6 +26,16 @@ pub(crate) fn contains_any(text: &str, fragments: &[&str]) -> bool {
     fragments.iter().any(|fragment| text.contains(fragment))
 }
 
+/// The candidate that `typed` is most likely a slip for, if any is close.
+pub(crate) fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let tolerance = (typed.len() / 3).clamp(1, 3);
+    let similar = candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(typed.len()) <= tolerance && typed.len() <= 200);
+    let scored = similar.map(|candidate| (strsim::osa_distance(typed, &candidate.to_lowercase()), candidate));
+    scored.filter(|(distance, _)| (1..=tolerance).contains(distance)).min().map(|(_, candidate)| candidate)
+}
+
 /// A number of bytes that displays in binary units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bytes(pub u64);

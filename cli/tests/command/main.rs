@@ -6,3 +6,4 @@ mod kernels;
 mod native;
 mod on_device;
 mod sandbox;
+mod saving;

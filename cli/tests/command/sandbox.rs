@@ -68,6 +68,7 @@ impl Sandbox {
             .env_remove("DEVPICK_THREADS")
             .env_remove("CLICOLOR_FORCE")
             .env_remove("NO_COLOR");
+        command.env("DEVPICK_SYSTEM_CONFIG", self.path("system.toml"));
         command.env("DEVPICK_CONFIG", self.path("config.toml")).env("DEVPICK_CACHE_DIR", self.path("cache"));
         command
     }

@@ -41,6 +41,9 @@ pub struct Assessment {
 pub struct Decision {
     /// The winner, if any device fits.
     pub chosen: Option<Descriptor>,
+    /// Which of the variants on offer it is to run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variant: Option<usize>,
     /// Every device, in the inventory's order.
     pub devices: Vec<Assessment>,
     /// The devices that would do, best first.

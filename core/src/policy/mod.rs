@@ -2,14 +2,16 @@
 
 pub(crate) mod classify;
 mod decision;
+mod hints;
 mod rank;
 mod request;
 mod throughput;
 
 pub use decision::{Assessment, Decision, Verdict};
+pub(crate) use request::{Caution, Denial};
 pub use request::{Origin, Preference, Request};
 
-use crate::selector::Alternative;
+use crate::selector::{Alternative, Test};
 use crate::{Class, Descriptor, Inventory};
 use rank::Rank;
 
@@ -32,13 +34,15 @@ pub fn select(inventory: &Inventory, request: &Request) -> Decision {
         };
         Assessment { position: device.position, name: device.label(), verdict, reason }
     });
+    let chosen = ranking.first().map(|rank| (rank.device, rank.alternative()));
     Decision {
+        variant: chosen.and_then(|(device, _)| request.fit(device).ok()?),
         devices: assessments.collect(),
         chosen: ranking.first().map(|rank| rank.device.clone()),
         ranking: ranking.iter().map(|rank| rank.device.position).collect(),
         preference: request.preference.clone(),
         problems: inventory.problems().to_vec(),
-        notes: request.preference.notes.clone(),
+        notes: [request.preference.notes.clone(), hints::about(&alternatives, &devices, chosen)].concat(),
     }
 }
 
@@ -50,18 +54,36 @@ fn stand<'a>(device: &'a Descriptor, request: &Request, alternatives: &[Alternat
         let failed: Vec<_> = failed.map(|term| format!("`{}`", term.text)).collect();
         return Err((Verdict::Unmatched, format!("does not match {}", failed.join(" or "))));
     }
-    if let Some(reason) = request.needs.shortfall(device) {
-        return Err((Verdict::Unfit, reason));
-    }
+    request.fit(device).map_err(|reason| (Verdict::Unfit, reason))?;
     if let Some(reason) = request.refusal(device) {
         return Err((Verdict::Denied, reason));
     }
-    // Software ranks last, so naming its backend reaches it only if that backend has nothing else to offer.
-    let on_request_only = device.class == Class::Software && request.backend != Some(device.backend);
-    match matching.find(|(_, each)| !on_request_only || each.demands(|test| test.names(device))) {
-        Some((index, _)) => Ok(Rank::new(device, index, request)),
-        None => {
-            Err((Verdict::Denied, format!("is software, which is used only when named, as in `{}`", device.position)))
+    let mut objection = String::new();
+    for (index, alternative) in matching {
+        match reservation(device, request, alternative) {
+            Some(reason) => objection = reason,
+            None => return Ok(Rank::new(device, index, request)),
         }
     }
+    Err((Verdict::Denied, objection))
+}
+
+/// Why a device that matches `alternative` would have to be asked for more pointedly.
+fn reservation(device: &Descriptor, request: &Request, alternative: &Alternative) -> Option<String> {
+    let is_named = || alternative.demands(|test| test.names(device));
+    let is_singled_out =
+        || alternative.demands(|test| test.names(device) && !matches!(test, Test::Class(_) | Test::Backend(_)));
+    let denies = |denial: &&Denial| denial.rule.selector.matches(device) && !(denial.yields && is_singled_out());
+    if let Some(denial) = request.denials.iter().find(denies) {
+        return Some(format!("is denied by {}", denial.rule));
+    }
+    // Software ranks last, so naming its backend reaches it only if that backend has nothing else to offer.
+    if device.class == Class::Software && request.backend != Some(device.backend) && !is_named() {
+        return Some(format!("is software, which is used only when named, as in `{}`", device.position));
+    }
+    let caution = request.caution.as_ref().filter(|_| device.class.is_gpu())?;
+    let is_users_wish =
+        !matches!(request.preference.origin, Origin::DefaultOf(_)) && alternative.demands(|test| *test != Test::Auto);
+    let is_trusted = is_users_wish || caution.known_good.iter().any(|good| good.matches(device));
+    (!is_trusted).then(|| format!("is not on the known-good list, and cautious mode is on by {}", caution.origin))
 }

@@ -46,6 +46,11 @@ impl<'a> Rank<'a> {
         Self { device, key }
     }
 
+    /// The first of the selector's alternatives that admits the device.
+    pub fn alternative(&self) -> usize {
+        self.key.alternative
+    }
+
     pub fn why_first(&self, contenders: usize, preference: &Preference) -> String {
         let group = if preference.selector.is_auto() { "can do the work" } else { "match and can do the work" };
         match contenders {

@@ -15,11 +15,37 @@ pub struct Request {
     pub preference: Preference,
     /// The backend that the program named by its type parameter, whose software devices may then serve.
     pub backend: Option<Backend>,
+    /// The needs of each form that the work can take, most wanted first. A device must meet one, if there are any.
+    pub variants: Vec<Needs>,
+    pub(crate) denials: Vec<Denial>,
+    pub(crate) caution: Option<Caution>,
     filters: Vec<(String, DeviceFn<bool>)>,
     score: Option<DeviceFn<f64>>,
 }
 
+/// Devices that a config file keeps out.
+#[derive(Clone)]
+pub(crate) struct Denial {
+    pub rule: Preference,
+    /// Whether the selector in force takes precedence, and so wins by pointing at one device.
+    pub yields: bool,
+}
+
+/// GPUs are used by default only if they are known to be good.
+#[derive(Clone)]
+pub(crate) struct Caution {
+    pub origin: Origin,
+    pub known_good: Vec<Selector>,
+}
+
 impl Request {
+    /// The first variant that `device` can run, or why it cannot do the work at all.
+    pub(super) fn fit(&self, device: &Descriptor) -> Result<Option<usize>, String> {
+        let variant = self.variants.iter().position(|variant| variant.shortfall(device).is_none());
+        let unmet_variant = || self.variants.last().filter(|_| variant.is_none())?.shortfall(device);
+        self.needs.shortfall(device).or_else(unmet_variant).map_or(Ok(variant), Err)
+    }
+
     /// Refuses devices for which `keep` is false, giving `reason`.
     pub fn filter(&mut self, reason: &str, keep: impl Fn(&Descriptor) -> bool + Send + Sync + 'static) {
         self.filters.push((reason.into(), Arc::new(keep)));

@@ -1,0 +1,84 @@
+//! Config files: their meaning, and which setting wins. Reading and writing the files is left to the caller.
+
+mod edit;
+mod parse;
+mod resolve;
+
+pub use edit::set_device;
+pub use resolve::{Layers, Settings};
+
+use crate::{Result, Selector};
+use std::collections::BTreeMap;
+
+/// One config file, or the defaults that an application ships.
+///
+/// ```
+/// let text = r#"
+///     device = "gpu; auto"
+///     deny = ["platform=clover"]
+///
+///     [kernel.cylinder]
+///     device = "native"
+/// "#;
+/// devpick_core::config::Config::parse(text, "defaults.toml")?;
+/// # Ok::<(), devpick_core::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Config {
+    path: String,
+    sections: BTreeMap<Scope, Section>,
+}
+
+impl Config {
+    /// Reads TOML. `path` is what errors and explanations call it.
+    pub fn parse(text: &str, path: &str) -> Result<Self> {
+        parse::config(text, path)
+    }
+}
+
+/// A config that sets only the device, for everything.
+impl From<Selector> for Config {
+    fn from(selector: Selector) -> Self {
+        let section = Section { device: Some(Located { value: selector, line: 1 }), ..Section::default() };
+        Self { path: String::new(), sections: [(Scope::default(), section)].into() }
+    }
+}
+
+/// What a section of a config file applies to. The default is everything. Names are compared without case.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Scope {
+    application: Option<String>,
+    kernel: Option<String>,
+}
+
+impl Scope {
+    /// One application, one kernel, that kernel in that application, or everything.
+    pub fn new(application: Option<&str>, kernel: Option<&str>) -> Self {
+        let [application, kernel] = [application, kernel].map(|name| name.map(canonical_name));
+        Self { application, kernel }
+    }
+
+    /// The keys that lead to its table, in pairs such as `app`, `sasview`.
+    fn keys(&self) -> impl Iterator<Item = &str> {
+        let pairs = [("app", &self.application), ("kernel", &self.kernel)];
+        pairs.into_iter().filter_map(|(kind, name)| Some([kind, name.as_deref()?])).flatten()
+    }
+}
+
+fn canonical_name(name: &str) -> String {
+    name.trim().to_lowercase()
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Section {
+    device: Option<Located<Selector>>,
+    deny: Vec<Located<Selector>>,
+    cautious: Option<Located<bool>>,
+    known_good: Vec<Located<Selector>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Located<T> {
+    value: T,
+    line: usize,
+}
