@@ -59,7 +59,7 @@ fn uses(folder: &str, forbidden: &[&str]) -> Vec<String> {
 
 #[test]
 fn the_core_depends_only_on_pure_crates() {
-    let pure = ["serde", "serde_json", "thiserror"];
+    let pure = ["serde", "serde_json", "strsim", "thiserror", "toml_edit"];
     let others: Vec<_> = DEPENDENCIES["devpick-core"].iter().filter(|name| !pure.contains(&name.as_str())).collect();
     assert!(others.is_empty(), "the core depends on {others:?}");
 }

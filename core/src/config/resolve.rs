@@ -126,7 +126,7 @@ impl Layers {
 
     fn origin(&self, applied: &Applied, line: usize) -> Origin {
         match applied.path {
-            Some(path) => Origin::File { path: path.into(), line },
+            Some(path) => Origin::Config { path: path.into(), line },
             None => Origin::DefaultOf(self.application.clone().unwrap_or_else(|| "the program".into())),
         }
     }

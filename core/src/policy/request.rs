@@ -117,7 +117,7 @@ pub enum Origin {
     /// An environment variable.
     Variable(String),
     /// A line of a config file.
-    File {
+    Config {
         /// The file.
         path: String,
         /// The line, from 1.
@@ -132,7 +132,7 @@ impl fmt::Display for Origin {
         match self {
             Self::Unset => f.write_str("the defaults"),
             Self::Program => f.write_str("the program"),
-            Self::File { path, line } => write!(f, "{path}:{line}"),
+            Self::Config { path, line } => write!(f, "{path}:{line}"),
             Self::DefaultOf(name) => write!(f, "the default of {name}"),
             Self::Flag(name) | Self::Variable(name) => f.write_str(name),
         }
