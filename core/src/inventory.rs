@@ -1,6 +1,7 @@
 //! A whole machine as data, and its JSON form.
 
-use crate::{Backend, Descriptor, Error, ErrorKind, Position, Result, fail, text};
+use crate::knowledge::identity;
+use crate::{Backend, Class, Descriptor, Error, ErrorKind, Position, Result, fail, text};
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
 
@@ -80,7 +81,9 @@ impl Inventory {
             problem.message = text::one_line(&problem.message);
             problem.remedy = problem.remedy.as_deref().map(text::one_line);
         }
-        assign_ids(platforms.iter_mut().flat_map(|platform| &mut platform.devices).collect());
+        let mut devices: Vec<_> = platforms.iter_mut().flat_map(|platform| &mut platform.devices).collect();
+        pool_knowledge(&mut devices);
+        assign_ids(devices);
         Self { format: FORMAT, platforms, problems }
     }
 
@@ -190,6 +193,24 @@ fn check_format(format: u64) -> Result<()> {
         fail!(Input, "the inventory has format {format}, and this release reads format {FORMAT}: update devpick");
     }
     Ok(())
+}
+
+/// What one route knows of a card holds for the others. Vulkan, Metal and CUDA state whether it is integrated, while
+/// OpenCL leaves that to be guessed; Vulkan knows nothing of its memory or its screen.
+fn pool_knowledge(devices: &mut [&mut Descriptor]) {
+    let cards = identity::representatives(&devices.iter().map(|device| &**device).collect::<Vec<_>>());
+    let mut known = vec![(None, None, None); devices.len()];
+    for (device, &card) in devices.iter().zip(&cards).filter(|(device, _)| device.class.is_gpu()) {
+        let (class, display, memory) = &mut known[card];
+        *class =
+            (*class).max((device.class != Class::Gpu).then_some((device.backend != Backend::OpenCl, device.class)));
+        (*display, *memory) = (device.display.max(*display), device.global_memory_bytes.max(*memory));
+    }
+    for (device, &card) in devices.iter_mut().zip(&cards).filter(|(device, _)| device.class.is_gpu()) {
+        let (class, display, memory) = known[card];
+        device.class = class.map_or(device.class, |(_, class)| class);
+        (device.display, device.global_memory_bytes) = (display, device.global_memory_bytes.or(memory));
+    }
 }
 
 /// Devices that would share an id are numbered in an order that depends on position only as a last resort.

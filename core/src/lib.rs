@@ -23,6 +23,7 @@ mod device;
 mod error;
 mod inventory;
 pub mod kernel;
+mod knowledge;
 pub mod opencl;
 mod policy;
 mod selector;
@@ -33,6 +34,7 @@ pub use device::{Backend, Class, Descriptor, Features, Limits, PciAddress, Posit
 pub use error::{Error, ErrorKind, Result};
 pub use inventory::{Inventory, PlatformRecord, Problem};
 pub use kernel::Needs;
+pub use knowledge::Quirk;
 pub use policy::{Assessment, Decision, Origin, Preference, Request, Verdict, select};
 pub use selector::Selector;
 pub use variables::Variables;

@@ -200,7 +200,9 @@ impl Descriptor {
     /// The name to show a person: with the board's name first where the driver's is only a code.
     pub fn label(&self) -> String {
         match &self.board_name {
-            Some(board) if !self.name.contains(' ') && *board != self.name => format!("{board} ({})", self.name),
+            Some(board) if !self.name.contains(' ') && *board != self.name && !is_placeholder(board) => {
+                format!("{board} ({})", self.name)
+            }
             _ => self.name.clone(),
         }
     }
@@ -214,11 +216,17 @@ impl Descriptor {
         for field in [&mut self.id, &mut self.platform, &mut self.name, &mut self.vendor] {
             *field = text::one_line(field);
         }
+        self.class = crate::knowledge::classify::corrected(self);
         self.compute_units = self.compute_units.filter(|&units| units > 0);
         self.clock_mhz = self.clock_mhz.filter(|&clock| clock > 0);
         self.global_memory_bytes = self.global_memory_bytes.filter(|&bytes| bytes > 0);
         self.uuid = self.uuid.filter(|uuid| uuid.0 != [0; 16]);
     }
+}
+
+/// What AMD's driver says of a board that it does not know.
+fn is_placeholder(board: &str) -> bool {
+    board.starts_with("Device ") || board.starts_with("Unknown")
 }
 
 impl fmt::Display for Descriptor {

@@ -6,7 +6,7 @@ mod table;
 
 pub use table::{Info, Kind, QUERIES, Query};
 
-use crate::{Class, Descriptor, Features, Limits, PciAddress, Position, Properties, policy::classify};
+use crate::{Class, Descriptor, Features, Limits, PciAddress, Position, Properties, knowledge::classify};
 
 /// Describes the device that reports these properties, its platform's included.
 pub fn describe(position: Position, properties: Properties) -> Descriptor {

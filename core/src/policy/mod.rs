@@ -1,22 +1,38 @@
 //! The choice of a device, as a pure function.
 
-pub(crate) mod classify;
 mod decision;
 mod hints;
 mod rank;
 mod request;
-mod throughput;
 
 pub use decision::{Assessment, Decision, Verdict};
 pub(crate) use request::{Caution, Denial};
 pub use request::{Origin, Preference, Request};
 
+use crate::knowledge::identity;
 use crate::selector::{Alternative, Test};
 use crate::{Class, Descriptor, Inventory};
 use rank::Rank;
 
 /// A device's standing: in the running, or out with a verdict and a reason.
 type Standing<'a> = Result<Rank<'a>, (Verdict, String)>;
+
+impl Inventory {
+    /// Each piece of hardware with the routes to it. Both are in the default order, best first.
+    pub fn hardware(&self) -> Vec<Vec<&Descriptor>> {
+        let (devices, request) = (self.devices().collect::<Vec<_>>(), Request::default());
+        let ranks = devices.iter().map(|device| (device.unusable.is_some(), Rank::new(device, 0, &request)));
+        let mut ranked: Vec<_> = ranks.zip(identity::representatives(&devices)).collect();
+        ranked.sort();
+        let (mut cards, mut places) = (Vec::new(), vec![None; devices.len()]);
+        for ((_, rank), representative) in ranked {
+            let place = *places[representative].get_or_insert(cards.len());
+            cards.resize_with(cards.len().max(place + 1), Vec::new);
+            cards[place].push(rank.device);
+        }
+        cards
+    }
+}
 
 /// Chooses a device, and gives a verdict on every one.
 pub fn select(inventory: &Inventory, request: &Request) -> Decision {

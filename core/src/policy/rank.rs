@@ -1,6 +1,7 @@
 //! The order among devices that would do.
 
-use super::{Preference, Request, classify::Route, throughput};
+use super::{Preference, Request};
+use crate::knowledge::{Route, Subject};
 use crate::selector::Alternative;
 use crate::{Backend, Class, Descriptor, PciAddress, Position, Uuid};
 use std::cmp::{Ordering, Reverse};
@@ -29,14 +30,14 @@ struct Key<'a> {
 
 impl<'a> Rank<'a> {
     pub fn new(device: &'a Descriptor, alternative: usize, request: &Request) -> Self {
+        let subject = Subject::new(device);
+        let gflops = subject.peak().map(|peak| if request.needs.ranks_by_f64() { peak.f64 } else { peak.f32 });
         let key = Key {
             alternative,
             score: Reverse(ordered_bits(request.score(device))),
             class: device.class,
-            route: Route::of(device),
-            gflops: Reverse(
-                throughput::gflops(device, request.needs.ranks_by_f64()).map(|gflops| gflops.ceil() as u64),
-            ),
+            route: subject.route(),
+            gflops: Reverse(gflops.map(|gflops| gflops.ceil() as u64)),
             backend: device.backend,
             draws_screen: device.display == Some(true),
             memory: Reverse(device.global_memory_bytes),
@@ -70,7 +71,9 @@ impl<'a> Rank<'a> {
         } else if own.class != best.class {
             format!("is {}, and {} comes first", noun(own.class), noun(best.class))
         } else if own.route != best.route {
-            format!("{}, and {} comes first", own.route.describe(), best.route.noun())
+            let reason =
+                self.device.quirk().map_or(format!("runs through {}", own.route.noun()), |quirk| quirk.reason.into());
+            format!("{reason}, and {} comes first", best.route.noun())
         } else if let (Reverse(own), Reverse(Some(best)), true) = (own.gflops, best.gflops, own.gflops != best.gflops) {
             match own {
                 Some(own) => format!("is estimated at {own} GFLOP/s, against {best}"),

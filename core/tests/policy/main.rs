@@ -1,6 +1,7 @@
 //! The policy, the selector language and inventories, through the public API.
 
 mod explanations;
+mod hardware;
 mod inventory;
 mod machines;
 mod properties;

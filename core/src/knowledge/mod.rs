@@ -1,0 +1,69 @@
+//! What devpick knows of real hardware and drivers, beyond what they say of themselves.
+
+mod amd;
+pub(crate) mod classify;
+pub(crate) mod identity;
+mod quirks;
+mod throughput;
+
+pub use quirks::Quirk;
+pub(crate) use quirks::{Route, Treatment};
+
+use crate::Descriptor;
+use crate::text::contains_any;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Maker {
+    Nvidia,
+    Amd,
+    Intel,
+    Apple,
+    Other,
+}
+
+/// A device with its names in lower case, ready to be searched.
+pub(crate) struct Subject<'a> {
+    device: &'a Descriptor,
+    /// The name and the board's name, without trademark signs.
+    name: String,
+    platform: String,
+    maker: Maker,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(device: &'a Descriptor) -> Self {
+        let mut name = device.name.to_ascii_lowercase();
+        device.board_name.iter().for_each(|board| name.extend([" ", &board.to_ascii_lowercase()]));
+        if name.contains('(') {
+            name = name.replace(" (tm)", "").replace("(tm)", "").replace("(r)", "");
+        }
+        let platform = device.platform.to_ascii_lowercase();
+        // A translation layer gives its own vendor, so the name comes first; a bare list has only the platform.
+        let clues = [&name, &device.vendor.to_ascii_lowercase(), &platform];
+        let maker = clues.into_iter().find_map(|clue| maker_in(clue)).unwrap_or(Maker::Other);
+        Self { device, name, platform, maker }
+    }
+
+    fn words(&self) -> impl Iterator<Item = &str> {
+        self.name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+    }
+
+    /// Whether the name has one of the space-separated `words`.
+    fn has_word(&self, words: &str) -> bool {
+        self.words().any(|word| words.split(' ').any(|wanted| wanted == word))
+    }
+
+    fn has(&self, fragments: &[&str]) -> bool {
+        contains_any(&self.name, fragments)
+    }
+}
+
+fn maker_in(text: &str) -> Option<Maker> {
+    let makers: [(Maker, &[&str]); 4] = [
+        (Maker::Nvidia, &["nvidia", "geforce", "quadro", "tesla"]),
+        (Maker::Amd, &["amd", "radeon", "advanced micro", "gfx"]),
+        (Maker::Intel, &["intel", "iris", "hd graphics"]),
+        (Maker::Apple, &["apple"]),
+    ];
+    makers.into_iter().find(|(_, fragments)| contains_any(text, fragments)).map(|(maker, _)| maker)
+}
