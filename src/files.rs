@@ -19,9 +19,14 @@ pub fn read_inventory(reader: impl Read) -> Result<Inventory> {
     Inventory::from_json(&decode(reader)?)
 }
 
-/// Saves an inventory as JSON. The file is replaced in one step, so a failure leaves the old one whole.
+/// The inventory as JSON that is fit to publish: with no user name, host name or home folder.
+pub fn recording(inventory: &Inventory) -> String {
+    crate::anonymous::Private::of_this_process().remove_from(inventory.clone()).to_json()
+}
+
+/// Saves an inventory's [`recording`]. The file is replaced in one step, so a failure leaves the old one whole.
 pub fn save_inventory(inventory: &Inventory, path: impl AsRef<Path>) -> Result<()> {
-    write_atomically(path.as_ref(), inventory.to_json().as_bytes())
+    write_atomically(path.as_ref(), recording(inventory).as_bytes())
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {

@@ -17,6 +17,7 @@
 //! [`Buffer`]s and [`Program`]s.
 #![deny(unsafe_op_in_unsafe_fn)]
 
+mod anonymous;
 mod auto;
 mod choices;
 pub mod files;

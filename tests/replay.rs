@@ -1,12 +1,9 @@
 //! Recordings of real machines give the decisions that those machines gave.
 
-use devpick::{Class, Decision, Inventory, Mock, Picker, Selector};
-
-/// An NVIDIA H200 under OpenCL and Vulkan, beside PoCL, which is platform 0.
-const H200: &str = include_str!("inventories/h200.json");
+use devpick::{Class, Decision, Picker, Selector, mock::gallery};
 
 fn decide(selector: &str) -> Decision {
-    let picker = Picker::new(Mock::replay(Inventory::from_json(H200).unwrap()));
+    let picker = Picker::new(gallery::h200().mock());
     picker.device(selector.parse::<Selector>().unwrap()).decide().unwrap()
 }
 

@@ -20,6 +20,7 @@
 
 mod context;
 mod device;
+pub mod gallery;
 mod launch;
 mod memory;
 mod script;

@@ -15,7 +15,10 @@ Examples:
 pub fn execute(options: &Options) -> Result<()> {
     let (inventory, decision) = options.survey(&Work::default())?;
     let device = subject(&inventory, &decision)?;
-    let fields = json!(device);
+    let mut fields = json!(device);
+    if let Some(quirk) = device.quirk() {
+        fields["quirk"] = json!({"reason": quirk.reason, "source": quirk.source});
+    }
     if options.json {
         return output::print_json(&fields);
     }

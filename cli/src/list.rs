@@ -47,12 +47,14 @@ fn describe(inventory: &Inventory, decision: &Decision) -> String {
 
 fn table(inventory: &Inventory, decision: &Decision) -> Table {
     let mut table = Table::with_header(&["", "POSITION", "NAME", "CLASS", "MEMORY", "F64", "PLATFORM", "ID"]);
-    for device in inventory.devices() {
+    for (route, device) in inventory.hardware().into_iter().flat_map(|routes| routes.into_iter().enumerate()) {
         let is_default = decision.chosen.as_ref().is_some_and(|chosen| chosen.position == device.position);
         let (mark, style) = if is_default { ("*", GOOD) } else { ("", PLAIN) };
+        // A further route to the card above. Its name stays, because drivers disagree on names and each is a selector.
+        let branch = if route == 0 { "" } else { "└ " };
         table.row([
             cell(style, mark),
-            cell(style, device.position),
+            cell(style, format_args!("{branch}{}", device.position)),
             cell(style, device.label()),
             cell(PLAIN, device.class),
             cell(PLAIN, device.global_memory_bytes.map_or("?".into(), |bytes| Bytes(bytes).to_string())),

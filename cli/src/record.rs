@@ -8,6 +8,7 @@ use std::path::PathBuf;
 pub const EXAMPLES: &str = "\
 Examples:
   devpick record -o machine.json
+  clinfo | devpick record --inventory -    convert a dump
   ssh node7 devpick record | devpick pick --inventory -";
 
 #[derive(Args)]
@@ -21,7 +22,7 @@ impl Record {
     pub fn execute(self, options: &Options) -> Result<()> {
         let inventory = options.inventory()?;
         let Some(path) = self.output.filter(|path| path.as_os_str() != "-") else {
-            return output::print(&inventory.to_json());
+            return output::print(&files::recording(&inventory));
         };
         files::save_inventory(&inventory, &path)?;
         let count = inventory.devices().count();

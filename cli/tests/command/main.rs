@@ -5,5 +5,6 @@ mod exec;
 mod kernels;
 mod native;
 mod on_device;
+mod recording;
 mod sandbox;
 mod saving;
