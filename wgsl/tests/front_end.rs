@@ -158,6 +158,14 @@ fn checks_are_dropped_only_where_they_cannot_fire() {
 }
 
 #[test]
+fn a_guard_on_a_count_is_trusted_only_if_the_buffer_is_that_long() {
+    let code = opencl(&kernel("if id.x < count { out[id.x] = 1u; }"));
+    let (trusting, checking) =
+        code.split_once("if (count_ <= out_length_) {").unwrap().1.split_once("} else {").unwrap();
+    assert!(!trusting.contains("out_length_") && checking.contains("< out_length_) out_["), "{code}");
+}
+
+#[test]
 fn workgroup_memory_is_zeroed_unless_it_is_filled_first() {
     let is_zeroed = |fill: &str| {
         let body = format!("{fill} workgroupBarrier(); out[id.x] = tile[count];");

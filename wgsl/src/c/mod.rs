@@ -6,6 +6,7 @@ mod interface;
 mod memory;
 mod names;
 mod statement;
+mod versions;
 
 pub use dialect::Dialect;
 
@@ -15,6 +16,7 @@ use devpick_core::{Result, kernel::Source};
 use expression::Expression;
 use names::Names;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use versions::Version;
 
 /// A kernel in C. It needs no build options.
 #[derive(Clone, Debug)]
@@ -67,6 +69,7 @@ pub fn translate(source: &Source, dialect: Dialect) -> Result<Translation> {
         helpers: BTreeMap::new(),
         text: String::new(),
         depth: 1,
+        version: Version::Only,
     };
     Ok(emitter.kernel(entry))
 }
@@ -91,6 +94,7 @@ struct Emitter<'a> {
     helpers: BTreeMap<String, String>,
     text: String,
     depth: usize,
+    version: Version,
 }
 
 impl Emitter<'_> {

@@ -193,6 +193,14 @@ pub struct Index {
     pub bound: Value,
     /// Whether `value < bound` is known to hold whenever this is executed.
     pub proven: bool,
+    /// An [`Op::Field`] or [`Op::Length`] that `value` is known to be less than, as after `if i < count`.
+    pub below: Option<Op>,
+}
+
+impl Index {
+    pub(crate) fn new(value: Value, stride: u32, bound: Value) -> Self {
+        Self { value, stride, bound, proven: false, below: None }
+    }
 }
 
 /// Statements in order.

@@ -61,7 +61,7 @@ pub enum Unary {
     SignExtend,
     FromSigned,
     FromUnsigned,
-    /// The operand is in range, or NaN on a backend whose `Min` and `Max` let that through.
+    /// The operand is in range.
     ToSigned,
     ToUnsigned,
     /// From the bits of an `f16`, in an `I32`, to `F32`.

@@ -110,7 +110,7 @@ impl<'a> Lowerer<'a> {
         let Elements { ty, stride, count } = self.elements(&place.ty);
         let bound = count.map_or_else(|| self.length(place), |count| self.builder.int(count));
         let mut address = place.address.clone();
-        self.builder.subscript(&mut address, Index { value, stride, bound, proven: false });
+        self.builder.subscript(&mut address, Index::new(value, stride, bound));
         Place { address, ty }
     }
 

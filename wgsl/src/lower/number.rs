@@ -141,7 +141,10 @@ impl<'a> Num<'a> {
         let end = 2f64.powi(i32::from(target.width) * 8 - i32::from(signed));
         let largest = if self.width() == 64 { end.next_down() } else { (end as f32).next_down().into() };
         let wide = self.cast(Scalar::float(self.width() as u8 / 8));
-        let clamped = wide.clamp(if signed { -end } else { 0.0 }, largest.floor());
+        // Comparisons, because `fmin` and `fmax` are calls on some drivers. A NaN fails the first.
+        let (low, high) = (if signed { -end } else { 0.0 }, largest.floor());
+        let raised = wide.gt(low).select(wide, low);
+        let clamped = raised.lt(high).select(raised, high);
         clamped.convert_by(if signed { Unary::ToSigned } else { Unary::ToUnsigned }, target)
     }
 

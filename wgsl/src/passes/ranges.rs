@@ -1,6 +1,6 @@
 //! Finds the range of each 32-bit integer, to drop the bounds checks and guards that can never fire.
 
-use crate::ir::{Binary, Block, Input, Op, Program, Statement, Type, Unary, Value};
+use crate::ir::{Binary, Block, Cell, Input, Op, Program, Statement, Type, Unary, Value};
 
 /// The least and greatest value, as unsigned numbers.
 #[derive(Clone, Copy, PartialEq)]
@@ -85,6 +85,8 @@ impl Analysis<'_> {
     fn statement(&mut self, statement: &mut Statement) {
         for index in statement.address_mut().into_iter().flat_map(|address| &mut address.indices) {
             index.proven |= self.settled && self.is_less(index.value, index.bound);
+            let mut above = self.facts().filter(|(low, _)| *low == index.value).map(|&(_, high)| self.program[high].op);
+            index.below = above.find(|op| matches!(op, Op::Field(_, _, Cell::I32) | Op::Length(_)));
         }
         match statement {
             Statement::Let(value) => {
@@ -118,8 +120,13 @@ impl Analysis<'_> {
         }
     }
 
+    /// Only the latest, so that the search stays short.
+    fn facts(&self) -> impl Iterator<Item = &(Value, Value)> {
+        self.less.iter().rev().take(64)
+    }
+
     fn is_less(&self, a: Value, b: Value) -> bool {
-        self.range(a).1 < self.range(b).0 || self.less.iter().rev().take(64).any(|&pair| pair == (a, b))
+        self.range(a).1 < self.range(b).0 || self.facts().any(|&pair| pair == (a, b))
     }
 
     fn narrow(&mut self, value: Value, low: u64, high: u64) {

@@ -32,7 +32,7 @@ fn clear(builder: &Builder, region: RegionId, cells: &[Cell]) {
     };
     let (count, first) = (size / cell.size(), builder.input(Input::LocalIndex));
     let store = |value, proven| {
-        let indices = smallvec![Index { value, stride: cell.size(), bound: builder.int(count), proven }];
+        let indices = smallvec![Index { proven, ..Index::new(value, cell.size(), builder.int(count)) }];
         let values = smallvec![builder.constant(cell.value_type(), 0)];
         builder.push(Statement::Store { address: Address { region, cell, offset: 0, indices }, values });
     };
