@@ -7,7 +7,7 @@ use devpick::{Backend, Inventory, Problem, mock::gallery};
 fn replaying_this_machine_gives_its_own_decisions() {
     let sandbox = Sandbox::new();
     sandbox.run("record -o live.json", 0);
-    // PoCL's memory follows what is free, so the chosen device is compared by its id.
+    // A driver's figures may change between runs, so the chosen device is compared by its id.
     let outcome = |arguments: &str| {
         let output = sandbox.command(arguments).output().unwrap();
         let json: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
