@@ -174,6 +174,9 @@ fn workgroup_memory_is_zeroed_unless_it_is_filled_first() {
     assert!(!is_zeroed("tile[63u - lane] = id.x;"));
     assert!(!is_zeroed("if id.x < count { tile[lane] = out[lane]; } else { tile[lane] = 1u; }"));
     assert!(is_zeroed("if id.x < count { tile[lane] = 1u; }"));
+    assert!(!is_zeroed("if lane < 8u { for (var i = lane; i < 64u; i += 8u) { tile[i] = i; } }"));
+    assert!(is_zeroed("if lane < 8u { for (var i = lane; i < count; i += 8u) { tile[i] = i; } }"));
+    assert!(is_zeroed("for (var i = lane; i < 64u; i += 64u) { if out[i] == 0u { continue; } tile[i] = i; }"));
     assert!(is_zeroed("tile[lane / 2u] = 1u;"));
     assert!(is_zeroed("tile[id.x] = 1u;"));
     assert!(is_zeroed("tile[lane] += 1u;"));

@@ -1,11 +1,13 @@
 //! Zeroes workgroup memory, as WGSL promises and C does not, unless the kernel fills it before reading it.
 
-use crate::ir::{Address, Binary, Block, Builder, Cell, Index, Input, Op, Program, RegionId, Space, Statement, Value};
+use crate::ir::{
+    Address, Block, Builder, Cell, Index, Input, Label, Op, Program, RegionId, Space, Statement, Value, Var,
+};
 use smallvec::smallvec;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-/// Up to this many stores per invocation are written out, since a loop keeps CPU compilers from vectorising.
-const MAX_UNROLLED_STORES: u32 = 4;
+/// The most rounds of a loop that are followed in the search for stores.
+const MAX_ROUNDS: usize = 64;
 
 /// `may_diverge` says that some invocations might skip a barrier, and so the stores before it.
 pub fn workgroup_memory(mut program: Program, may_diverge: bool) -> Program {
@@ -30,18 +32,12 @@ fn clear(builder: &Builder, region: RegionId, cells: &[Cell]) {
         _ if size.is_multiple_of(4) => Cell::I32,
         _ => Cell::I8,
     };
-    let (count, first) = (size / cell.size(), builder.input(Input::LocalIndex));
-    let store = |value, proven| {
-        let indices = smallvec![Index { proven, ..Index::new(value, cell.size(), builder.int(count)) }];
+    let count = size / cell.size();
+    builder.count(builder.input(Input::LocalIndex), count, invocations, |value| {
+        let indices = smallvec![Index { proven: true, ..Index::new(value, cell.size(), builder.int(count)) }];
         let values = smallvec![builder.constant(cell.value_type(), 0)];
         builder.push(Statement::Store { address: Address { region, cell, offset: 0, indices }, values });
-    };
-    if count > MAX_UNROLLED_STORES * invocations {
-        return builder.count(first, count, invocations, |index| store(index, true));
-    }
-    for start in (0..count).step_by(invocations as usize) {
-        store(builder.binary(Binary::Add, first, builder.int(start)), start + invocations <= count);
-    }
+    });
 }
 
 /// The search for stores that cover one region whatever the data.
@@ -68,52 +64,104 @@ impl Filling<'_> {
     }
 
     fn is_covered_by(&self, statements: &[Statement]) -> bool {
-        let spans: Spans =
-            (0..self.program.invocations()).flat_map(|index| self.certain_stores(statements, index)).collect();
+        let stores_of = |invocation| {
+            let mut trial =
+                Trial { search: self, invocation, vars: HashMap::new(), reads: HashMap::new(), spans: Spans::new() };
+            // An invocation that breaks out of these statements never reaches the reads, so go on as if it had not.
+            for statement in statements {
+                if trial.statement(statement).is_err() {
+                    trial.forget(statement);
+                }
+            }
+            trial.spans
+        };
+        let spans: Spans = (0..self.program.invocations()).flat_map(stores_of).collect();
         let end = spans
             .into_iter()
             .try_fold(0, |end, (start, size)| (start <= end).then(|| end.max(start + u64::from(size))));
         end == Some(self.program[self.region].size.into())
     }
+}
 
-    /// What one invocation stores if it gets past `statements`.
-    fn certain_stores(&self, statements: &[Statement], invocation: u32) -> Spans {
-        let mut spans = Spans::new();
-        for statement in statements {
-            match statement {
-                Statement::Store { address, values } if address.region == self.region => {
-                    let term = |index: &Index| {
-                        let value = self.evaluate(index.value, invocation, 0)?;
-                        (value < self.program.constant(index.bound)?).then(|| value * u64::from(index.stride))
-                    };
-                    let start = address.indices.iter().map(term).sum::<Option<u64>>();
-                    spans.extend(
-                        start.map(|start| {
-                            (start + u64::from(address.offset), address.cell.size() * values.len() as u32)
-                        }),
-                    );
-                }
-                Statement::If { condition, accept, reject } => {
-                    let (accept, reject) =
-                        (self.certain_stores(accept, invocation), self.certain_stores(reject, invocation));
-                    spans.extend(match self.evaluate(*condition, invocation, 0) {
-                        Some(0) => reject,
-                        Some(_) => accept,
-                        None => &accept & &reject,
-                    });
-                }
-                _ => {}
-            }
-        }
-        spans
+/// One invocation, followed as far as its local id decides, with the stores that it is certain to make.
+#[derive(Clone)]
+struct Trial<'a> {
+    search: &'a Filling<'a>,
+    invocation: u32,
+    vars: HashMap<Var, Option<u64>>,
+    reads: HashMap<Value, Option<u64>>,
+    spans: Spans,
+}
+
+impl Trial<'_> {
+    fn forget(&mut self, statement: &Statement) {
+        self.vars.extend(statement.assigned().into_iter().map(|var| (var, None)));
     }
 
-    fn evaluate(&self, value: Value, invocation: u32, depth: u32) -> Option<u64> {
-        let operand = |operand: Value| Some((self.program[operand].ty, self.evaluate(operand, invocation, depth + 1)?));
-        match self.program[value].op {
+    fn stores(&self, statement: &Statement) -> bool {
+        statement.contains(&|inner| inner.address().is_some_and(|address| address.region == self.search.region))
+    }
+
+    /// The error is the label of a break, or `None` if the way on is unknown.
+    fn block(&mut self, block: &Block) -> Result<(), Option<Label>> {
+        block.iter().try_for_each(|statement| self.statement(statement))
+    }
+
+    fn statement(&mut self, statement: &Statement) -> Result<(), Option<Label>> {
+        match *statement {
+            Statement::Let(value) => {
+                if let Op::Get(var) = self.search.program[value].op {
+                    self.reads.insert(value, self.vars.get(&var).copied().flatten());
+                }
+            }
+            Statement::Set(var, value) => _ = self.vars.insert(var, self.evaluate(value, 0)),
+            Statement::Break(label) => return Err(Some(label)),
+            _ if !self.stores(statement) && statement.exits().is_empty() => self.forget(statement),
+            Statement::Store { ref address, ref values } => {
+                let term = |index: &Index| {
+                    let value = self.evaluate(index.value, 0)?;
+                    (value < self.search.program.constant(index.bound)?).then(|| value * u64::from(index.stride))
+                };
+                let start = address.indices.iter().map(term).sum::<Option<u64>>();
+                self.spans.extend(
+                    start.map(|start| (start + u64::from(address.offset), address.cell.size() * values.len() as u32)),
+                );
+            }
+            Statement::If { condition, ref accept, ref reject } => match self.evaluate(condition, 0) {
+                Some(bits) => self.block(if bits != 0 { accept } else { reject })?,
+                None => {
+                    let mut other = self.clone();
+                    let outcomes = [self.block(accept), other.block(reject)];
+                    self.spans = &self.spans & &other.spans;
+                    self.forget(statement);
+                    outcomes.into_iter().try_for_each(|outcome| outcome.map_err(|_| None))?;
+                }
+            },
+            Statement::Scope(label, ref body) | Statement::Loop(label, ref body) => {
+                let is_loop = matches!(statement, Statement::Loop(..));
+                // An inner loop is not followed, so that the search stays short.
+                let has_inner_loop =
+                    body.iter().any(|inner| inner.contains(&|each| matches!(each, Statement::Loop(..))));
+                let rounds = if is_loop && !has_inner_loop { MAX_ROUNDS } else { 1 };
+                return match (0..rounds).try_for_each(|_| self.block(body)) {
+                    Err(Some(target)) if target == label => Ok(()),
+                    Ok(()) if is_loop => Err(None),
+                    outcome => outcome,
+                };
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn evaluate(&self, value: Value, depth: u32) -> Option<u64> {
+        let program = self.search.program;
+        match program[value].op {
             _ if depth > 8 => None,
-            Op::Input(input) => input.within_workgroup(invocation, self.program.workgroup_size),
-            op => op.evaluate(self.program[value].ty, operand),
+            Op::Input(input) => input.within_workgroup(self.invocation, program.workgroup_size),
+            Op::Get(_) => self.reads.get(&value).copied().flatten(),
+            op => op
+                .evaluate(program[value].ty, |operand| Some((program[operand].ty, self.evaluate(operand, depth + 1)?))),
         }
     }
 }
