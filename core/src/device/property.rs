@@ -3,7 +3,7 @@
 use crate::text;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 /// The value of one property.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,7 +74,7 @@ impl fmt::Display for Property {
 /// Properties by name, in alphabetical order. Each getter gives `None` for one that is absent or of another type.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "BTreeMap<String, Property>")]
-pub struct Properties(BTreeMap<String, Property>);
+pub struct Properties(Arc<BTreeMap<String, Property>>);
 
 // Names in a file are no more to be trusted than values.
 impl From<BTreeMap<String, Property>> for Properties {
@@ -86,7 +86,7 @@ impl From<BTreeMap<String, Property>> for Properties {
 impl Properties {
     /// Adds or replaces a property.
     pub fn insert(&mut self, name: &str, value: impl Into<Property>) {
-        self.0.insert(name.to_owned(), value.into());
+        Arc::make_mut(&mut self.0).insert(name.to_owned(), value.into());
     }
 
     /// Every name with its value.

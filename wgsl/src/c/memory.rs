@@ -34,7 +34,8 @@ impl Emitter<'_> {
         for index in &address.indices {
             let (subscript, bound) = (self.take(index.value), self.take(index.bound).operand());
             let value = subscript.operand();
-            if !index.proven && !(self.version == Version::Trusting && self.assumption(index).is_some()) {
+            let is_safe = index.proven || self.version == Version::Trusting && self.assumption(index).is_some();
+            if !is_safe {
                 guards.push(format!("{value} < {bound}"));
             }
             // A buffer may hold more than 2^32 cells.
