@@ -79,7 +79,7 @@ pub struct Properties(Arc<BTreeMap<String, Property>>);
 // Names in a file are no more to be trusted than values.
 impl From<BTreeMap<String, Property>> for Properties {
     fn from(properties: BTreeMap<String, Property>) -> Self {
-        Self(properties.into_iter().map(|(name, value)| (text::one_line(&name), value)).collect())
+        Self(Arc::new(properties.into_iter().map(|(name, value)| (text::one_line(&name), value)).collect()))
     }
 }
 
