@@ -15,8 +15,14 @@ pub fn load_inventory(path: impl AsRef<Path>) -> Result<Inventory> {
 }
 
 /// Reads a recorded machine from a stream, or from bytes in memory.
+///
+/// With the `import` feature, the output of `clinfo` or `vulkaninfo --summary` serves as well as devpick's JSON.
 pub fn read_inventory(reader: impl Read) -> Result<Inventory> {
-    Inventory::from_json(&decode(reader)?)
+    #[cfg(feature = "import")]
+    let parse = devpick_import::parse;
+    #[cfg(not(feature = "import"))]
+    let parse = Inventory::from_json;
+    parse(&decode(reader)?)
 }
 
 /// The inventory as JSON that is fit to publish: with no user name, host name or home folder.

@@ -1,7 +1,7 @@
 //! Turns what an adapter reports into a descriptor.
 
 use crate::ring::{MAX_UNIFORM_BYTES, MAX_UNIFORMS};
-use devpick_core::{Class, Descriptor, Position, Properties, Property};
+use devpick_core::{Class, Descriptor, Position, Properties, Property, vendor_name};
 use wgpu::{AdapterInfo, DeviceType, Features};
 
 /// Every feature that a compute kernel on buffers, or the timing of one, can use.
@@ -35,7 +35,7 @@ pub fn describe(position: Position, info: &AdapterInfo, features: Features, limi
         DeviceType::Cpu => Class::Software,
     };
     let mut device = Descriptor::new(position, &info.name, class);
-    device.vendor = vendor(info).into();
+    device.vendor = vendor_name(info.vendor.into(), &info.name).into();
     device.driver_version = [&info.driver_info, &info.driver].into_iter().find(|text| !text.is_empty()).cloned();
     // On Direct3D, wgpu gives the address of the first card of the same model.
     device.pci = info.device_pci_bus_id.parse().ok().filter(|_| info.backend != wgpu::Backend::Dx12);
@@ -49,25 +49,6 @@ pub fn describe(position: Position, info: &AdapterInfo, features: Features, limi
     device.limits = usable_limits(limits);
     device.properties = properties(info, features, limits);
     device
-}
-
-fn vendor(info: &AdapterInfo) -> &'static str {
-    match info.vendor {
-        0x1002 | 0x1022 => "AMD",
-        0x1010 => "Imagination",
-        0x106b => "Apple",
-        0x13b5 => "Arm",
-        0x1414 => "Microsoft",
-        0x14e4 => "Broadcom",
-        0x15ad => "VMware",
-        0x1ae0 => "Google",
-        0x10de => "NVIDIA",
-        0x5143 | 0x4d4f_4351 => "Qualcomm",
-        0x8086 => "Intel",
-        0x1_0005 => "Mesa",
-        // Metal has no ids, and its names begin with the vendor's.
-        _ => ["Apple", "AMD", "Intel", "NVIDIA"].into_iter().find(|name| info.name.starts_with(name)).unwrap_or(""),
-    }
 }
 
 /// What is left for a kernel: buffers are padded to whole words, and a folded launch takes one uniform.

@@ -29,6 +29,7 @@ mod policy;
 mod selector;
 pub mod text;
 mod variables;
+mod vendor;
 
 pub use device::{Backend, Class, Descriptor, Features, Limits, PciAddress, Position, Properties, Property, Uuid};
 pub use error::{Error, ErrorKind, Result};
@@ -38,3 +39,5 @@ pub use knowledge::Quirk;
 pub use policy::{Assessment, Decision, Origin, Preference, Request, Verdict, select};
 pub use selector::Selector;
 pub use variables::Variables;
+#[doc(hidden)]
+pub use vendor::vendor_name;
