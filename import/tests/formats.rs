@@ -58,13 +58,8 @@ fn sample() -> impl Strategy<Value = String> {
 fn three_formats_of_one_machine_agree() {
     let machine = parse(PLAIN).unwrap();
     assert_eq!(machine.problems(), []);
-    assert_eq!(parse(RAW).unwrap(), parse(JSON).unwrap());
-    // PoCL sets a bit for doubles that OpenCL defines only for floats, and the plain format has no line for it.
-    let printable = |line: &str| match line.contains("CL_DEVICE_DOUBLE_FP_CONFIG") {
-        true => line.replace(" | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT", ""),
-        false => line.into(),
-    };
-    assert_eq!(machine, parse(&RAW.split_inclusive('\n').map(printable).collect::<String>()).unwrap());
+    assert_eq!(machine, parse(RAW).unwrap());
+    assert_eq!(machine, parse(JSON).unwrap());
     assert_eq!(machine, Inventory::from_json(&machine.to_json()).unwrap());
     let [_, gpu] = &devices(PLAIN)[..] else { panic!("the NULL platform section adds no device") };
     assert_eq!((gpu.compute_units, gpu.global_memory_bytes, gpu.f64), (Some(132), Some(150109880320), Some(true)));

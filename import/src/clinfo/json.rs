@@ -26,13 +26,14 @@ fn record(object: &Value) -> Record {
     members.filter_map(|(name, value)| Some((query(name)?.name, text(value)?))).collect()
 }
 
-/// The value as `--raw` prints it, or the number of a bit field.
+/// The value as `--raw` prints it.
 fn text(value: &Value) -> Option<String> {
     match value {
         Value::Null => None,
         Value::String(text) => Some(text.trim().into()),
         Value::Array(items) => Some(items.iter().filter_map(text).collect::<Vec<_>>().join(" ")),
-        Value::Object(members) => text(members.get("raw")?),
+        // The names, not the `raw` number, which may have undefined bits that no other format shows.
+        Value::Object(members) => text(members.values().find(|member| !member.is_number())?),
         Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
     }
 }
