@@ -32,9 +32,9 @@ pub use choices::Choice;
 pub use devpick_core::backend::Platform;
 pub use devpick_core::kernel::{Access, Layout, Parameter, Scalar, Signature};
 pub use devpick_core::{
-    Assessment, Backend, Class, Decision, Descriptor, Error, ErrorKind, Features, Inventory, Limits, Needs, Origin,
-    PciAddress, PlatformRecord, Position, Preference, Problem, Properties, Property, Quirk, Result, Selector, Uuid,
-    Verdict,
+    Assessment, Backend, Checkup, Class, Decision, Descriptor, Error, ErrorKind, Features, Health, Inventory, Limits,
+    Needs, Origin, PciAddress, PlatformRecord, Position, Preference, Problem, Properties, Property, Quirk, Result,
+    Selector, Uuid, Verdict,
 };
 pub use devpick_core::{Variables, compat};
 pub use kernel::{Kernel, KernelBuilder};

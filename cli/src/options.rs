@@ -96,6 +96,10 @@ impl Options {
             Some("-") => files::read_inventory(io::stdin().lock()).map_err(|error| error.about("stdin")),
             _ => files::load_inventory(path),
         };
-        self.inventory.as_ref().map(read).transpose()
+        let inventory = self.inventory.as_ref().map(read).transpose()?;
+        // JSON on stdout is read by a script, which would hide a warning that the dump is incomplete.
+        let problems = inventory.iter().flat_map(Inventory::problems).filter(|_| self.json);
+        problems.filter(|problem| problem.remedy.is_none()).for_each(crate::output::note);
+        Ok(inventory)
     }
 }

@@ -26,8 +26,21 @@ pub enum ErrorKind {
     OutOfMemory,
     /// The device is gone, and its buffers with it.
     DeviceLost,
+    /// A worker process died, or broke its protocol.
+    Crashed,
+    /// A driver or a kernel did not finish in time, and its worker process was ended.
+    Timeout,
+    /// A device computed something else than it should have.
+    WrongAnswer,
     /// Any other failure that a driver reports.
     Driver,
+}
+
+impl ErrorKind {
+    /// Whether the same work might succeed on another device.
+    pub fn is_devices_fault(self) -> bool {
+        !matches!(self, Self::NoDevice | Self::Input | Self::Kernel | Self::Argument)
+    }
 }
 
 /// A failure, with the driver's own code and build log where there are any.

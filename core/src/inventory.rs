@@ -113,6 +113,11 @@ impl Inventory {
         self.platforms.iter().flat_map(|platform| &platform.devices)
     }
 
+    /// Changes what is known of each device, such as its health.
+    pub fn update(&mut self, change: impl FnMut(&mut Descriptor)) {
+        self.platforms.iter_mut().flat_map(|platform| &mut platform.devices).for_each(change);
+    }
+
     /// The device at a position.
     pub fn device(&self, position: Position) -> Option<&Descriptor> {
         self.devices().find(|device| device.position == position)

@@ -31,7 +31,9 @@ pub mod text;
 mod variables;
 mod vendor;
 
-pub use device::{Backend, Class, Descriptor, Features, Limits, PciAddress, Position, Properties, Property, Uuid};
+pub use device::{
+    Backend, Checkup, Class, Descriptor, Features, Health, Limits, PciAddress, Position, Properties, Property, Uuid,
+};
 pub use error::{Error, ErrorKind, Result};
 pub use inventory::{Inventory, PlatformRecord, Problem};
 pub use kernel::Needs;

@@ -52,7 +52,7 @@ pub fn choose(
 fn shortfall(context: &Context, needs: &Needs) -> Option<String> {
     if needs.features.f16 {
         Some("it uses no device for half precision".into())
-    } else if needs.ranks_by_f64() && !context.double {
+    } else if needs.is_double() && !context.double {
         Some("the device lacks cl_khr_fp64".into())
     } else {
         // The counterpart of a model that declares `opencl = False`.

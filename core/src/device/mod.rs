@@ -1,9 +1,11 @@
 //! What is known about one device.
 
 mod address;
+mod health;
 mod property;
 
 pub use address::{PciAddress, Position, Uuid};
+pub use health::{Checkup, Health};
 pub use property::{Properties, Property};
 
 use crate::text::{self, keywords};
@@ -99,6 +101,9 @@ pub struct Descriptor {
     /// How large a kernel and its buffers may be.
     #[serde(default)]
     pub limits: Limits,
+    /// What trying it has shown.
+    #[serde(default)]
+    pub health: Health,
     /// Everything the API reports, under the API's own names.
     #[serde(default)]
     pub properties: Properties,
@@ -193,6 +198,7 @@ impl Descriptor {
             unusable: None,
             features: Features::default(),
             limits: Limits::default(),
+            health: Health::default(),
             properties: Properties::default(),
         }
     }

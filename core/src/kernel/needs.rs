@@ -31,6 +31,8 @@ pub struct Needs {
     pub memory_bytes: u64,
     /// Selectors that the device must match, such as `!gpu`.
     pub conditions: Vec<Selector>,
+    /// The fingerprints of the kernels, to keep each off a device that it has brought down.
+    pub kernels: Vec<String>,
 }
 
 impl Needs {
@@ -38,6 +40,7 @@ impl Needs {
     #[must_use]
     pub fn and(mut self, other: &Self) -> Self {
         self.conditions.extend_from_slice(&other.conditions);
+        self.kernels.extend_from_slice(&other.kernels);
         Self {
             f64: self.f64 || other.f64,
             features: self.features.union(other.features),
@@ -50,11 +53,12 @@ impl Needs {
             buffer_bytes: self.buffer_bytes.max(other.buffer_bytes),
             memory_bytes: self.memory_bytes.max(other.memory_bytes),
             conditions: self.conditions,
+            kernels: self.kernels,
         }
     }
 
-    /// Whether the work is done in double precision, so that devices are ranked by their speed at it.
-    pub(crate) fn ranks_by_f64(&self) -> bool {
+    /// Whether the work is done in double precision, so that devices are tested and ranked at that.
+    pub fn is_double(&self) -> bool {
         self.f64 || self.conditions.iter().any(Selector::demands_f64)
     }
 

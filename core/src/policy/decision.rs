@@ -16,6 +16,8 @@ keywords! {
         Unmatched = "unmatched",
         /// It cannot do the work.
         Unfit = "unfit",
+        /// It failed when it was tried.
+        Broken = "broken",
         /// A rule keeps it out.
         Denied = "denied",
     }

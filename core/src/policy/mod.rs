@@ -70,7 +70,7 @@ fn stand<'a>(device: &'a Descriptor, request: &Request, alternatives: &[Alternat
         let failed: Vec<_> = failed.map(|term| format!("`{}`", term.text)).collect();
         return Err((Verdict::Unmatched, format!("does not match {}", failed.join(" or "))));
     }
-    request.fit(device).map_err(|reason| (Verdict::Unfit, reason))?;
+    request.fit(device)?;
     if let Some(reason) = request.refusal(device) {
         return Err((Verdict::Denied, reason));
     }

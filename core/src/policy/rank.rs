@@ -31,7 +31,7 @@ struct Key<'a> {
 impl<'a> Rank<'a> {
     pub fn new(device: &'a Descriptor, alternative: usize, request: &Request) -> Self {
         let subject = Subject::new(device);
-        let gflops = subject.peak().map(|peak| if request.needs.ranks_by_f64() { peak.f64 } else { peak.f32 });
+        let gflops = subject.peak().map(|peak| if request.needs.is_double() { peak.f64 } else { peak.f32 });
         let key = Key {
             alternative,
             score: Reverse(ordered_bits(request.score(device))),

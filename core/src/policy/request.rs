@@ -1,6 +1,6 @@
 //! Everything but the machine that a choice depends on.
 
-use crate::{Backend, Descriptor, Needs, Selector};
+use crate::{Backend, Descriptor, Error, Needs, Position, Selector, Verdict, text};
 use std::{fmt, sync::Arc};
 
 type DeviceFn<T> = Arc<dyn Fn(&Descriptor) -> T + Send + Sync>;
@@ -19,6 +19,7 @@ pub struct Request {
     pub variants: Vec<Needs>,
     pub(crate) denials: Vec<Denial>,
     pub(crate) caution: Option<Caution>,
+    failures: Vec<(Position, String)>,
     filters: Vec<(String, DeviceFn<bool>)>,
     score: Option<DeviceFn<f64>>,
 }
@@ -40,10 +41,21 @@ pub(crate) struct Caution {
 
 impl Request {
     /// The first variant that `device` can run, or why it cannot do the work at all.
-    pub(super) fn fit(&self, device: &Descriptor) -> Result<Option<usize>, String> {
-        let variant = self.variants.iter().position(|variant| variant.shortfall(device).is_none());
-        let unmet_variant = || self.variants.last().filter(|_| variant.is_none())?.shortfall(device);
-        self.needs.shortfall(device).or_else(unmet_variant).map_or(Ok(variant), Err)
+    pub(super) fn fit(&self, device: &Descriptor) -> Result<Option<usize>, (Verdict, String)> {
+        let obstacle = |needs: &Needs| {
+            let shortfall = needs.shortfall(device).map(|reason| (Verdict::Unfit, reason));
+            shortfall.or_else(|| Some((Verdict::Broken, device.health.objection(needs)?)))
+        };
+        let variant = self.variants.iter().position(|variant| obstacle(variant).is_none());
+        let unmet_variant = || obstacle(self.variants.last().filter(|_| variant.is_none())?);
+        let failure =
+            || Some((Verdict::Broken, self.failures.iter().find(|(failed, _)| *failed == device.position)?.1.clone()));
+        obstacle(&self.needs).or_else(unmet_variant).or_else(failure).map_or(Ok(variant), Err)
+    }
+
+    /// Leaves out a device on which this very work has just failed.
+    pub fn exclude(&mut self, device: Position, error: &Error) {
+        self.failures.push((device, format!("failed at this work: {}", text::one_line(&error.to_string()))));
     }
 
     /// Refuses devices for which `keep` is false, giving `reason`.
