@@ -1,0 +1,72 @@
+//! A digest of everything that decides which devices there are. It loads no driver.
+
+use super::host::{self, Host};
+use super::loader::Loader;
+use crate::digest::digest;
+use devpick_core::Backend;
+use std::fmt::{Debug, Write};
+use std::{fs, path::Path};
+
+#[rustfmt::skip]
+const VARIABLE_PREFIXES: &[&str] = &[
+    "OCL_", "OPENCL_", "CL_", "POCL_", "RUSTICL_", "OCLGRIND_", "VK_", "MVK_", "LP_", "LVP_", "MESA_", "GALLIUM_", "DRI_",
+    "RADV_", "ANV_", "NVK_", "CUDA_", "NVIDIA_", "__NV", "__VK", "AMD_", "ROCR_", "HIP_", "HSA_", "GPU_", "ZE_", "NEO",
+    "INTEL_", "IGC_", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_",
+];
+
+/// Other tools' choices of device, which no driver reads.
+const SETTINGS: &[&str] =
+    &["OCL_DEVICE", "OCL_PLATFORM", "OCL_VENDOR", "OCL_TYPE", "OCL_POSITION", "OCL_MAX_DEVICES", "OCL_EXTENSION"];
+
+/// The host's identity, and the versions of what runs in its kernel.
+const SYSTEM_FILES: &[&str] = &["/etc/machine-id", "/proc/sys/kernel/osrelease", "/sys/module/nvidia/version"];
+
+/// Libraries and stores that change with a driver, where no file of the loader's names it.
+const STAMPED: &[&str] = if cfg!(windows) {
+    &[r"C:\Windows\System32\DriverStore\FileRepository", r"C:\Windows\System32\OpenCL.dll"]
+} else {
+    &[host::LINKER_CACHE, "/System/Library/CoreServices/SystemVersion.plist"]
+};
+
+pub(crate) fn fingerprint() -> String {
+    of(&Host::current())
+}
+
+pub(super) fn of(host: &Host) -> String {
+    let mut facts = String::new();
+    let mut note = |fact: &dyn Debug| writeln!(facts, "{fact:?}").unwrap_or_default();
+    let features = [cfg!(feature = "opencl"), cfg!(feature = "wgpu"), cfg!(feature = "native")];
+    note(&(env!("CARGO_PKG_VERSION"), features, std::env::consts::ARCH, gethostname::gethostname()));
+    host.variables.iter().filter(|(name, _)| affects_drivers(&name.to_string_lossy())).for_each(|set| note(&set));
+
+    let mut libraries = vec!["libcuda.so.1".into()];
+    let replacements = host.variable("OPENCL_DYLIB_PATH").map(Path::to_string_lossy).unwrap_or_default();
+    libraries.extend(replacements.split(';').filter(|path| !path.is_empty()).map(Into::into));
+    for loader in [Backend::OpenCl, Backend::Wgpu].into_iter().filter_map(|backend| Loader::of(backend, host)) {
+        libraries.push(Path::new(loader.library).to_owned());
+        for found in (loader.registrations)(host) {
+            note(&(&found.file, stamp(&found.file), &found.library));
+            libraries.extend(found.library);
+        }
+    }
+    libraries.iter().flat_map(|name| host.libraries(name)).for_each(|path| note(&(stamp(&path), path)));
+    STAMPED.iter().for_each(|path| note(&stamp(Path::new(path))));
+
+    SYSTEM_FILES.iter().for_each(|path| note(&fs::read_to_string(path).ok()));
+    note(&(host::entries("/sys/bus/pci/devices").ok(), host::entries("/proc/driver/nvidia/gpus").ok()));
+    for (node, may_open) in host::device_nodes() {
+        // Tells a card from another model put in the same slot.
+        let model = Path::new("/sys/class/drm").join(node.file_name().unwrap_or_default()).join("device/modalias");
+        note(&(node, may_open, fs::read_to_string(model).ok()));
+    }
+    note(&std::thread::available_parallelism().ok());
+    digest(facts)
+}
+
+fn affects_drivers(name: &str) -> bool {
+    VARIABLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !SETTINGS.contains(&name)
+}
+
+fn stamp(path: &Path) -> impl Debug + use<> {
+    fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok(), file.permissions()))
+}
