@@ -84,14 +84,14 @@ impl Options {
         self.picker(Auto::new(), work).open()
     }
 
-    fn picker<P: Platform>(&self, platform: P, work: &Work) -> Picker<P> {
+    pub fn picker<P: Platform>(&self, platform: P, work: &Work) -> Picker<P> {
         let picker = Picker::new(platform).device_from(self.device.clone(), Origin::Flag("--device".into()));
         let picker = self.app.iter().fold(picker, |picker, name| picker.application(name));
         let picker = self.compat.iter().copied().fold(picker, Picker::compat);
         work.kernel.into_iter().fold(picker.needs(&work.needs), Picker::kernel)
     }
 
-    fn recording(&self) -> Result<Option<Inventory>> {
+    pub fn recording(&self) -> Result<Option<Inventory>> {
         let read = |path: &PathBuf| match path.to_str() {
             Some("-") => files::read_inventory(io::stdin().lock()).map_err(|error| error.about("stdin")),
             _ => files::load_inventory(path),

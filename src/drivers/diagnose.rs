@@ -86,7 +86,8 @@ fn judge(installed: &Installed, file: Option<&Path>, outcome: &Result<Listing>) 
     let errors: Vec<_> = errors(inventory).map(|problem| problem.message.as_str()).collect();
     let devices: Vec<_> = inventory.devices().map(|device| device.label()).collect();
     let no_device = |detail: &str| {
-        let remedy = "If its hardware is present, check that the kernel module is loaded and that no library is missing";
+        let remedy =
+            "If its hardware is present, check that the kernel module is loaded and that no library is missing";
         installed.report(file, NoDevice, detail).with_remedy(remedy)
     };
     match inventory.platforms() {
@@ -147,7 +148,9 @@ fn join(installed: &Installed, alone: Vec<Option<Result<Listing>>>) -> (Vec<Plat
             routes.push(Route { filter: filter.clone(), id: std::mem::take(&mut device.id) });
         }
         match platforms.last_mut() {
-            Some(last) if !are_platforms_numbered && last.name == platform.name => last.devices.extend(platform.devices),
+            Some(last) if !are_platforms_numbered && last.name == platform.name => {
+                last.devices.extend(platform.devices)
+            }
             _ => platforms.push(platform),
         }
     }

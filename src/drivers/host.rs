@@ -107,8 +107,9 @@ pub fn device_nodes() -> Vec<(PathBuf, bool)> {
 /// Asks without opening, which would wake a sleeping GPU.
 #[cfg(unix)]
 fn may_open(node: &Path) -> bool {
-    use rustix::fs::{Access, access};
-    access(node, Access::READ_OK | Access::WRITE_OK).is_ok()
+    let Ok(path) = std::ffi::CString::new(node.as_os_str().as_encoded_bytes()) else { return false };
+    // SAFETY: `path` ends in a NUL and outlives the call.
+    unsafe { libc::access(path.as_ptr(), libc::R_OK | libc::W_OK) == 0 }
 }
 
 #[cfg(not(unix))]

@@ -24,7 +24,8 @@ fn two_drivers() -> Installed {
 }
 
 fn listing(names: &[&str]) -> Result<Listing> {
-    let device = |(index, name): (u32, &&str)| Descriptor::new(Position::new(Backend::OpenCl, index, 0), name, Class::Cpu);
+    let device =
+        |(index, name): (u32, &&str)| Descriptor::new(Position::new(Backend::OpenCl, index, 0), name, Class::Cpu);
     Ok(Listing { inventory: (0..).zip(names).map(device).collect(), is_well_behaved: true })
 }
 
@@ -42,7 +43,8 @@ fn statuses(discovery: &Discovery) -> Vec<DriverStatus> {
 
 #[test]
 fn icd_files_are_judged_without_loading_them() {
-    let files = [("a.icd", "\u{feff} a.so \r\n"), ("a.so", ""), ("again.icd", "a.so"), ("b.icd", "gone.so"), ("c.icd", "")];
+    let files =
+        [("a.icd", "\u{feff} a.so \r\n"), ("a.so", ""), ("again.icd", "a.so"), ("b.icd", "gone.so"), ("c.icd", "")];
     let found: Vec<_> = opencl(&files).drivers.iter().map(|driver| driver.report.status).collect();
     assert_eq!(found, [Present, Dangling, Broken]);
 }

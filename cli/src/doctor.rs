@@ -1,0 +1,160 @@
+//! `devpick doctor`
+
+use crate::options::{Options, Work};
+use crate::output::{self, BAD, DIM, GOOD, PLAIN, WARNING, paint};
+use crate::table::{Cell, Table, cell};
+use devpick::{Auto, Checkup, Descriptor, DriverReport, DriverStatus, Inventory, Mock, Native, Result, Selector};
+use devpick_core::fail;
+use serde_json::json;
+use std::io::{self, IsTerminal, Write};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  devpick doctor
+  devpick doctor --device gpu              succeed only if a GPU works
+  devpick doctor --reset                   also forget which kernels crashed a device
+  devpick doctor --inventory machine.json  show the verdicts in a recording";
+
+const REMEDY: &str = "Update or reinstall its driver, then run `devpick doctor` again";
+
+#[derive(clap::Args)]
+pub struct Doctor {
+    /// First forget everything remembered, including which kernels crashed a device
+    #[arg(long)]
+    reset: bool,
+}
+
+impl Doctor {
+    pub fn execute(self, options: &Options) -> Result<()> {
+        let (drivers, inventory) = match options.recording()? {
+            Some(_) if self.reset => fail!(Input, "--reset is for this machine, and does not go with --inventory"),
+            Some(inventory) => (Vec::new(), inventory),
+            None => self.test(options.device.as_ref())?,
+        };
+        // A broken setting must not stop the command that looks for what is broken.
+        let survey = options.picker(Mock::replay(inventory.clone()), &Work::default()).survey();
+        let chosen = survey.inspect_err(|error| output::note(error)).ok().and_then(|(_, decision)| decision.chosen);
+        let is_wanted = |device: &&Descriptor| options.device.as_ref().is_none_or(|wanted| wanted.matches(device));
+        let devices: Vec<_> = inventory.devices().filter(is_wanted).collect();
+        if options.json {
+            let entry =
+                |device: &&Descriptor| json!({"device": device, "works": works(device), "faults": faults(device)});
+            let devices: Vec<_> = devices.iter().map(entry).collect();
+            let (chosen, problems) = (chosen.map(|device| device.id), inventory.problems());
+            output::print_json(
+                &json!({"drivers": drivers, "devices": devices, "chosen": chosen, "problems": problems}),
+            )?;
+        } else {
+            let tables = [driver_table(&drivers), device_table(&devices, chosen.as_ref())];
+            let tables: Vec<_> = tables.into_iter().flatten().map(|table| table.to_string()).collect();
+            output::print(&(tables.join("\n") + &advice(&drivers, &devices, &inventory)))?;
+        }
+        match devices.iter().any(|device| works(device) == Some(true)) {
+            true => Ok(()),
+            false if devices.is_empty() && options.device.is_some() => fail!(NoDevice, "no device matches --device"),
+            false => fail!(NoDevice, "no device has passed its health check"),
+        }
+    }
+
+    fn test(&self, selector: Option<&Selector>) -> Result<(Vec<DriverReport>, Inventory)> {
+        if self.reset {
+            devpick::forget()?;
+        } else if let Err(error) = devpick::forget_checkups() {
+            output::note(format_args!("these may be remembered results: {error}"));
+        }
+        if selector.is_some_and(Selector::is_native_only) {
+            return Ok((Vec::new(), devpick::examine(&Native::new())));
+        }
+        let platform = Auto::new();
+        let drivers = with_progress("Trying the drivers...", || platform.drivers());
+        Ok((drivers, with_progress("Testing the devices...", || devpick::examine(&platform))))
+    }
+}
+
+fn with_progress<T>(message: &str, work: impl FnOnce() -> T) -> T {
+    let show = |text: &str| io::stderr().is_terminal().then(|| write!(io::stderr(), "\r{text}\r"));
+    show(message);
+    let result = work();
+    show(&" ".repeat(message.len()));
+    result
+}
+
+/// `None` if a recording does not say.
+fn works(device: &Descriptor) -> Option<bool> {
+    match device.unusable {
+        Some(_) => Some(false),
+        None => device.health.single.as_ref().map(|checkup| *checkup == Checkup::Passed),
+    }
+}
+
+fn faults(device: &Descriptor) -> Vec<String> {
+    let mut faults: Vec<_> = device.unusable.iter().cloned().collect();
+    for (precision, checkup) in [("f32", &device.health.single), ("f64", &device.health.double)] {
+        if let Some(Checkup::Failed(cause)) = checkup {
+            faults.push(format!("failed in {precision}: {cause}"));
+        }
+    }
+    if let count @ 1.. = device.health.fatal_kernels.len() {
+        faults.push(format!("is closed to {count} kernel(s) that crashed it, until `devpick doctor --reset`"));
+    }
+    faults
+}
+
+fn driver_table(drivers: &[DriverReport]) -> Option<Table> {
+    let mut table = Table::with_header(&["BACKEND", "DRIVER", "RESULT", "DETAIL"]);
+    for driver in drivers {
+        let style = match driver.status {
+            DriverStatus::Working => GOOD,
+            status if status.is_fault() => BAD,
+            _ => PLAIN,
+        };
+        // A fault is told in full beneath the tables.
+        let detail = if driver.status.is_fault() { "see below" } else { &driver.detail };
+        let file = driver.file.as_deref().unwrap_or("-");
+        table.row([cell(PLAIN, driver.backend), cell(PLAIN, file), cell(style, driver.status), cell(DIM, detail)]);
+    }
+    (!drivers.is_empty()).then_some(table)
+}
+
+fn device_table(devices: &[&Descriptor], chosen: Option<&Descriptor>) -> Option<Table> {
+    let mut table = Table::with_header(&["POSITION", "DEVICE", "F32", "F64", ""]);
+    for device in devices {
+        let is_chosen = chosen.is_some_and(|chosen| chosen.position == device.position);
+        table.row([
+            cell(PLAIN, device.position),
+            cell(PLAIN, device.label()),
+            result(device.health.single.as_ref(), device.unusable.is_none()),
+            result(device.health.double.as_ref(), device.unusable.is_none() && device.f64 != Some(false)),
+            cell(GOOD, if is_chosen { "chosen" } else { "" }),
+        ]);
+    }
+    (!devices.is_empty()).then_some(table)
+}
+
+fn result(checkup: Option<&Checkup>, is_supported: bool) -> Cell {
+    match checkup {
+        Some(Checkup::Passed) => cell(GOOD, "passed"),
+        Some(Checkup::Failed(_)) => cell(BAD, "failed"),
+        None => cell(DIM, if is_supported { "not tested" } else { "unsupported" }),
+    }
+}
+
+fn advice(drivers: &[DriverReport], devices: &[&Descriptor], inventory: &Inventory) -> String {
+    let mut text = output::problems(inventory.problems());
+    for driver in drivers.iter().filter(|driver| !driver.status.is_fault()) {
+        let has_device = inventory.devices().any(|device| device.backend == driver.backend);
+        let is_new = |remedy: &&String| !has_device && !text.contains(*remedy);
+        if let Some(remedy) = driver.remedy.as_ref().filter(is_new) {
+            text += &format!("\n{}: {}\n  {}\n", paint(WARNING, driver.backend), driver.status, paint(PLAIN, remedy));
+        }
+    }
+    for device in devices {
+        text.extend(
+            faults(device).iter().map(|fault| format!("\n{} {}\n", paint(WARNING, device), paint(PLAIN, fault))),
+        );
+        if device.health.has_failed() {
+            text += &format!("  {REMEDY}\n");
+        }
+    }
+    text
+}
