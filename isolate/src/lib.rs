@@ -1,0 +1,103 @@
+//! Any devpick backend, behind the same traits, in a worker process.
+//!
+//! A driver that crashes, exits or hangs there becomes an error that names the driver and the call. Requests and
+//! replies go through two rings in shared memory; pipes only wake the other side and show that it is alive. Launches,
+//! writes, copies and clears do not wait, so their errors come from the next read, timed launch or `finish`.
+//!
+//! This contains faults. It is no sandbox: the worker has all the rights of its parent.
+//!
+//! ```no_run
+//! use devpick_backend_mock::Mock;
+//! use devpick_isolate::{Isolated, Worker, serve};
+//!
+//! serve("mock", Mock::new); // first in `main`
+//! let platform = Worker::own("mock").map(|worker| Isolated::new(Mock::new(), worker));
+//! ```
+#![deny(unsafe_op_in_unsafe_fn)]
+
+mod call;
+mod connection;
+mod context;
+mod marker;
+mod message;
+mod os;
+mod process;
+mod ring;
+mod serve;
+mod server;
+mod shared;
+mod worker;
+
+pub use context::{IsolatedContext, IsolatedDevice, IsolatedMemory, IsolatedProgram};
+pub use serve::serve;
+pub use worker::{Listing, Worker};
+
+use devpick_core::backend::Platform;
+use devpick_core::{Backend, Descriptor, Inventory, Problem, Result};
+
+/// The backend `B`, with each listing and each opened device in a worker process of its own.
+#[derive(Clone, Debug)]
+pub struct Isolated<B> {
+    inner: B,
+    worker: Worker,
+}
+
+impl<B: Platform> Isolated<B> {
+    /// `worker` must serve the same backend as `inner`, which is asked only what needs no driver.
+    pub fn new(inner: B, worker: Worker) -> Self {
+        Self { inner, worker }
+    }
+}
+
+impl<B: Platform> Platform for Isolated<B> {
+    type Device = IsolatedDevice;
+
+    fn backend(&self) -> Option<Backend> {
+        self.inner.backend()
+    }
+
+    fn inventory(&self) -> Inventory {
+        self.worker.list().map(|listing| listing.inventory).unwrap_or_else(|error| {
+            let backend = self.backend().or_else(|| self.worker.name.parse().ok()).unwrap_or(Backend::Native);
+            Inventory::new(Vec::new(), vec![Problem::new(backend, error)])
+        })
+    }
+
+    fn inventory_without_drivers(&self) -> Inventory {
+        self.inner.inventory_without_drivers()
+    }
+
+    fn device(&self, descriptor: &Descriptor) -> Result<IsolatedDevice> {
+        Ok(self.worker.device(descriptor))
+    }
+}
+
+/// Defines `fn NAME() -> Worker`, whose workers run this test binary again and serve the platform given.
+///
+/// Their entry point is listed as an ignored test, `NAME::worker`.
+///
+/// ```no_run
+/// devpick_isolate::test_worker!(mock_worker, devpick_backend_mock::Mock::new());
+/// # fn main() {
+/// let listing = mock_worker().list();
+/// # }
+/// ```
+#[macro_export]
+macro_rules! test_worker {
+    ($name:ident, $platform:expr $(,)?) => {
+        fn $name() -> $crate::Worker {
+            $crate::Worker::for_test(stringify!($name), concat!(module_path!(), "::", stringify!($name), "::worker"))
+        }
+
+        mod $name {
+            #[allow(unused_imports)]
+            use super::*;
+
+            #[test]
+            #[ignore = "the entry point of worker processes"]
+            fn worker() {
+                $crate::serve(stringify!($name), || $platform);
+            }
+        }
+    };
+}
