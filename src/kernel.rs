@@ -1,4 +1,4 @@
-use crate::{Needs, Result, Selector, Signature, files};
+use crate::{Needs, Result, Selector, Signature, digest::digest, files};
 use devpick_core::kernel::{KernelSpec, Source};
 use std::{path::Path, sync::Arc};
 
@@ -99,6 +99,8 @@ impl KernelBuilder {
         let mut spec = devpick_wgsl::check(self.source)?;
         spec.name = self.name.unwrap_or(spec.name);
         spec.needs.conditions.extend(self.conditions);
+        let Source { text, entry, overrides, .. } = &spec.source;
+        spec.needs.kernels.push(digest(format!("{entry:?} {overrides:?} {text}").as_bytes()));
         Ok(Kernel(Arc::new(spec)))
     }
 }

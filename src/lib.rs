@@ -19,12 +19,17 @@
 
 mod anonymous;
 mod auto;
+mod cache;
 mod choices;
+mod digest;
+mod drivers;
 pub mod files;
+mod health;
 mod kernel;
 mod picker;
 mod runtime;
 pub mod settings;
+mod workers;
 
 pub use auto::Auto;
 pub use bytemuck::{self, Pod};
@@ -37,9 +42,13 @@ pub use devpick_core::{
     Selector, Uuid, Verdict,
 };
 pub use devpick_core::{Variables, compat};
+pub use devpick_isolate::{self as isolate, Isolated};
+pub use drivers::{DriverReport, DriverStatus};
+pub use health::{examine, forget, forget_checkups};
 pub use kernel::{Kernel, KernelBuilder};
 pub use picker::{Picker, open};
 pub use runtime::{Argument, Arguments, Buffer, Context, Grid, Program};
+pub use workers::init;
 
 #[cfg(feature = "mock")]
 pub use devpick_backend_mock::{self as mock, Mock};

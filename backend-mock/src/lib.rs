@@ -31,7 +31,7 @@ pub use launch::MockLaunch;
 pub use memory::MockMemory;
 pub use script::{Call, Fault};
 
-use devpick_core::backend::{Platform, device_gone, lock};
+use devpick_core::backend::{Nature, Platform, device_gone, lock};
 use devpick_core::{Backend, Descriptor, Inventory, Result, Selector};
 use script::Script;
 use std::sync::{Arc, Mutex};
@@ -124,6 +124,10 @@ impl Platform for Mock {
     // Naming a backend would unlock its software devices, and a replay would then differ from the live machine.
     fn backend(&self) -> Option<Backend> {
         None
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Scripted
     }
 
     fn inventory(&self) -> Inventory {

@@ -1,6 +1,7 @@
 //! The `devpick` command: its grammar, and the exit code of each kind of failure.
 
 mod demo;
+mod doctor;
 mod exec;
 mod info;
 mod kernel_options;
@@ -26,6 +27,7 @@ const GUIDE: &str = "\
 Examples:
   devpick                               list the devices, and mark the default
   devpick demo                          run a real kernel on it, and check the result
+  devpick doctor                        test every driver and device
   devpick pick --need f64               see which device does double precision, and why
   devpick use native                    turn the GPU off; `devpick use auto` undoes it
   devpick record -o machine.json        save this machine
@@ -65,6 +67,9 @@ enum Command {
     /// Save this machine's inventory, to replay it elsewhere
     #[command(after_help = record::EXAMPLES)]
     Record(record::Record),
+    /// Test every driver and device, and say how to mend what is wrong
+    #[command(after_help = doctor::EXAMPLES)]
+    Doctor(doctor::Doctor),
     /// Compute a scattering curve on the best device, check it and time it
     #[command(after_help = demo::EXAMPLES)]
     Demo,
@@ -91,6 +96,7 @@ impl Command {
             Self::Info => ("info", &[Device, Json, Inventory]),
             Self::Pick(_) => ("pick", &[Device, Json, Inventory]),
             Self::Record(_) => ("record", &[Json, Inventory]),
+            Self::Doctor(_) => ("doctor", &[Device, Json, Inventory]),
             Self::Demo => ("demo", &[Device, Json]),
             Self::Run(_) => ("run", &[Device, Json]),
             Self::Exec(_) => ("exec", &[Device, Json, Inventory]),
@@ -107,6 +113,7 @@ impl Command {
             Self::Info => info::execute(options),
             Self::Pick(pick) => pick.execute(options),
             Self::Record(record) => record.execute(options),
+            Self::Doctor(doctor) => doctor.execute(options),
             Self::Demo => demo::execute(options),
             Self::Run(run) => run.execute(options),
             Self::Exec(exec) => exec.execute(options),
@@ -117,6 +124,7 @@ impl Command {
 }
 
 fn main() -> ExitCode {
+    devpick::init();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(help) if !help.use_stderr() => help.exit(),

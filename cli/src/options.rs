@@ -4,7 +4,7 @@ use clap::Args;
 use devpick::{
     Auto, Context, Decision, Inventory, Kernel, Mock, Needs, Origin, Picker, Platform, Result, Selector, files,
 };
-use devpick::{Choice, compat::Tool};
+use devpick::{Choice, Verdict, compat::Tool};
 use devpick_core::fail;
 use std::{io, path::PathBuf};
 
@@ -79,9 +79,20 @@ impl Options {
         self.picker(Mock::replay(inventory), &Work::default()).choices()
     }
 
-    /// Chooses on the real machine, and opens the device.
-    pub fn open(&self, work: &Work) -> Result<Context> {
-        self.picker(Auto::new(), work).open()
+    /// The whole machine with the health of every device, so that a replay decides as the machine would.
+    pub fn examined_inventory(&self) -> Result<Inventory> {
+        Ok(self.recording()?.unwrap_or_else(|| devpick::examine(&Auto::new())))
+    }
+
+    /// Does a job on the real machine, on one device after another until it succeeds.
+    pub fn run<T>(&self, work: &Work, mut job: impl FnMut(&Context) -> Result<T>) -> Result<(T, Context)> {
+        let ((value, context), decision) =
+            self.picker(Auto::new(), work).run(|context| Ok((job(context)?, context.clone())))?;
+        let broken = decision.devices.iter().filter(|device| device.verdict == Verdict::Broken);
+        broken.for_each(|device| {
+            crate::output::note(format_args!("{} ({}) {}", device.name, device.position, device.reason))
+        });
+        Ok((value, context))
     }
 
     pub fn picker<P: Platform>(&self, platform: P, work: &Work) -> Picker<P> {

@@ -20,7 +20,7 @@ pub struct Record {
 
 impl Record {
     pub fn execute(self, options: &Options) -> Result<()> {
-        let inventory = options.inventory()?;
+        let inventory = options.examined_inventory()?;
         let Some(path) = self.output.filter(|path| path.as_os_str() != "-") else {
             return output::print(&files::recording(&inventory));
         };

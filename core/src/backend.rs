@@ -24,6 +24,54 @@ pub trait Platform: Send + Sync + 'static {
 
     /// Finds the device that `descriptor` describes, by its id.
     fn device(&self, descriptor: &Descriptor) -> Result<Self::Device>;
+
+    /// How its devices can be tried.
+    fn nature(&self) -> Nature {
+        Nature::InProcess
+    }
+
+    /// As [`Platform::device`], but the device will open in a worker process.
+    fn isolated_device(&self, descriptor: &Descriptor, isolation: Isolation) -> Result<Self::Device> {
+        let _ = (descriptor, isolation);
+        Err(no_worker())
+    }
+}
+
+/// How a platform's devices can be tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Nature {
+    /// They are not real: their health is what their descriptors say, and nothing of them is cached.
+    Scripted,
+    /// In this process only.
+    InProcess,
+    /// In a worker process, through [`Platform::isolated_device`].
+    Guarded,
+}
+
+/// The time limits on a worker process.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Isolation {
+    /// On opening, compiling and releasing; `None` is the usual one.
+    pub call_limit: Option<Duration>,
+    /// On each launch; `None` is no limit.
+    pub launch_limit: Option<Duration>,
+}
+
+impl Isolation {
+    /// These limits.
+    pub fn new(call_limit: Option<Duration>, launch_limit: Option<Duration>) -> Self {
+        Self { call_limit, launch_limit }
+    }
+}
+
+/// The error for [`Platform::isolated_device`] when no worker can be started.
+pub fn no_worker() -> Error {
+    Error::new(
+        ErrorKind::Input,
+        "isolation needs a worker process: use `Auto`, and call `devpick::init()` first in `main` or set DEVPICK_WORKER",
+    )
 }
 
 /// A device that is present, and not yet opened.
@@ -85,6 +133,14 @@ pub trait Context: Send + Sync + 'static {
 
     /// Waits for all queued work.
     fn finish(&self) -> Result<()>;
+
+    /// Closes it as dropping does, but reports a failure to.
+    fn close(self) -> Result<()>
+    where
+        Self: Sized,
+    {
+        self.finish()
+    }
 }
 
 /// The [`Context`] of a [`Platform`].

@@ -67,11 +67,6 @@ impl Drop for Remote {
 }
 
 impl IsolatedContext {
-    /// Releases everything in the worker, and reports a crash or a hang in doing so.
-    pub fn close(self) -> Result<()> {
-        self.0.call(Request::Close {}, &[])
-    }
-
     fn create(&self, request: Request, payload: &[u8], release: fn(Slot) -> Request) -> Result<Remote> {
         let slot = self.0.call::<u32>(request, payload)? as Slot;
         Ok(Remote { connection: Arc::downgrade(&self.0), slot, release: release(slot) })
@@ -140,6 +135,11 @@ impl Context for IsolatedContext {
         let [x, y, z] = launch.groups.map(|count| count as usize);
         let request = Request::Time { program: program.0.slot, x, y, z };
         self.0.exchange(|channel| send_launch(channel, request, &launch).and_then(|()| channel.receive(&mut [])))
+    }
+
+    /// Releases everything in the worker, and reports a crash or a hang in doing so.
+    fn close(self) -> Result<()> {
+        self.0.call(Request::Close {}, &[])
     }
 
     fn finish(&self) -> Result<()> {

@@ -32,7 +32,7 @@ pub use context::{IsolatedContext, IsolatedDevice, IsolatedMemory, IsolatedProgr
 pub use serve::serve;
 pub use worker::{Listing, Worker};
 
-use devpick_core::backend::Platform;
+use devpick_core::backend::{Isolation, Nature, Platform};
 use devpick_core::{Backend, Descriptor, Inventory, Problem, Result};
 
 /// The backend `B`, with each listing and each opened device in a worker process of its own.
@@ -69,6 +69,14 @@ impl<B: Platform> Platform for Isolated<B> {
 
     fn device(&self, descriptor: &Descriptor) -> Result<IsolatedDevice> {
         Ok(self.worker.device(descriptor))
+    }
+
+    fn nature(&self) -> Nature {
+        if self.inner.nature() == Nature::Scripted { Nature::Scripted } else { Nature::Guarded }
+    }
+
+    fn isolated_device(&self, descriptor: &Descriptor, isolation: Isolation) -> Result<IsolatedDevice> {
+        Ok(self.worker.clone().limited(isolation).device(descriptor))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::call::{Activity, Call};
 use crate::{IsolatedDevice, connection::Connection, message::Request, os, serve};
+use devpick_core::backend::Isolation;
 use devpick_core::{Descriptor, Inventory, Result};
 use std::ffi::{OsStr, OsString};
 use std::{env, path::PathBuf, process::Command, time::Duration};
@@ -88,6 +89,12 @@ impl Worker {
     pub fn launch_limit(mut self, limit: Option<Duration>) -> Self {
         self.limits.launch = limit;
         self
+    }
+
+    /// Sets whichever limits `isolation` has.
+    pub fn limited(self, isolation: Isolation) -> Self {
+        let worker = isolation.call_limit.into_iter().fold(self, Self::call_limit);
+        isolation.launch_limit.into_iter().map(Some).fold(worker, Self::launch_limit)
     }
 
     /// Lists the devices in a short-lived worker.

@@ -28,9 +28,8 @@ fn narrowed<'a, M: 'a, R>(
     start(Launch { groups: launch.groups, arguments: &arguments })
 }
 
-macro_rules! backends {
+macro_rules! devices {
     ($(#[$when:meta] $name:ident($platform:ty),)*) => {
-        pub enum AnyPlatform { $(#[$when] $name($platform),)* }
         #[allow(clippy::large_enum_variant, reason = "it lives only until it is opened")]
         pub enum AnyDevice { $(#[$when] $name(<$platform as Platform>::Device),)* }
         #[allow(clippy::large_enum_variant, reason = "there is one for each opened device")]
@@ -38,26 +37,6 @@ macro_rules! backends {
         pub enum AnyMemory { $(#[$when] $name(MemoryOf<$platform>),)* }
         #[allow(clippy::large_enum_variant, reason = "a box would cost every launch an indirection")]
         pub enum AnyProgram { $(#[$when] $name(ProgramOf<$platform>),)* }
-
-        impl Platform for AnyPlatform {
-            type Device = AnyDevice;
-
-            fn backend(&self) -> Option<Backend> {
-                match *self { $(#[$when] Self::$name(ref platform) => platform.backend(),)* }
-            }
-
-            fn inventory(&self) -> Inventory {
-                match *self { $(#[$when] Self::$name(ref platform) => platform.inventory(),)* }
-            }
-
-            fn inventory_without_drivers(&self) -> Inventory {
-                match *self { $(#[$when] Self::$name(ref platform) => platform.inventory_without_drivers(),)* }
-            }
-
-            fn device(&self, descriptor: &Descriptor) -> Result<AnyDevice> {
-                match *self { $(#[$when] Self::$name(ref platform) => platform.device(descriptor).map(AnyDevice::$name),)* }
-            }
-        }
 
         impl Device for AnyDevice {
             type Context = AnyContext;
@@ -114,11 +93,15 @@ macro_rules! backends {
                 match *self { $(#[$when] Self::$name(ref context) => context.compile(kernel).map(AnyProgram::$name),)* }
             }
 
-            backends!(@start launch -> (), $(#[$when] $name)*);
-            backends!(@start time -> Duration, $(#[$when] $name)*);
+            devices!(@start launch -> (), $(#[$when] $name)*);
+            devices!(@start time -> Duration, $(#[$when] $name)*);
 
             fn finish(&self) -> Result<()> {
                 match *self { $(#[$when] Self::$name(ref context) => context.finish(),)* }
+            }
+
+            fn close(self) -> Result<()> {
+                match self { $(#[$when] Self::$name(context) => context.close(),)* }
             }
         }
     };
@@ -137,6 +120,34 @@ macro_rules! backends {
                 _ => Err(foreign()),
             }
         }
+    };
+}
+
+macro_rules! backends {
+    ($(#[$when:meta] $name:ident($platform:ty),)*) => {
+        pub enum AnyPlatform { $(#[$when] $name($platform),)* }
+
+        impl Platform for AnyPlatform {
+            type Device = AnyDevice;
+
+            fn backend(&self) -> Option<Backend> {
+                match *self { $(#[$when] Self::$name(ref platform) => platform.backend(),)* }
+            }
+
+            fn inventory(&self) -> Inventory {
+                match *self { $(#[$when] Self::$name(ref platform) => platform.inventory(),)* }
+            }
+
+            fn inventory_without_drivers(&self) -> Inventory {
+                match *self { $(#[$when] Self::$name(ref platform) => platform.inventory_without_drivers(),)* }
+            }
+
+            fn device(&self, descriptor: &Descriptor) -> Result<AnyDevice> {
+                match *self { $(#[$when] Self::$name(ref platform) => platform.device(descriptor).map(AnyDevice::$name),)* }
+            }
+        }
+
+        devices! { $(#[$when] $name($platform),)* #[cfg(true)] Isolated(crate::Isolated<AnyPlatform>), }
     };
 }
 

@@ -64,7 +64,9 @@ impl<T: Pod, P: Platform> Buffer<T, P> {
         let offset = self.byte_offset(offset, data.len())?;
         let Storage { memory, context, .. } = &mut self.storage;
         match memory {
-            Some(memory) if !data.is_empty() => context.backend().write(memory, offset, bytemuck::cast_slice(data)),
+            Some(memory) if !data.is_empty() => {
+                context.watch().during(|| context.backend().write(memory, offset, bytemuck::cast_slice(data)))
+            }
             _ => Ok(()),
         }
     }
@@ -74,7 +76,8 @@ impl<T: Pod, P: Platform> Buffer<T, P> {
         let offset = self.byte_offset(offset, into.len())?;
         match &self.storage.memory {
             Some(memory) if !into.is_empty() => {
-                self.storage.context.backend().read(memory, offset, bytemuck::cast_slice_mut(into))
+                let context = &self.storage.context;
+                context.watch().finishing(|| context.backend().read(memory, offset, bytemuck::cast_slice_mut(into)))
             }
             _ => Ok(()),
         }

@@ -1,7 +1,7 @@
 use super::{Buffer, Program};
-use crate::{Auto, Decision, Descriptor, Kernel, Platform, Pod, Result};
-use devpick_core::backend::{Context as _, ContextOf, Device as _};
-use devpick_core::fail;
+use crate::{Auto, Decision, Descriptor, Inventory, Kernel, Platform, Pod, Result, health::watch::Watch};
+use devpick_core::backend::{Context as _, ContextOf, Device as _, Nature};
+use devpick_core::{Request, fail, select};
 use std::{fmt, sync::Arc};
 
 /// An opened device. Work on it takes effect in the order it is issued, from however many threads.
@@ -11,16 +11,29 @@ pub struct Context<P: Platform = Auto>(Arc<Opened<P>>);
 
 struct Opened<P: Platform> {
     backend: ContextOf<P>,
+    watch: Watch,
     device: Descriptor,
     decision: Decision,
 }
 
 impl<P: Platform> Context<P> {
-    pub(crate) fn open(platform: &P, decision: Decision) -> Result<Self> {
+    /// Opens the device that `decision` chose. Its kernels are marked if they kill it, unless it is scripted.
+    pub(crate) fn open(handle: &P::Device, decision: Decision, nature: Nature) -> Result<Self> {
         let device = decision.device()?.clone();
-        let backend =
-            platform.device(&device)?.open().map_err(|error| error.about(format_args!("opening {device}")))?;
-        Ok(Self(Arc::new(Opened { backend, device, decision })))
+        let watch = if nature == Nature::Scripted { Watch::off() } else { Watch::on(&device) };
+        let backend = handle.open().map_err(|error| error.about(format_args!("opening {device}")))?;
+        Ok(Self(Arc::new(Opened { backend, watch, device, decision })))
+    }
+
+    /// Opens a device that has not been chosen, to test it.
+    pub(crate) fn on_trial(handle: &P::Device, device: &Descriptor) -> Result<Self> {
+        let decision = select(&Inventory::from_iter([device.clone()]), &Request::default());
+        Ok(Self(Arc::new(Opened { backend: handle.open()?, watch: Watch::off(), device: device.clone(), decision })))
+    }
+
+    /// Closes the device, and reports a failure to. Its buffers and programs have been dropped.
+    pub(crate) fn close(self) -> Result<()> {
+        Arc::into_inner(self.0).map_or(Ok(()), |opened| opened.backend.close())
     }
 
     /// The device.
@@ -52,20 +65,25 @@ impl<P: Platform> Context<P> {
         if let Some(shortfall) = kernel.needs().shortfall(self.device()) {
             fail!(Limit, "kernel `{}` cannot run here: {} {shortfall}", kernel.name(), self.device());
         }
-        let compiled = self.backend().compile(&kernel.0);
+        let suspect = self.watch().suspect(kernel);
+        let compiled = self.watch().briefly(suspect, || self.backend().compile(&kernel.0));
         let compiled =
             compiled.map_err(|error| error.about(format_args!("kernel `{}` on {}", kernel.name(), self.device())))?;
-        Ok(Program::new(self, kernel, compiled))
+        Ok(Program::new(self, kernel, compiled, suspect))
     }
 
     /// Waits for all queued work. Reading a buffer does so too.
     pub fn finish(&self) -> Result<()> {
-        self.backend().finish()
+        self.watch().finishing(|| self.backend().finish())
     }
 
     /// The backend's own context, which has the raw API's handles.
     pub fn backend(&self) -> &ContextOf<P> {
         &self.0.backend
+    }
+
+    pub(super) fn watch(&self) -> &Watch {
+        &self.0.watch
     }
 
     pub(super) fn is(&self, other: &Self) -> bool {

@@ -1,5 +1,6 @@
 use super::argument::{Argument, Arguments, Passed};
 use super::{Context, Grid};
+use crate::health::watch::Suspect;
 use crate::{Access, Auto, Error, ErrorKind, Kernel, Parameter, Platform, Result};
 use devpick_core::backend::{self, Context as _, Launch, MemoryOf, ProgramOf};
 use devpick_core::text::Bytes;
@@ -12,11 +13,17 @@ pub struct Program<P: Platform = Auto> {
     compiled: ProgramOf<P>,
     context: Context<P>,
     kernel: Kernel,
+    suspect: Option<&'static Suspect>,
 }
 
 impl<P: Platform> Program<P> {
-    pub(super) fn new(context: &Context<P>, kernel: &Kernel, compiled: ProgramOf<P>) -> Self {
-        Self { compiled, context: context.clone(), kernel: kernel.clone() }
+    pub(super) fn new(
+        context: &Context<P>,
+        kernel: &Kernel,
+        compiled: ProgramOf<P>,
+        suspect: Option<&'static Suspect>,
+    ) -> Self {
+        Self { compiled, context: context.clone(), kernel: kernel.clone(), suspect }
     }
 
     /// Checks the arguments against the kernel's signature, and queues a launch.
@@ -34,7 +41,8 @@ impl<P: Platform> Program<P> {
         let grid = grid.into();
         // SAFETY: as in `launch`.
         let start = |launch: Launch<_>| unsafe { self.context.backend().time(&self.compiled, launch) };
-        arguments.with(|arguments| self.checked(grid, arguments, start))
+        let time = arguments.with(|arguments| self.checked(grid, arguments, start))?;
+        self.context.watch().finishing(|| Ok(time))
     }
 
     /// The kernel that it was compiled from.
@@ -62,7 +70,7 @@ impl<P: Platform> Program<P> {
         for (parameter, argument) in pairs() {
             bound.push(self.bind(parameter, argument)?);
         }
-        start(Launch { groups, arguments: &bound })
+        self.context.watch().starting(self.suspect, || start(Launch { groups, arguments: &bound }))
     }
 
     fn check_type(&self, parameter: &Parameter, argument: &Argument<P>) -> Result<()> {

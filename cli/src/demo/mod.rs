@@ -10,6 +10,7 @@ use devpick::{Context, Decision, Grid, Kernel, Result, Verdict};
 use devpick_core::fail;
 use model::{ANGLES, BACKGROUND, Cylinders, LENGTH, RADII, RADIUS, SPREAD};
 use serde_json::json;
+use std::cell::LazyCell;
 use std::time::{Duration, Instant};
 
 pub const EXAMPLES: &str = "\
@@ -28,23 +29,29 @@ const LEAST_BATCH_TIME: Duration = Duration::from_millis(25);
 
 pub fn execute(options: &Options) -> Result<()> {
     let kernel = Kernel::wgsl(include_str!("cylinder.wgsl"))?;
-    let context = options.open(&Work { kernel: Some(&kernel), ..Work::default() })?;
     let (cylinders, q_values) = (Cylinders::new(SPREAD), q_values());
-    let (curve, seconds) = compute(&context, &kernel, &cylinders, &q_values)?;
-    let start = Instant::now();
-    let reference = cylinders.curve(&q_values);
-    let reference_seconds = start.elapsed().as_secs_f64();
-    let error = worst_error(&curve, &reference);
-
-    let outcome = Outcome { curve, error, seconds, reference_seconds };
-    match options.json {
-        true => output::print_json(&outcome.to_json(&context))?,
-        false => output::print(&outcome.describe(&context))?,
+    let reference = LazyCell::new(|| {
+        let start = Instant::now();
+        (cylinders.curve(&q_values), start.elapsed().as_secs_f64())
+    });
+    // The last curve that any device gave, which is shown even if it is wrong.
+    let mut latest = None;
+    let verdict = options.run(&Work { kernel: Some(&kernel), ..Work::default() }, |context| {
+        let (curve, seconds) = compute(context, &kernel, &cylinders, &q_values)?;
+        let error = worst_error(&curve, &reference.0);
+        let (outcome, _) =
+            latest.insert((Outcome { curve, error, seconds, reference_seconds: reference.1 }, context.clone()));
+        if !outcome.is_correct() {
+            fail!(WrongAnswer, "{} computed a wrong curve: its relative error reaches {error:.1e}", context.device());
+        }
+        Ok(())
+    });
+    match latest {
+        Some((outcome, context)) if options.json => output::print_json(&outcome.to_json(&context))?,
+        Some((outcome, context)) => output::print(&outcome.describe(&context))?,
+        None => {}
     }
-    if !outcome.is_correct() {
-        fail!(Driver, "{} computed a wrong curve: its relative error reaches {error:.1e}", context.device());
-    }
-    Ok(())
+    verdict.map(drop)
 }
 
 fn q_values() -> Vec<f32> {

@@ -55,8 +55,11 @@ impl Run {
         let kernel = self.kernel_options.load(&self.kernel)?;
         kernel.signature().check_groups(self.groups.map(u64::from))?;
         let mut variables = self.bindings.load(&kernel)?;
-        let context = options.open(&work(&kernel, &variables))?;
-        let seconds = self.launch(&context, &kernel, &mut variables)?;
+        let ((seconds, results), context) =
+            options.run(&work(&kernel, &variables), |context| self.launch(context, &kernel, &variables))?;
+        for (name, bytes) in results {
+            variables.entry(name).and_modify(|array| array.replace(bytes));
+        }
 
         let mut report = Table::default();
         report.field("device", context.device());
@@ -75,8 +78,8 @@ impl Run {
         }
     }
 
-    /// Leaves the results that are wanted in `variables`, and returns the mean seconds per launch.
-    fn launch(&self, context: &Context, kernel: &Kernel, variables: &mut Variables) -> Result<f64> {
+    /// The mean seconds per launch, and the results that are wanted. The inputs stay as they are, for another device.
+    fn launch(&self, context: &Context, kernel: &Kernel, variables: &Variables) -> Result<(f64, Vec<Output>)> {
         let program = context.compile(kernel)?;
         let parameters = &kernel.signature().parameters;
         let grid = Grid::groups(self.groups.map(|count| count as usize));
@@ -94,16 +97,19 @@ impl Run {
         drop(run_afresh(1)?);
         let (seconds, bound) = run_afresh(self.repeat.get())?;
 
+        let mut results = Vec::new();
         for (parameter, bound) in parameters.iter().zip(bound) {
             let is_wanted = self.bindings.outputs.iter().any(|(name, _)| *name == parameter.name);
-            if let (true, Bound::Storage(buffer), Some(array)) = (is_wanted, bound, variables.get_mut(&parameter.name))
-            {
-                array.replace(buffer.to_vec()?);
+            if let (true, Bound::Storage(buffer)) = (is_wanted, bound) {
+                results.push((parameter.name.clone(), buffer.to_vec()?));
             }
         }
-        Ok(seconds)
+        Ok((seconds, results))
     }
 }
+
+/// A variable's name, and its contents after the launches.
+type Output = (String, Vec<u8>);
 
 /// The kernel, on buffers of these sizes.
 fn work<'a>(kernel: &'a Kernel, variables: &Variables) -> Work<'a> {

@@ -8,7 +8,7 @@ pub use edit::set_device;
 pub use resolve::{Layers, Settings};
 
 use crate::{Result, Selector};
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 /// One config file, or the defaults that an application ships.
 ///
@@ -65,6 +65,11 @@ impl Scope {
     }
 }
 
+/// A time limit in seconds, if it is positive and at most a year.
+pub fn seconds(number: f64) -> Option<Duration> {
+    (number > 0.0 && number <= 3.2e7).then(|| Duration::from_secs_f64(number))
+}
+
 fn canonical_name(name: &str) -> String {
     name.trim().to_lowercase()
 }
@@ -75,6 +80,8 @@ struct Section {
     deny: Vec<Located<Selector>>,
     cautious: Option<Located<bool>>,
     known_good: Vec<Located<Selector>>,
+    isolate: Option<bool>,
+    launch_limit: Option<Duration>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -8,7 +8,8 @@ use toml_edit::{Document, Item, TableLike, Value};
 
 const FORMAT: i64 = 1;
 const MAX_BYTES: usize = 1 << 20;
-const KEYS: [&str; 7] = ["device", "deny", "cautious", "known_good", "app", "kernel", "format"];
+const KEYS: [&str; 9] =
+    ["device", "deny", "cautious", "known_good", "isolate", "launch_limit", "app", "kernel", "format"];
 
 pub fn config(text: &str, path: &str) -> Result<Config> {
     let document = document(text, path)?;
@@ -74,6 +75,16 @@ impl Reader {
                 "cautious" => {
                     let value = item.as_bool().ok_or_else(|| self.error(line, "`cautious` takes true or false"))?;
                     section.cautious = Some(Located { value, line });
+                }
+                "isolate" => {
+                    section.isolate =
+                        Some(item.as_bool().ok_or_else(|| self.error(line, "`isolate` takes true or false"))?)
+                }
+                "launch_limit" => {
+                    let limit =
+                        item.as_float().or(item.as_integer().map(|whole| whole as f64)).and_then(super::seconds);
+                    section.launch_limit =
+                        Some(limit.ok_or_else(|| self.error(line, "`launch_limit` takes a number of seconds"))?);
                 }
                 "format" if is_top && item.as_integer() == Some(FORMAT) => {}
                 "format" if is_top => {

@@ -1,6 +1,7 @@
 //! The order of precedence.
 
 use super::{Config, Located, Scope, Section};
+use crate::backend::Isolation;
 use crate::compat::Tool;
 use crate::policy::{Caution, Denial};
 use crate::{Inventory, Origin, Preference, Request, Result, Selector, Variables};
@@ -55,6 +56,15 @@ impl Layers {
             Source::Selector(preference) => preference.selector.is_native_only(),
             Source::Tool(tool) => tool.is_off(&settings.variables),
         })
+    }
+
+    /// Whether the config files ask for kernels to run in a worker process. A time limit implies that they do.
+    pub fn isolation(&self, settings: &Settings) -> Option<Isolation> {
+        let sections = self.sections(settings);
+        let launch_limit = sections.iter().find_map(|applied| applied.section.launch_limit);
+        let wish =
+            sections.iter().find_map(|applied| applied.section.isolate.or(applied.section.launch_limit.map(|_| true)));
+        (wish == Some(true)).then(|| Isolation::new(None, launch_limit))
     }
 
     /// Puts the preference in force, and the config files' rules, into `request`.

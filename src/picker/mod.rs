@@ -1,8 +1,11 @@
-use crate::settings::{self, Config, Settings};
-use crate::{Choice, Context, Decision, Descriptor, Inventory, Kernel, Needs, Origin, Platform, Preference, Result};
-use crate::{Selector, choices, compat::Tool};
-use devpick_core::{Request, config::Layers, select};
-use std::borrow::Cow;
+//! The options of a choice. [`choose`] makes it.
+
+mod choose;
+
+use crate::settings::{Config, Settings};
+use crate::{Context, Descriptor, Kernel, Needs, Origin, Platform, Preference, Result, Selector, compat::Tool};
+use devpick_core::{Request, backend::Isolation, config::Layers};
+use std::time::Duration;
 
 /// Opens the best device for `kernel`, or the one that the user asked for. [`Picker`] has the options.
 pub fn open<P: Platform>(platform: P, kernel: &Kernel) -> Result<Context<P>> {
@@ -26,6 +29,7 @@ pub struct Picker<P: Platform> {
     layers: Layers,
     /// `None` reads them afresh for each choice.
     settings: Option<Settings>,
+    isolation: Option<Isolation>,
 }
 
 impl<P: Platform> Picker<P> {
@@ -33,7 +37,7 @@ impl<P: Platform> Picker<P> {
     pub fn new(platform: P) -> Self {
         let mut request = Request::default();
         request.backend = platform.backend();
-        Self { platform, request, layers: Layers::default(), settings: None }
+        Self { platform, request, layers: Layers::default(), settings: None, isolation: None }
     }
 
     /// Names the application. It gets a section in config files, and a variable: `MY_APP_DEVICE` for `my-app`.
@@ -111,44 +115,11 @@ impl<P: Platform> Picker<P> {
         self
     }
 
-    /// Chooses without opening. Finding no device is a [`Decision`] too; the errors are malformed settings.
-    pub fn decide(&self) -> Result<Decision> {
-        self.survey().map(|(_, decision)| decision)
-    }
-
-    /// Chooses, and also returns the inventory that the choice was made from.
-    pub fn survey(&self) -> Result<(Inventory, Decision)> {
-        let settings = self.current_settings()?;
-        let inventory = match self.layers.is_off(&settings)? {
-            true => self.platform.inventory_without_drivers(),
-            false => self.platform.inventory(),
-        };
-        let decision = self.decide_on(&inventory, &settings)?;
-        log::debug!("{decision}");
-        Ok((inventory, decision))
-    }
-
-    /// What a settings dialog offers: "automatic", then every device. It lists them even if the GPU is turned off.
-    pub fn choices(&self) -> Result<Vec<Choice>> {
-        let (settings, inventory) = (self.current_settings()?, self.platform.inventory());
-        let mut automatic = self.request.clone();
-        self.layers.apply(&settings, &inventory, &mut automatic)?;
-        automatic.preference = Preference::default();
-        Ok(choices::list(&inventory, &select(&inventory, &automatic), &self.decide_on(&inventory, &settings)?))
-    }
-
-    /// Chooses a device and opens it.
-    pub fn open(&self) -> Result<Context<P>> {
-        Context::open(&self.platform, self.decide()?)
-    }
-
-    fn current_settings(&self) -> Result<Cow<'_, Settings>> {
-        self.settings.as_ref().map_or_else(|| settings::load().map(Cow::Owned), |given| Ok(Cow::Borrowed(given)))
-    }
-
-    fn decide_on(&self, inventory: &Inventory, settings: &Settings) -> Result<Decision> {
-        let mut request = self.request.clone();
-        self.layers.apply(settings, inventory, &mut request)?;
-        Ok(select(inventory, &request))
+    /// Runs kernels in a worker process, each launch under `launch_limit`, as suits those that cannot be trusted.
+    ///
+    /// Opening fails if there is no worker to be had: see [`init`](crate::init).
+    pub fn isolate(mut self, launch_limit: Option<Duration>) -> Self {
+        self.isolation = Some(Isolation::new(None, launch_limit));
+        self
     }
 }

@@ -1,0 +1,138 @@
+//! What is slow to find out, remembered on disk and in this process.
+//!
+//! The cache is only ever a shortcut. An entry that is missing, damaged, expired or unwritable is worked out again.
+
+use crate::files::{io_error, write_atomically};
+use crate::settings::{path_variable, user_folder};
+use crate::{Result, digest::digest};
+use devpick_core::backend::lock;
+use serde::{Serialize, de::DeserializeOwned};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime};
+use std::{fs, thread};
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+/// Keys change with the drivers, but not every change to a machine can be seen.
+pub const SUCCESS_LIFETIME: Duration = DAY.saturating_mul(30);
+/// Nothing stays off for good.
+pub const FAILURE_LIFETIME: Duration = DAY;
+pub const CRASH_LIFETIME: Duration = DAY.saturating_mul(7);
+/// Another process that is working out the same entry is waited for, but not if it seems stuck.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// A folder of the cache.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Shelf {
+    Inventories,
+    Checkups,
+    Crashes,
+}
+
+/// An entry's JSON, and when it expires.
+type Entry = Option<(String, SystemTime)>;
+
+type Slot = Arc<Mutex<Entry>>;
+
+static REMEMBERED: Mutex<BTreeMap<(Shelf, String), Slot>> = Mutex::new(BTreeMap::new());
+
+impl Shelf {
+    pub const ALL: [Self; 3] = [Self::Inventories, Self::Checkups, Self::Crashes];
+
+    pub fn folder(self) -> Option<PathBuf> {
+        let root = path_variable("DEVPICK_CACHE_DIR")
+            .or_else(|| user_folder("LOCALAPPDATA", "Library/Caches", ("XDG_CACHE_HOME", ".cache")));
+        root.map(|root| root.join(format!("{self:?}").to_lowercase()))
+    }
+
+    fn slot(self, key: &str) -> Slot {
+        Arc::clone(lock(&REMEMBERED).entry((self, key.into())).or_default())
+    }
+
+    /// The entry, if there is a good one.
+    pub fn get<T: DeserializeOwned>(self, key: &str) -> Option<T> {
+        let slot = self.slot(key);
+        // Whoever holds it is still working the entry out.
+        let mut entry = slot.try_lock().ok()?;
+        self.recall(key, &mut entry)
+    }
+
+    /// The entry, worked out by `make` if need be. Of many threads and processes, one works and the others wait.
+    pub fn get_or_make<T: Serialize + DeserializeOwned>(self, key: &str, make: impl FnOnce() -> (T, Duration)) -> T {
+        let slot = self.slot(key);
+        let mut entry = lock(&slot);
+        if let Some(value) = self.recall(key, &mut entry) {
+            return value;
+        }
+        let _turn = self.folder().and_then(|folder| take_turn(&folder, key));
+        if let Some(value) = self.recall(key, &mut entry) {
+            return value;
+        }
+        let (value, lifetime) = make();
+        if let Ok(json) = serde_json::to_string(&value) {
+            self.store(key, &[&lifetime.as_secs().to_le_bytes(), json.as_bytes()].concat());
+            *entry = Some((json, SystemTime::now() + lifetime));
+        }
+        value
+    }
+
+    fn recall<T: DeserializeOwned>(self, key: &str, entry: &mut Entry) -> Option<T> {
+        let is_fresh = |(_, expiry): &(String, SystemTime)| SystemTime::now() < *expiry;
+        let from_disk = || {
+            let (bytes, written) = self.load(key)?;
+            let (lifetime, json) = bytes.split_first_chunk()?;
+            let expiry = written.checked_add(Duration::from_secs(u64::from_le_bytes(*lifetime)))?;
+            Some((String::from_utf8(json.into()).ok()?, expiry))
+        };
+        *entry = entry.take().filter(is_fresh).or_else(from_disk).filter(is_fresh);
+        serde_json::from_str(&entry.as_ref()?.0).ok()
+    }
+
+    /// The bytes that `store` wrote, if they are intact, and when.
+    pub fn load(self, key: &str) -> Option<(Vec<u8>, SystemTime)> {
+        let path = self.folder()?.join(key);
+        let metadata = fs::metadata(&path).ok().filter(|metadata| metadata.is_file() && metadata.len() < 1 << 28)?;
+        let written = metadata.modified().ok().filter(|&written| written < SystemTime::now() + DAY)?;
+        let bytes = fs::read(&path).ok()?;
+        let (checksum, payload) = bytes.split_at_checked(digest([]).len())?;
+        (checksum == digest(payload).as_bytes()).then(|| (payload.into(), written))
+    }
+
+    pub fn store(self, key: &str, payload: &[u8]) {
+        let Some(folder) = self.folder().filter(|folder| fs::create_dir_all(folder).is_ok()) else { return };
+        self.files().filter(|(_, age)| *age > SUCCESS_LIFETIME).for_each(|(path, _)| _ = fs::remove_file(path));
+        if let Err(error) = write_atomically(&folder.join(key), &[digest(payload).as_bytes(), payload].concat()) {
+            log::debug!("not cached: {error}");
+        }
+    }
+
+    /// The files that devpick put here, with their ages. The user may have named a folder that holds others.
+    pub fn files(self) -> impl Iterator<Item = (PathBuf, Duration)> {
+        let entries = self.folder().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+        entries.filter_map(|entry| {
+            let is_ours =
+                entry.file_name().to_str()?.get(..digest([]).len())?.bytes().all(|byte| byte.is_ascii_hexdigit());
+            let written = entry.metadata().ok()?.modified().ok().filter(|_| is_ours)?;
+            Some((entry.path(), written.elapsed().unwrap_or_else(|ahead| ahead.duration())))
+        })
+    }
+
+    pub fn clear(self) -> Result<()> {
+        lock(&REMEMBERED).retain(|(shelf, _), _| *shelf != self);
+        self.files().try_for_each(|(path, _)| match fs::remove_file(&path) {
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(io_error("remove", &path, &error)),
+            _ => Ok(()),
+        })
+    }
+}
+
+fn take_turn(folder: &Path, key: &str) -> Option<fs::File> {
+    fs::create_dir_all(folder).ok()?;
+    let (file, start) =
+        (fs::File::options().create(true).append(true).open(folder.join(format!("{key}.lock"))).ok()?, Instant::now());
+    while matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock)) && start.elapsed() < LONGEST_WAIT {
+        thread::sleep(Duration::from_millis(10));
+    }
+    Some(file)
+}

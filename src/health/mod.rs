@@ -1,0 +1,99 @@
+//! Whether devices really work: known-answer kernels, and the memory of crashes.
+
+mod known_answer;
+#[cfg(unix)]
+mod signals;
+pub(crate) mod watch;
+
+use crate::cache::{CRASH_LIFETIME, FAILURE_LIFETIME, SUCCESS_LIFETIME, Shelf};
+use crate::{Checkup, Descriptor, Inventory, Platform, Result, digest::digest, drivers};
+use devpick_core::backend::Nature;
+use std::thread;
+
+/// Lists the devices and checks each that has not been checked lately, in both precisions.
+pub fn examine<P: Platform>(platform: &P) -> Inventory {
+    let mut inventory = platform.inventory();
+    if platform.nature() == Nature::Scripted {
+        return inventory;
+    }
+    let records = Records::open();
+    records.annotate(&mut inventory);
+    let examined = |device: &Descriptor| {
+        let mut device = device.clone();
+        records.complete(platform, &mut device, true);
+        device.health
+    };
+    let mut results = thread::scope(|scope| {
+        let threads: Vec<_> = inventory.devices().map(|device| scope.spawn(|| examined(device))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap_or_default()).collect::<Vec<_>>().into_iter()
+    });
+    inventory.update(|device| device.health = results.next().unwrap_or_default());
+    inventory
+}
+
+/// Empties the cache: what devices there are, how they fared, and which kernels crashed them.
+pub fn forget() -> Result<()> {
+    Shelf::ALL.into_iter().try_for_each(Shelf::clear)
+}
+
+/// Forgets what devices there are and whether they are healthy, so that they are tried afresh.
+pub fn forget_checkups() -> Result<()> {
+    [Shelf::Inventories, Shelf::Checkups].map(Shelf::clear).into_iter().collect()
+}
+
+/// The cache's verdicts for this machine as it is now.
+pub(crate) struct Records {
+    machine: String,
+}
+
+impl Records {
+    pub fn open() -> Self {
+        Self { machine: drivers::fingerprint() }
+    }
+
+    fn key(&self, device: &Descriptor, double: bool) -> String {
+        digest(format!("{} {} {double}", self.machine, route_key(device)).as_bytes())
+    }
+
+    /// Adds what is remembered, and tries nothing.
+    pub fn annotate(&self, inventory: &mut Inventory) {
+        let recent = Shelf::Crashes.files().filter(|(_, age)| *age < CRASH_LIFETIME);
+        let crashes: Vec<_> = recent.filter_map(|(path, _)| path.file_name()?.to_str().map(String::from)).collect();
+        inventory.update(|device| {
+            [device.health.single, device.health.double] =
+                [false, true].map(|double| Shelf::Checkups.get(&self.key(device, double)));
+            let prefix = route_key(device) + "-";
+            device.health.fatal_kernels =
+                crashes.iter().filter_map(|name| name.strip_prefix(&prefix)).map(String::from).collect();
+            device.health.fatal_kernels.sort();
+        });
+    }
+
+    /// Runs the checks that `device` still lacks, and says whether there were any.
+    pub fn complete<P: Platform>(&self, platform: &P, device: &mut Descriptor, double: bool) -> bool {
+        let before = device.health.clone();
+        if device.health.single.is_none() && device.unusable.is_none() {
+            device.health.single = Some(self.checkup(platform, device, false));
+        }
+        if double
+            && device.f64 == Some(true)
+            && device.health.double.is_none()
+            && device.health.single == Some(Checkup::Passed)
+        {
+            device.health.double = Some(self.checkup(platform, device, true));
+        }
+        device.health != before
+    }
+
+    fn checkup<P: Platform>(&self, platform: &P, device: &Descriptor, double: bool) -> Checkup {
+        Shelf::Checkups.get_or_make(&self.key(device, double), || match known_answer::run(platform, device, double) {
+            Ok(()) => (Checkup::Passed, SUCCESS_LIFETIME),
+            Err(error) => (Checkup::Failed(error.to_string()), known_answer::lifetime_of(&error, FAILURE_LIFETIME)),
+        })
+    }
+}
+
+/// One device under one version of its driver.
+fn route_key(device: &Descriptor) -> String {
+    digest(format!("{} {:?}", device.id, device.driver_version).as_bytes())
+}
