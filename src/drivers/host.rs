@@ -44,7 +44,12 @@ impl Host {
             let conda = self.variable("CONDA_PREFIX").filter(is_ours).map(|prefix| prefix.join("lib"));
             found = conda.into_iter().chain(self.paths("LD_LIBRARY_PATH")).map(|place| place.join(name)).collect();
             found.extend(self.cached_libraries(name));
-            found.extend(["/usr/lib64", "/usr/lib", "/lib", "/usr/local/lib"].map(|place| Path::new(place).join(name)));
+            // The cache knows a library only by its soname, and an `.icd` file may give a longer name.
+            let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
+            found.extend(
+                [&multiarch, "/usr/lib64", "/usr/lib", "/lib", "/usr/local/lib"]
+                    .map(|place| Path::new(place).join(name)),
+            );
         }
         found.retain(|path| fs::metadata(path).map_or_else(|error| is_denied(&error), |file| file.is_file()));
         found

@@ -17,9 +17,14 @@ fn the_variable_sets_the_thread_count_and_a_bad_one_is_named() {
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
 fn choosing_native_loads_no_driver() {
-    let sandbox = Sandbox::new();
     let drivers_sought = |arguments, device| {
-        let log = finish(sandbox.command(arguments).env("DEVPICK_DEVICE", device).env("LD_DEBUG", "libs"), 0).stderr;
+        // Each process, workers included, writes a log of its own.
+        let (sandbox, logs) = (Sandbox::new(), tempfile::tempdir().unwrap());
+        let mut command = sandbox.command(arguments);
+        command.env("DEVPICK_DEVICE", device).env("LD_DEBUG", "libs").env("LD_DEBUG_OUTPUT", logs.path().join("log"));
+        finish(&mut command, 0);
+        let read = |entry: std::io::Result<std::fs::DirEntry>| std::fs::read_to_string(entry.unwrap().path()).unwrap();
+        let log: String = logs.path().read_dir().unwrap().map(read).collect();
         ["libOpenCL", "libvulkan", "libcuda"].into_iter().filter(|name| log.contains(name)).collect::<Vec<_>>()
     };
     assert!(drivers_sought("list", "auto").starts_with(&["libOpenCL", "libvulkan"]));
