@@ -1,5 +1,6 @@
 //! Times kernels through devpick beside hand-written ones on the raw API. docs/testing.md describes the method.
 
+mod isolation;
 mod mandelbrot;
 mod measure;
 mod native;
@@ -41,6 +42,7 @@ struct Options {
 type Row = (String, Outcome);
 
 fn main() -> ExitCode {
+    isolation::serve();
     match run(&Options::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -96,9 +98,10 @@ fn compare(device: &Descriptor, inventory: &Inventory, measurements: &[Measureme
 }
 
 fn rows(pair: &Pair<impl Raw>, measurements: &[Measurement]) -> Vec<Row> {
-    let paired = measurements
-        .iter()
-        .filter(|&&each| each != Measurement::Scaling || pair.devpick.device().backend != Backend::Native);
+    let paired = measurements.iter().filter(|&&each| {
+        !matches!(each, Measurement::Scaling | Measurement::Isolation)
+            || pair.devpick.device().backend != Backend::Native
+    });
     paired.map(|&each| row(&each.name(), pair.measure(each))).collect()
 }
 

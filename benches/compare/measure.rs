@@ -11,7 +11,7 @@ const FEWEST_ROUNDS: usize = 5;
 const TIME_PER_MEASUREMENT: Duration = Duration::from_secs(2);
 /// Long enough to hide the cost of waiting.
 const SECONDS_PER_BATCH: f64 = 0.025;
-const QUEUED_LAUNCHES: usize = 1_000;
+pub const QUEUED_LAUNCHES: usize = 1_000;
 const ENDURANCE_LAUNCHES: usize = 1_000_000;
 const ENDURANCE_TIME: Duration = Duration::from_secs(20);
 
@@ -34,6 +34,8 @@ pub enum Measurement {
     Memory,
     /// All of the native backend's threads over one
     Scaling,
+    /// What a worker process adds to a launch on the native backend
+    Isolation,
 }
 
 impl Measurement {
@@ -64,7 +66,9 @@ impl<R: Raw> Pair<R> {
             Measurement::Compile => self.compile_time(),
             Measurement::Upload => self.transfer_rate(sizes.elements, Direction::Up),
             Measurement::Download => self.transfer_rate(sizes.elements, Direction::Down),
-            Measurement::Scaling => Ok(Outcome::Skipped { skipped: "it is measured on the native device" }),
+            Measurement::Scaling | Measurement::Isolation => {
+                Ok(Outcome::Skipped { skipped: "it is measured on the native device" })
+            }
             Measurement::Memory => endurance(&self.devpick),
         }
     }

@@ -16,6 +16,9 @@ pub fn compare(devpick: Context, inventory: &Inventory, measurements: &[Measurem
     if measurements.contains(&Measurement::Scaling) {
         rows.extend(crate::scaling::rows(&pair));
     }
+    if measurements.contains(&Measurement::Isolation) {
+        rows.extend(crate::isolation::rows(&pair.devpick));
+    }
 
     let outcome = |kernel: &Measurement| Some(&rows.iter().find(|(name, _)| *name == kernel.name())?.1);
     let kernels: Option<Vec<_>> = Measurement::KERNELS.iter().map(outcome).collect();

@@ -18,6 +18,13 @@ pub enum Outcome {
         unit: &'static str,
         devpick: Figure,
     },
+    /// What devpick takes in a worker process, beyond what it takes in this one.
+    Added {
+        unit: &'static str,
+        added: f64,
+        isolated: Figure,
+        in_process: Figure,
+    },
     /// Of the ratios of several kernels.
     Summary {
         geometric_mean: f64,
@@ -62,6 +69,13 @@ impl Outcome {
         Self::Compared { unit, ratio: devpick.median / baseline.median, devpick, baseline }
     }
 
+    /// From the seconds that each side took, in each round, for `count` operations.
+    pub fn added(seconds: [Vec<f64>; 2], count: usize) -> Self {
+        let [isolated, in_process] =
+            seconds.map(|side| Figure::of(side.iter().map(|time| 1e6 * time / count as f64).collect()));
+        Self::Added { unit: "µs", added: isolated.median - in_process.median, isolated, in_process }
+    }
+
     pub fn summary(ratios: &[f64]) -> Self {
         let geometric_mean = ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64);
         Self::Summary { geometric_mean, minimum: ratios.iter().copied().fold(f64::INFINITY, f64::min) }
@@ -95,6 +109,13 @@ impl fmt::Display for Outcome {
                 write!(f, "{devpick}  {baseline}  {unit:<8}{ratio:>6.3}")
             }
             Self::Alone { unit, devpick } => write!(f, "{devpick}  {:>16}  {unit}", "skipped"),
+            Self::Added { unit, added, isolated, in_process } => {
+                write!(
+                    f,
+                    "{added:>10.2} {unit} added: {:.2} isolated, {:.2} in process",
+                    isolated.median, in_process.median
+                )
+            }
             Self::Summary { geometric_mean, minimum } => {
                 write!(f, "{geometric_mean:>10.2} times as the geometric mean, and at least {minimum:.2}")
             }

@@ -25,7 +25,11 @@ pub fn serve<P: Platform>(name: &str, make: impl FnOnce() -> P) {
         // A normal exit, since drivers can crash or print in their exit handlers too.
         Ok(Ok(())) => process::exit(0),
         Ok(Err(Broken)) => give_up("the worker's requests were garbled"),
-        Err(_) => os::exit_at_once(101),
+        // Said again, because a backtrace may have pushed it out of what the parent keeps.
+        Err(panic) => {
+            let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
+            give_up(&format!("panicked: {}", message.unwrap_or("no message")))
+        }
     }
 }
 

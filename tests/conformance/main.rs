@@ -10,6 +10,7 @@ mod buffers;
 mod check;
 mod floats;
 mod integers;
+mod isolation;
 mod language;
 mod launches;
 mod layout;
@@ -126,6 +127,7 @@ fn plan(options: &Options, inventory: &Inventory) -> Report {
             report.add_verdict(backend.as_str(), Stop::Skip(reason));
         }
     }
+    isolation::add_columns(&mut report, &inventory.devices().filter(selected).collect::<Vec<_>>());
     let mock = Mock::new();
     for device in mock.inventory().devices() {
         add_device(&mut report, "mock", mock.clone(), device, buffer_tests());
@@ -152,6 +154,7 @@ fn run() -> Result<ExitCode, Box<dyn std::error::Error>> {
 }
 
 fn main() -> ExitCode {
+    isolation::serve();
     run().unwrap_or_else(|error| {
         eprintln!("error: {error}");
         ExitCode::from(2)
