@@ -83,7 +83,7 @@ fn with_progress<T>(message: &str, work: impl FnOnce() -> T) -> T {
 fn works(device: &Descriptor) -> Option<bool> {
     match device.unusable {
         Some(_) => Some(false),
-        None => device.health.single.as_ref().map(|checkup| *checkup == Checkup::Passed),
+        None => device.health.single.as_ref().map(|checkup| !matches!(checkup, Checkup::Failed(_))),
     }
 }
 
@@ -134,6 +134,7 @@ fn device_table(devices: &[&Descriptor], chosen: Option<&Descriptor>) -> Option<
 fn result(checkup: Option<&Checkup>, is_supported: bool) -> Cell {
     match checkup {
         Some(Checkup::Passed) => cell(GOOD, "passed"),
+        Some(Checkup::PassedInWorker) => cell(GOOD, "passed, kept in a worker"),
         Some(Checkup::Failed(_)) => cell(BAD, "failed"),
         None => cell(DIM, if is_supported { "not tested" } else { "unsupported" }),
     }

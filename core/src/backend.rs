@@ -135,12 +135,21 @@ pub trait Context: Send + Sync + 'static {
     fn finish(&self) -> Result<()>;
 
     /// Closes it as dropping does, but reports a failure to.
-    fn close(self) -> Result<()>
+    fn close(self) -> Result<Conduct>
     where
         Self: Sized,
     {
-        self.finish()
+        self.finish().map(|()| Conduct::Clean)
     }
+}
+
+/// What a driver was seen to do to its process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conduct {
+    /// Nothing amiss.
+    Clean,
+    /// It wrote to standard output, or failed at exit.
+    Unruly,
 }
 
 /// The [`Context`] of a [`Platform`].

@@ -3,7 +3,7 @@
 use crate::connection::{Channel, Connection};
 use crate::message::{Binding, CHUNK, Opening, Request, Slot};
 use crate::{Worker, ring::Broken};
-use devpick_core::backend::{Argument, Context, Device, Launch};
+use devpick_core::backend::{Argument, Conduct, Context, Device, Launch};
 use devpick_core::{Descriptor, Error, ErrorKind, Result, kernel::KernelSpec};
 use std::sync::{Arc, Weak};
 use std::{fmt, time::Duration};
@@ -138,8 +138,9 @@ impl Context for IsolatedContext {
     }
 
     /// Releases everything in the worker, and reports a crash or a hang in doing so.
-    fn close(self) -> Result<()> {
-        self.0.call(Request::Close {}, &[])
+    fn close(self) -> Result<Conduct> {
+        self.0.call::<()>(Request::Close {}, &[])?;
+        Ok(if self.0.process.ends_well() { Conduct::Clean } else { Conduct::Unruly })
     }
 
     fn finish(&self) -> Result<()> {

@@ -55,6 +55,10 @@ impl Server {
                     Err(error) => Err(error),
                 };
                 drop(platform);
+                if outcome.is_ok() {
+                    self.enter(Call::Exit);
+                    return self.reply(outcome);
+                }
                 self.reply(outcome)?;
                 // The parent ends us now.
                 self.next(&mut body).and(Err(Broken))

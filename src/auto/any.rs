@@ -1,7 +1,7 @@
 //! One enum for each backend trait, which forwards every call to the backend inside.
 
 use crate::{Backend, Descriptor, Error, ErrorKind, Inventory, Result};
-use devpick_core::backend::{Argument, Context, ContextOf, Device, Launch, MemoryOf, Platform, ProgramOf};
+use devpick_core::backend::{Argument, Conduct, Context, ContextOf, Device, Launch, MemoryOf, Platform, ProgramOf};
 use devpick_core::kernel::KernelSpec;
 use smallvec::SmallVec;
 use std::{sync::Arc, time::Duration};
@@ -100,7 +100,7 @@ macro_rules! devices {
                 match *self { $(#[$when] Self::$name(ref context) => context.finish(),)* }
             }
 
-            fn close(self) -> Result<()> {
+            fn close(self) -> Result<Conduct> {
                 match self { $(#[$when] Self::$name(context) => context.close(),)* }
             }
         }

@@ -114,7 +114,7 @@ impl Platform for Auto {
         // A loader loads all of its drivers, so one bad one sends the good ones to a worker too.
         let mut discovery = discover(platform, descriptor.backend, &drivers::fingerprint());
         Records::open().annotate(&mut discovery.inventory);
-        if discovery.is_safe_in_process && !discovery.inventory.devices().any(|device| device.health.has_failed()) {
+        if discovery.is_safe_in_process && !discovery.inventory.devices().any(|device| device.health.needs_worker()) {
             return platform.device(descriptor);
         }
         self.isolated_device(descriptor, Isolation::default())

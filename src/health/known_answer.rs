@@ -1,7 +1,7 @@
 //! The kernels that a device must get right before it is trusted.
 
 use crate::{Backend, Context, Descriptor, Error, ErrorKind, Kernel, Platform, Pod, Result, workers};
-use devpick_core::backend::{Isolation, Nature};
+use devpick_core::backend::{Conduct, Isolation, Nature};
 use devpick_core::fail;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ const COUNT: usize = 64;
 /// The workgroup size in both kernels. The smallest GPUs allow 12.
 const GROUP: usize = 8;
 
-pub fn run<P: Platform>(platform: &P, device: &Descriptor, double: bool) -> Result<()> {
+pub fn run<P: Platform>(platform: &P, device: &Descriptor, double: bool) -> Result<Conduct> {
     let handle = if platform.nature() == Nature::Guarded && device.backend != Backend::Native {
         let deadline = workers::deadline()?;
         platform.isolated_device(device, Isolation::new(Some(deadline), Some(deadline)))?
@@ -36,7 +36,9 @@ pub fn run<P: Platform>(platform: &P, device: &Descriptor, double: bool) -> Resu
 /// A device that is merely busy or full now may be fine in a minute.
 pub fn lifetime_of(error: &Error, usual: Duration) -> Duration {
     match error.kind() {
-        ErrorKind::OutOfMemory | ErrorKind::Input => Duration::ZERO,
+        ErrorKind::Input => Duration::ZERO,
+        // Long enough for the device that is chosen instead to open apart from this driver.
+        ErrorKind::OutOfMemory => Duration::from_secs(60),
         ErrorKind::Driver | ErrorKind::Timeout => usual / 24,
         _ => usual,
     }

@@ -7,7 +7,7 @@ pub(crate) mod watch;
 
 use crate::cache::{CRASH_LIFETIME, FAILURE_LIFETIME, SUCCESS_LIFETIME, Shelf};
 use crate::{Checkup, Descriptor, Inventory, Platform, Result, digest::digest, drivers};
-use devpick_core::backend::Nature;
+use devpick_core::backend::{Conduct, Nature};
 use std::thread;
 
 /// Lists the devices and checks each that has not been checked lately, in both precisions.
@@ -78,7 +78,7 @@ impl Records {
         if double
             && device.f64 == Some(true)
             && device.health.double.is_none()
-            && device.health.single == Some(Checkup::Passed)
+            && matches!(device.health.single, Some(Checkup::Passed | Checkup::PassedInWorker))
         {
             device.health.double = Some(self.checkup(platform, device, true));
         }
@@ -87,7 +87,8 @@ impl Records {
 
     fn checkup<P: Platform>(&self, platform: &P, device: &Descriptor, double: bool) -> Checkup {
         Shelf::Checkups.get_or_make(&self.key(device, double), || match known_answer::run(platform, device, double) {
-            Ok(()) => (Checkup::Passed, SUCCESS_LIFETIME),
+            Ok(Conduct::Clean) => (Checkup::Passed, SUCCESS_LIFETIME),
+            Ok(Conduct::Unruly) => (Checkup::PassedInWorker, FAILURE_LIFETIME),
             Err(error) => (Checkup::Failed(error.to_string()), known_answer::lifetime_of(&error, FAILURE_LIFETIME)),
         })
     }

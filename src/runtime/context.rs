@@ -1,6 +1,6 @@
 use super::{Buffer, Program};
 use crate::{Auto, Decision, Descriptor, Inventory, Kernel, Platform, Pod, Result, health::watch::Watch};
-use devpick_core::backend::{Context as _, ContextOf, Device as _, Nature};
+use devpick_core::backend::{Conduct, Context as _, ContextOf, Device as _, Nature};
 use devpick_core::{Request, fail, select};
 use std::{fmt, sync::Arc};
 
@@ -32,8 +32,8 @@ impl<P: Platform> Context<P> {
     }
 
     /// Closes the device, and reports a failure to. Its buffers and programs have been dropped.
-    pub(crate) fn close(self) -> Result<()> {
-        Arc::into_inner(self.0).map_or(Ok(()), |opened| opened.backend.close())
+    pub(crate) fn close(self) -> Result<Conduct> {
+        Arc::into_inner(self.0).map_or(Ok(Conduct::Clean), |opened| opened.backend.close())
     }
 
     /// The device.

@@ -23,6 +23,8 @@ pub struct Health {
 pub enum Checkup {
     /// It built, ran and gave the right answer.
     Passed,
+    /// It gave the right answer, but its driver wrote to standard output or failed at exit.
+    PassedInWorker,
     /// What happened instead.
     Failed(String),
 }
@@ -39,6 +41,11 @@ impl Health {
                 "crashed or was lost when it last ran this kernel; `devpick doctor --reset` forgets that".into()
             }),
         }
+    }
+
+    /// Whether a check showed that its driver must be kept out of the application's process.
+    pub fn needs_worker(&self) -> bool {
+        [&self.single, &self.double].into_iter().flatten().any(|checkup| *checkup != Checkup::Passed)
     }
 
     /// Whether any check has failed.

@@ -1,0 +1,250 @@
+//! Faults that take more than one driver, process or start to show.
+
+use crate::machine::{ANSWER, FAKE, Machine, POCL, files, kernel, platform, wait_for};
+use crate::rig::Rig;
+use devpick::{Auto, Kernel};
+use serde_json::json;
+use std::os::unix::{fs::PermissionsExt, process::ExitStatusExt};
+use std::{env, fs, path::Path, sync::Barrier, thread};
+
+macro_rules! named {
+    ($($test:ident),* $(,)?) => { &[$((stringify!($test), $test)),*] };
+}
+
+type Test = fn(&Rig);
+
+pub const ALL: &[(&str, Test)] = named![
+    a_healthy_driver_is_chosen_and_runs_in_process,
+    drivers_that_crash_only_together_are_kept_apart,
+    a_crash_in_an_exit_handler_spares_the_application,
+    a_kernel_that_killed_a_device_is_kept_off_it_until_a_reset,
+    a_kernel_that_kills_a_worker_is_retried_elsewhere,
+    an_interrupted_launch_marks_nothing,
+    a_demanded_device_is_never_replaced,
+    a_warm_cache_loads_no_driver_until_the_drivers_change,
+    a_damaged_cache_is_harmless,
+    a_cache_that_cannot_be_written_is_harmless,
+    many_processes_choose_and_run_at_once,
+    many_threads_choose_and_run_at_once,
+    doctor_tells_causes_apart,
+];
+
+const CROWD: usize = 32;
+/// The argument that makes this executable an application.
+pub const THREADED_APPLICATION: &str = "--threaded-application";
+
+/// Without this, the other tests could pass by never wanting the fake.
+fn a_healthy_driver_is_chosen_and_runs_in_process(rig: &Rig) {
+    let machine = Machine::with_fake(rig, "");
+    assert_eq!(machine.json("pick")["chosen"]["class"], "discrete");
+    machine.assert_never_in_application("fake");
+    assert_eq!(machine.compute("squares", ""), FAKE);
+    assert!(machine.events("fake").iter().any(|event| event.is_application));
+    machine.assert_tidy("fake");
+}
+
+fn drivers_that_crash_only_together_are_kept_apart(rig: &Rig) {
+    let (machine, names) = (Machine::new(rig), ["one", "other"]);
+    names.iter().for_each(|name| machine.install(name, "company abort"));
+    assert_eq!(machine.compute("squares", ""), FAKE);
+    assert_eq!(machine.compute("squares", "--device opencl,cpu"), POCL);
+    assert!(names.iter().flat_map(|name| machine.events(name)).any(|event| event.what == "abort"));
+    for name in names {
+        machine.assert_never_in_application(name);
+        machine.assert_tidy(name);
+    }
+}
+
+fn a_crash_in_an_exit_handler_spares_the_application(rig: &Rig) {
+    let machine = Machine::with_fake(rig, "exit segfault");
+    machine.json("list");
+    machine.compute("squares", "");
+    assert_eq!(machine.compute("squares", "--device opencl,cpu"), POCL);
+    machine.assert_never_in_application("fake");
+    machine.assert_tidy("fake");
+}
+
+pub fn vulkan_crash(rig: &Rig, lavapipe: &Path) {
+    let mut machine = Machine::new(rig);
+    let driver = json!({"library_path": machine.library("fake", "load segfault"), "api_version": "1.3.0"});
+    machine.write("fake_icd.json", json!({"file_format_version": "1.0.0", "ICD": driver}).to_string());
+    let manifests = env::join_paths([&machine.path("fake_icd.json"), lavapipe]).unwrap();
+    machine.variables.push(("VK_ICD_FILENAMES", manifests.into()));
+
+    let problems = machine.json("list")["problems"].to_string();
+    assert!(problems.contains("fake_icd.json"), "{problems}");
+    let device = machine.finish_kernel(machine.start_kernel("squares", "out.bin", "--device wgpu"), "out.bin");
+    assert!(device["name"].as_str().unwrap().contains("llvmpipe"), "{}", device["name"]);
+    assert_eq!(machine.compute("squares", "--device opencl"), POCL);
+    machine.assert_never_in_application("fake");
+    machine.assert_tidy("fake");
+}
+
+fn a_kernel_that_killed_a_device_is_kept_off_it_until_a_reset(rig: &Rig) {
+    for (fault, signal) in [("segfault", libc::SIGSEGV), ("abort", libc::SIGABRT)] {
+        let machine = Machine::with_fake(rig, &format!("kernel:deadly {fault}"));
+        let first = machine.start_kernel("deadly", "out.bin", "").finish();
+        assert_eq!(first.status.signal(), Some(signal), "{first}");
+        assert_ne!(machine.compute("deadly", ""), FAKE);
+        assert_eq!(machine.compute("squares", ""), FAKE);
+
+        machine.script("fake", "");
+        assert_ne!(machine.compute("deadly", ""), FAKE);
+        machine.start("doctor --reset").finish();
+        assert_eq!(machine.compute("deadly", ""), FAKE);
+    }
+}
+
+fn a_kernel_that_kills_a_worker_is_retried_elsewhere(rig: &Rig) {
+    let machine = Machine::with_fake(rig, "kernel:deadly segfault");
+    machine.write("config.toml", "isolate = true");
+    for _ in 0..2 {
+        assert_ne!(machine.compute("deadly", ""), FAKE);
+        assert_eq!(machine.events("fake").iter().filter(|event| event.what == "segfault").count(), 1);
+    }
+    assert_eq!(machine.compute("squares", ""), FAKE);
+    machine.assert_never_in_application("fake");
+    machine.assert_tidy("fake");
+}
+
+fn an_interrupted_launch_marks_nothing(rig: &Rig) {
+    for (signal, isolate) in
+        [(libc::SIGINT, false), (libc::SIGKILL, false), (libc::SIGINT, true), (libc::SIGKILL, true)]
+    {
+        let machine = Machine::with_fake(rig, "kernel:deadly hang");
+        machine.write("config.toml", format!("isolate = {isolate}"));
+        let running = machine.start_kernel("deadly", "out.bin", "");
+        let launch = wait_for("the launch", || machine.events("fake").into_iter().find(|event| event.what == "hang"));
+        running.signal(signal);
+        assert_eq!(running.finish().status.signal(), Some(signal));
+        if isolate {
+            // SAFETY: no status is asked for. The orphan has become our child.
+            let reap = || unsafe { libc::waitpid(launch.pid as i32, std::ptr::null_mut(), libc::WNOHANG) };
+            wait_for("the worker to die with its parent", || (reap() > 0).then_some(()));
+        }
+        machine.script("fake", "");
+        assert_eq!(machine.compute("deadly", ""), FAKE, "after signal {signal}");
+    }
+}
+
+fn a_demanded_device_is_never_replaced(rig: &Rig) {
+    for script in ["load segfault", "build abort", "read wrong", "kernel:deadly error"] {
+        let machine = Machine::with_fake(rig, script);
+        let ended = machine.start_kernel("deadly", "out.bin", "--device name=fake").finish();
+        assert!(ended.status.code() == Some(1) && !machine.path("out.bin").exists(), "{script}: {ended}");
+        assert_ne!(machine.compute("deadly", "--device name=fake;auto"), FAKE, "{script}");
+    }
+}
+
+fn chosen(machine: &Machine) -> String {
+    platform(&machine.json("pick")["chosen"])
+}
+
+fn a_warm_cache_loads_no_driver_until_the_drivers_change(rig: &Rig) {
+    let machine = Machine::with_fake(rig, "");
+    assert_eq!(chosen(&machine), FAKE);
+    let cold = machine.events("fake");
+    assert_eq!(chosen(&machine), FAKE);
+    assert_eq!(machine.events("fake"), cold);
+
+    fs::remove_file(machine.path("vendors/fake.icd")).unwrap();
+    assert_ne!(chosen(&machine), FAKE);
+    machine.install("newer", "");
+    assert_eq!(chosen(&machine), FAKE);
+}
+
+fn a_damaged_cache_is_harmless(rig: &Rig) {
+    let machine = Machine::with_fake(rig, "read wrong");
+    let healthy = chosen(&machine);
+    let damages: [fn(&mut Vec<u8>); 4] = [
+        |bytes| bytes.truncate(bytes.len() / 2),
+        Vec::clear,
+        |bytes| bytes.fill(0xff),
+        |bytes| *bytes = b"[{}]".into(),
+    ];
+    for damage in damages {
+        let cached = files(&machine.path("cache"));
+        assert!(!cached.is_empty());
+        for file in cached {
+            let mut bytes = fs::read(&file).unwrap();
+            damage(&mut bytes);
+            fs::write(file, bytes).unwrap();
+        }
+        assert_eq!(machine.compute("squares", ""), healthy);
+    }
+    machine.assert_never_in_application("fake");
+}
+
+fn a_cache_that_cannot_be_written_is_harmless(rig: &Rig) {
+    let machine = Machine::with_fake(rig, "read wrong");
+    let cache = machine.path("cache");
+    fs::create_dir(&cache).unwrap();
+    fs::set_permissions(&cache, PermissionsExt::from_mode(0o555)).unwrap();
+    assert_eq!(machine.compute("squares", "--device opencl"), POCL);
+
+    // Permissions do not stop root, but a file in the folder's place does.
+    fs::remove_dir_all(&cache).unwrap();
+    machine.write("cache", "");
+    assert_eq!(machine.compute("squares", "--device opencl"), POCL);
+    machine.assert_never_in_application("fake");
+    machine.assert_tidy("fake");
+}
+
+fn many_processes_choose_and_run_at_once(rig: &Rig) {
+    let machine = Machine::with_fake(rig, "");
+    let outputs: Vec<_> = (0..CROWD).map(|index| format!("{index}.bin")).collect();
+    let crowd: Vec<_> = outputs.iter().map(|output| machine.start_kernel("squares", output, "")).collect();
+    for (running, output) in crowd.into_iter().zip(&outputs) {
+        assert_eq!(platform(&machine.finish_kernel(running, output)), FAKE);
+    }
+    machine.assert_tidy("fake");
+}
+
+fn many_threads_choose_and_run_at_once(rig: &Rig) {
+    // In process, and then in workers.
+    for (script, expected) in [("", FAKE), ("load segfault", POCL)] {
+        let mut machine = Machine::with_fake(rig, script);
+        machine.variables.push(("DEVPICK_DEVICE", "opencl".into()));
+        let platforms = machine.start_program(&env::current_exe().unwrap(), THREADED_APPLICATION).finish().json();
+        assert_eq!(platforms, json!(vec![expected; CROWD]));
+        machine.assert_tidy("fake");
+    }
+}
+
+/// Prints the platform that each thread ran on.
+pub fn threaded_application() {
+    let (kernel, start) = (Kernel::wgsl(&kernel("squares")).unwrap(), Barrier::new(CROWD));
+    let compute = || -> devpick::Result<String> {
+        start.wait();
+        let context = devpick::open(Auto::new(), &kernel)?;
+        let mut values = context.zeros::<u32>(ANSWER.len())?;
+        context.compile(&kernel)?.launch(ANSWER.len(), (&mut values,))?;
+        assert_eq!(values.to_vec()?, ANSWER);
+        Ok(context.device().platform.clone())
+    };
+    let platforms =
+        thread::scope(|scope| [(); CROWD].map(|()| scope.spawn(compute)).map(|thread| thread.join().unwrap().unwrap()));
+    println!("{}", json!(platforms));
+}
+
+fn doctor_tells_causes_apart(rig: &Rig) {
+    let machine = Machine::new(rig);
+    let diagnose = |file: Option<&str>| {
+        let ended = machine.start("doctor --json").finish();
+        let report: serde_json::Value = serde_json::from_str(&ended.stdout).unwrap_or_else(|_| panic!("{ended}"));
+        let found = report["drivers"].as_array().unwrap().iter().find(|driver| {
+            driver["backend"] == "opencl" && file.is_none_or(|file| driver["file"].to_string().contains(file))
+        });
+        let driver = found.unwrap_or_else(|| panic!("{file:?} is not in {ended}"));
+        (driver["status"].to_string(), driver["remedy"].as_str().map(str::to_owned))
+    };
+    machine.install("fake", "load segfault");
+    machine.write("vendors/gone.icd", machine.path("drivers/gone.so").to_str().unwrap());
+    let [healthy, broken, dangling] = ["pocl.icd", "fake.icd", "gone.icd"].map(|file| diagnose(Some(file)));
+    files(&machine.path("vendors")).into_iter().for_each(|file| fs::remove_file(file).unwrap());
+    let all = [healthy, broken, dangling, diagnose(None)];
+    for (index, (status, remedy)) in all.iter().enumerate().skip(1) {
+        assert!(remedy.is_some(), "{all:?}");
+        assert!(all[..index].iter().all(|other| other.0 != *status && other.1 != *remedy), "{all:?}");
+    }
+}
