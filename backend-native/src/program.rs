@@ -28,7 +28,7 @@ impl Slots {
 
 impl NativeProgram {
     pub(crate) fn compile(spec: &Arc<KernelSpec>) -> Result<Self> {
-        let code = codegen::compile(&devpick_wgsl::Shader::lower(&spec.source)?)?;
+        let code = codegen::compile(&devpick_wgsl::Shader::lower(spec.wgsl()?)?)?;
         Ok(Self { spec: Arc::clone(spec), code, pace: Pace::default() })
     }
 

@@ -6,16 +6,18 @@ use crate::handle::{Handle, Object};
 use crate::{OpenClMemory, decode, memory};
 use devpick_core::backend::{Argument, Launch, lock};
 use devpick_core::{Error, ErrorKind, Result, fail, kernel::KernelSpec};
-use devpick_wgsl::c::{CArgument, Dialect, translate};
-use opencl3::error_codes::{CL_INVALID_ARG_VALUE, CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES};
+use devpick_wgsl::c::{CArgument, Dialect, for_kernel};
+use opencl3::error_codes::{
+    CL_INVALID_ARG_VALUE, CL_INVALID_KERNEL_NAME, CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES,
+};
 use opencl3::types::{cl_command_queue, cl_event};
 use opencl3::{kernel::CL_KERNEL_WORK_GROUP_SIZE, program::CL_PROGRAM_BUILD_LOG};
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex};
 
-/// No warnings: they would be about generated code, and some drivers print them on the application's stderr.
-const BUILD_OPTIONS: &CStr = c"-w";
+/// No warnings: some drivers print them on the application's stderr.
+const QUIET: &str = "-w";
 
 /// A kernel built for one OpenCL device.
 pub struct OpenClProgram {
@@ -37,20 +39,33 @@ struct Slot {
 
 impl OpenClProgram {
     pub(crate) fn build(context: &Handle, ids: DeviceIds, spec: &Arc<KernelSpec>) -> Result<Self> {
-        let translation = translate(&spec.source, Dialect::OpenCl)?;
+        let translation = for_kernel(spec, Dialect::OpenCl)?;
         let Ok(entry) = CString::new(translation.entry) else { fail!(Kernel, "the entry point's name holds a NUL") };
+        let options: Vec<_> = [QUIET].into_iter().chain(translation.options.iter().map(String::as_str)).collect();
+        let Ok(options) = CString::new(options.join(" ")) else { fail!(Kernel, "a build option holds a NUL") };
+        // A length of zero would have the driver look for a NUL, and some stop at one whatever the length.
+        if translation.code.is_empty() || translation.code.contains('\0') {
+            fail!(Kernel, "the source is empty or holds a NUL");
+        }
         let (code, length) = (translation.code.as_ptr().cast(), translation.code.len());
         // SAFETY: the context is live, there is one string of the given length, and the new program is ours.
         let program = unsafe {
             let raw = create!(clCreateProgramWithSource(context.raw(), 1, &raw const code, &raw const length))?;
             Handle::new(Object::Program, raw)
         };
-        let options = BUILD_OPTIONS.as_ptr();
+        let options = options.as_ptr();
         // SAFETY: the program is live, and the list holds its context's one device.
         unsafe { call!(clBuildProgram(program.raw(), 1, &raw const ids.device, options, None, null_mut())) }
             .map_err(|failure| build_error(failure, &program, ids))?;
         // SAFETY: the program is built, the name ends in a NUL, and the new kernel is ours.
-        let kernel = unsafe { Handle::new(Object::Kernel, create!(clCreateKernel(program.raw(), entry.as_ptr()))?) };
+        let kernel = match unsafe {
+            create!(clCreateKernel(program.raw(), entry.as_ptr())).map(|raw| Handle::new(Object::Kernel, raw))
+        } {
+            Err(Failure { code: CL_INVALID_KERNEL_NAME, .. }) => {
+                fail!(Kernel, "the source has no kernel named {entry:?}")
+            }
+            kernel => kernel?,
+        };
         let slots = translation.arguments.into_iter().map(|source| Slot { source, held: Vec::new(), block: None });
         Ok(Self { slots: Mutex::new(slots.collect()), kernel, _program: program, spec: spec.clone() })
     }

@@ -72,7 +72,7 @@ impl WgpuProgram {
 }
 
 fn build(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipeline> {
-    let source = wgpu::ShaderSource::Naga(Cow::Owned(shader::prepare(&kernel.source, variant)?));
+    let source = wgpu::ShaderSource::Naga(Cow::Owned(shader::prepare(kernel.wgsl()?, variant)?));
     let (label, folded) = (Some(kernel.name.as_str()), variant.fold.is_some());
     let accesses = kernel.signature.parameters.iter().map(|parameter| parameter.access);
     let entries: Vec<_> = accesses.chain(folded.then_some(Access::Uniform)).zip(0..).map(layout_entry).collect();

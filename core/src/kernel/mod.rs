@@ -6,6 +6,7 @@ mod signature;
 pub use needs::Needs;
 pub use signature::{Access, Element, Layout, Parameter, Scalar, Signature};
 
+use crate::{Backend, Result, fail};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -15,8 +16,10 @@ use std::collections::BTreeMap;
 pub struct KernelSpec {
     /// The name that settings and messages use.
     pub name: String,
-    /// The code.
+    /// The WGSL. Its text is empty if the kernel is written only in C: see [`KernelSpec::wgsl`].
     pub source: Source,
+    /// C that a backend compiles in place of the WGSL, at most one for each backend.
+    pub hand_written: Vec<HandWritten>,
     /// Its parameters and workgroup size.
     pub signature: Signature,
     /// What a device must offer to run it.
@@ -26,7 +29,37 @@ pub struct KernelSpec {
 impl KernelSpec {
     /// A kernel named after its entry point.
     pub fn new(source: Source, signature: Signature, needs: Needs) -> Self {
-        Self { name: source.entry.clone().unwrap_or_default(), source, signature, needs }
+        Self { name: source.entry.clone().unwrap_or_default(), source, hand_written: Vec::new(), signature, needs }
+    }
+
+    /// The WGSL, for a backend that has no hand-written text to use.
+    pub fn wgsl(&self) -> Result<&Source> {
+        if self.source.text.is_empty() && !self.hand_written.is_empty() {
+            let backends: Vec<_> = self.hand_written.iter().map(|code| code.backend).collect();
+            fail!(Kernel, "kernel `{}` has no WGSL, and {}", self.name, needs::written_for(&backends));
+        }
+        Ok(&self.source)
+    }
+}
+
+/// OpenCL C or CUDA C. Its function takes the signature's parameters in order: buffers as pointers, uniforms by value.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct HandWritten {
+    /// The backend whose language it is in.
+    pub backend: Backend,
+    /// The source text.
+    pub text: String,
+    /// The name of the kernel function.
+    pub entry: String,
+    /// Options for the compiler.
+    pub options: Vec<String>,
+}
+
+impl HandWritten {
+    /// This function of this text, with no options.
+    pub fn new(backend: Backend, text: &str, entry: &str) -> Self {
+        Self { backend, text: text.into(), entry: entry.into(), options: Vec::new() }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What work demands of a device, and the first way in which a device falls short.
 
 use crate::text::Bytes;
-use crate::{Descriptor, Features, Selector};
+use crate::{Backend, Descriptor, Features, Selector};
 use serde::{Deserialize, Serialize};
 
 /// What a device must offer. A kernel derives most of this from its own source; no selector overrides it.
@@ -29,6 +29,8 @@ pub struct Needs {
     pub buffer_bytes: u64,
     /// All buffers together.
     pub memory_bytes: u64,
+    /// The only backends that can run the work, if a kernel has no WGSL.
+    pub backends: Option<Vec<Backend>>,
     /// Selectors that the device must match, such as `!gpu`.
     pub conditions: Vec<Selector>,
     /// The fingerprints of the kernels, to keep each off a device that it has brought down.
@@ -52,6 +54,10 @@ impl Needs {
             uniform_bytes: self.uniform_bytes.max(other.uniform_bytes),
             buffer_bytes: self.buffer_bytes.max(other.buffer_bytes),
             memory_bytes: self.memory_bytes.max(other.memory_bytes),
+            backends: match (self.backends, &other.backends) {
+                (Some(ours), Some(theirs)) => Some(ours.into_iter().filter(|it| theirs.contains(it)).collect()),
+                (ours, theirs) => ours.or_else(|| theirs.clone()),
+            },
             conditions: self.conditions,
             kernels: self.kernels,
         }
@@ -66,6 +72,9 @@ impl Needs {
     pub fn shortfall(&self, device: &Descriptor) -> Option<String> {
         if let Some(reason) = &device.unusable {
             return Some(reason.clone());
+        }
+        if let Some(backends) = self.backends.as_ref().filter(|backends| !backends.contains(&device.backend)) {
+            return Some(format!("cannot run the work, which {}", written_for(backends)));
         }
         match device.f64 {
             Some(false) if self.f64 => return Some("lacks f64, which the kernel needs".into()),
@@ -110,4 +119,12 @@ impl Needs {
         first_exceeded(&counts, |count| count.to_string())
             .or_else(|| first_exceeded(&sizes, |size| Bytes(size).to_string()))
     }
+}
+
+pub(super) fn written_for(backends: &[Backend]) -> String {
+    if backends.is_empty() {
+        return "has kernels that share no backend".into();
+    }
+    let names: Vec<_> = backends.iter().map(|backend| backend.as_str()).collect();
+    format!("is written only for {}", names.join(" and "))
 }

@@ -32,6 +32,7 @@ impl Emitter<'_> {
             code: sections.filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n"),
             entry,
             arguments,
+            options: Vec::new(),
         }
     }
 

@@ -12,13 +12,14 @@ pub use dialect::Dialect;
 
 use crate::Shader;
 use crate::ir::{Cell, Label, Op, Program, Value, Var};
-use devpick_core::{Result, kernel::Source};
+use devpick_core::kernel::{Access, KernelSpec, Parameter, Source};
+use devpick_core::{Backend, Result};
 use expression::Expression;
 use names::Names;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use versions::Version;
 
-/// A kernel in C. It needs no build options.
+/// A kernel in C.
 #[derive(Clone, Debug)]
 pub struct Translation {
     /// The source text.
@@ -27,6 +28,8 @@ pub struct Translation {
     pub entry: String,
     /// What to pass for each of that function's parameters.
     pub arguments: Vec<CArgument>,
+    /// Options for the compiler. Generated code needs none.
+    pub options: Vec<String>,
 }
 
 /// One parameter of the C function. `parameter` is an index into the kernel's signature.
@@ -41,6 +44,27 @@ pub enum CArgument {
     Field { parameter: usize, offset: usize, size: usize },
     /// A pointer to a copy of a whole uniform in device memory.
     Block { parameter: usize },
+}
+
+/// The kernel's hand-written text in this dialect if it has one, and otherwise the translation of its WGSL.
+pub fn for_kernel(spec: &KernelSpec, dialect: Dialect) -> Result<Translation> {
+    let backend = match dialect {
+        Dialect::OpenCl => Backend::OpenCl,
+        Dialect::Cuda => Backend::Cuda,
+    };
+    let Some(code) = spec.hand_written.iter().find(|code| code.backend == backend) else {
+        return translate(spec.wgsl()?, dialect);
+    };
+    let argument = |(parameter, declared): (usize, &Parameter)| match declared.access {
+        Access::Uniform => CArgument::Field { parameter, offset: 0, size: declared.layout.fixed_size as usize },
+        Access::Read | Access::ReadWrite => CArgument::Buffer { parameter },
+    };
+    Ok(Translation {
+        code: code.text.clone(),
+        entry: code.entry.clone(),
+        arguments: spec.signature.parameters.iter().enumerate().map(argument).collect(),
+        options: code.options.clone(),
+    })
 }
 
 /// Translates a WGSL kernel.
