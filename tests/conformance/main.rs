@@ -16,6 +16,7 @@ mod launches;
 mod layout;
 mod matrices;
 mod report;
+mod subgroups;
 mod table;
 mod workgroups;
 
@@ -44,6 +45,7 @@ fn all_tests<P: Platform>() -> Vec<Test<P>> {
         layout: structs runtime_arrays matrices stray_indices;
         integers: unsigned signed bits;
         floats: arithmetic transcendental geometry conversions packing doubles;
+        subgroups: whole partial;
         matrices: products square;
         language: control_flow values names;
         workgroups: zeroed_memory barriers early_return partial_workgroups uniform_load atomics;

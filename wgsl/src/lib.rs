@@ -25,7 +25,7 @@ use devpick_core::kernel::{KernelSpec, Source};
 pub fn check(mut source: Source) -> Result<KernelSpec> {
     let (entry, signature, needs) = limits::with_deep_stack(|| {
         let shader = Shader::parse_here(&source)?;
-        let program = shader.lower_here()?;
+        let program = shader.lower_here(lower::Subgroups::Emulated)?;
         let signature = reflect::signature(&shader);
         let needs = reflect::needs(&shader, &signature, &program);
         Ok((program.name, signature, needs))

@@ -4,6 +4,7 @@ use crate::{Shader, ir};
 use devpick_core::Needs;
 use devpick_core::kernel::{Access, Layout, Parameter, Scalar, Signature};
 use naga::common::wgsl::TypeContext;
+use naga::valid::{Capabilities, ValidationFlags, Validator};
 use naga::{AddressSpace, ArraySize, Handle, Module, StorageAccess, Type, TypeInner};
 use std::collections::BTreeSet;
 
@@ -55,7 +56,13 @@ pub fn needs(shader: &Shader, signature: &Signature, program: &ir::Program) -> N
             _ => {}
         }
     }
+    needs.features.subgroups = uses_subgroups(module);
     needs
+}
+
+pub fn uses_subgroups(module: &Module) -> bool {
+    let without = Capabilities::all() - Capabilities::SUBGROUP - Capabilities::SUBGROUP_BARRIER;
+    Validator::new(ValidationFlags::all(), without).validate_resolved_overrides(module).is_err()
 }
 
 fn scalar_of(inner: &TypeInner) -> Option<naga::Scalar> {

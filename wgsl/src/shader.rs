@@ -1,5 +1,7 @@
 //! From text to one validated entry point with its overrides applied.
 
+use crate::lower::Subgroups;
+use crate::uniformity::{Among, Uniformity};
 use crate::{ir, limits, lower, passes};
 use devpick_core::kernel::Source;
 use devpick_core::{Error, ErrorKind, Result, fail};
@@ -30,7 +32,24 @@ impl Shader {
 
     /// Parses, validates and lowers.
     pub fn lower(source: &Source) -> Result<ir::Program> {
-        limits::with_deep_stack(|| Self::parse_here(source)?.lower_here())
+        limits::with_deep_stack(|| Self::parse_here(source)?.lower_here(Subgroups::Emulated))
+    }
+
+    /// As `lower`, but with subgroup operations as shuffles if only whole warps can execute them.
+    pub(crate) fn lower_for_warps(source: &Source) -> Result<ir::Program> {
+        limits::with_deep_stack(|| {
+            let shader = Self::parse_here(source)?;
+            let program = shader.lower_here(Subgroups::Warps)?;
+            let is_whole = || {
+                let warps = Uniformity::of(&program, Among::Lanes(ir::SUBGROUP_SIZE));
+                program.invocations().is_multiple_of(ir::SUBGROUP_SIZE) && !warps.has_divergent_shuffle()
+            };
+            if !crate::reflect::uses_subgroups(&shader.module) || is_whole() {
+                Ok(program)
+            } else {
+                shader.lower_here(Subgroups::Emulated)
+            }
+        })
     }
 
     /// The variable behind each parameter of the signature.
@@ -51,7 +70,7 @@ impl Shader {
     pub(crate) fn parse_here(source: &Source) -> Result<Self> {
         let path = source.path.clone().unwrap_or_else(|| "wgsl".into());
         limits::check_text(&source.text).map_err(|error| error.about(&path))?;
-        let listing = Listing { text: source.text.trim_start_matches('\u{feff}').into(), path };
+        let listing = Listing { text: without_subgroups_directive(source.text.trim_start_matches('\u{feff}')), path };
         let mut module = naga::front::wgsl::parse_str(&listing.text)
             .map_err(|error| rendered(&error.emit_to_string_with_path(&listing.text, &listing.path)))?;
         listing.validate(&module)?;
@@ -74,13 +93,13 @@ impl Shader {
         Ok(Self { module, info, resources, declared_resources, listing })
     }
 
-    pub(crate) fn lower_here(&self) -> Result<ir::Program> {
+    pub(crate) fn lower_here(&self, subgroups: Subgroups) -> Result<ir::Program> {
         let refuse = |refusal: Refusal| {
             let span = refusal.span;
             let refusal = WithSpan::new(refusal).with_span(span, "");
             rendered(&refusal.emit_to_string_with_path(&self.listing.text, &self.listing.path))
         };
-        lower::lower(self).and_then(passes::run).map_err(refuse)
+        lower::lower(self, subgroups).and_then(passes::run).map_err(refuse)
     }
 }
 
@@ -112,6 +131,30 @@ impl std::fmt::Display for Refusal {
 }
 
 impl std::error::Error for Refusal {}
+
+/// WGSL wants `enable subgroups;`, and naga, which has the operations, refuses it. Blanks keep every position as it is.
+fn without_subgroups_directive(text: &str) -> String {
+    let mut result = text.to_owned();
+    let mut tokens = limits::tokens(text).map(|(_, token)| token).peekable();
+    while let Some(keyword) = tokens.next_if(|token| matches!(*token, "enable" | "requires" | "diagnostic")) {
+        let mut directive = vec![keyword];
+        while directive.last() != Some(&";")
+            && let Some(token) = tokens.next()
+        {
+            directive.push(token);
+        }
+        let blanked = match directive.iter().position(|token| keyword == "enable" && *token == "subgroups") {
+            Some(_) if directive.iter().filter(|token| !matches!(**token, "," | ";")).count() == 2 => &directive[..],
+            Some(at) => &directive[at..at + 1 + usize::from(directive.get(at + 1) == Some(&","))],
+            None => &[],
+        };
+        for token in blanked {
+            let start = token.as_ptr().addr() - text.as_ptr().addr();
+            result.replace_range(start..start + token.len(), &" ".repeat(token.len()));
+        }
+    }
+    result
+}
 
 fn rendered(diagnostic: &str) -> Error {
     Error::new(ErrorKind::Kernel, diagnostic.trim().trim_start_matches("error: "))

@@ -107,6 +107,9 @@ impl Emitter<'_> {
             }
             Op::Input(Input::GroupId(axis)) => self.f.use_var(self.group_id[axis]),
             Op::Input(Input::GroupCount(axis)) => self.share_field(offset_of!(Share, grid), axis),
+            Op::Input(Input::SubgroupId) => {
+                ins!(self, udiv(self.f.use_var(self.first_lane), self.int(devpick_wgsl::ir::SUBGROUP_SIZE)))
+            }
             Op::Input(Input::LocalId(axis)) => return self.local_id(axis),
             _ => return Lanes::Ramp(self.f.use_var(self.first_lane)),
         })

@@ -111,6 +111,7 @@ impl Dialect {
             Input::LocalId(axis) => along("get_local_id", "threadIdx", axis),
             Input::GroupId(axis) => along("get_group_id", "blockIdx", axis),
             Input::GroupCount(axis) => along("get_num_groups", "gridDim", axis),
+            Input::SubgroupId => format!("({}) / {}u", self.input(Input::LocalIndex, size), crate::ir::SUBGROUP_SIZE),
             Input::LocalIndex => {
                 let [x, y, z] = [0, 1, 2].map(|axis| self.input(Input::LocalId(axis), size));
                 format!("{x} + {}u * ({y} + {}u * {z})", size[0], size[1])

@@ -159,6 +159,7 @@ impl Emitter<'_> {
                 Binary::Le => infix("<="),
                 Binary::Min => call("min"),
                 Binary::Max => call("max"),
+                Binary::Shuffle => (format!("__shfl_sync(~0u, {list})"), true),
                 Binary::Pow => math("pow"),
                 Binary::Atan2 => math("atan2"),
                 Binary::SignedDiv => signed_infix("/"),

@@ -111,6 +111,7 @@ impl Emitter<'_> {
     fn declare_input(&mut self, input: Input) {
         let name = match input {
             Input::LocalIndex => "local_index".into(),
+            Input::SubgroupId => "subgroup".into(),
             Input::LocalId(axis) => format!("local_{}", AXES[axis]),
             Input::GroupId(axis) => format!("group_{}", AXES[axis]),
             Input::GroupCount(axis) => format!("groups_{}", AXES[axis]),

@@ -69,7 +69,7 @@ pub fn for_kernel(spec: &KernelSpec, dialect: Dialect) -> Result<Translation> {
 
 /// Translates a WGSL kernel.
 pub fn translate(source: &Source, dialect: Dialect) -> Result<Translation> {
-    let program = Shader::lower(source)?;
+    let program = if dialect == Dialect::Cuda { Shader::lower_for_warps(source) } else { Shader::lower(source) }?;
     let only_cell = |cells: &[Cell]| if let [only] = *cells { only } else { Cell::I8 };
     let mut names = Names::default();
     let entry = names.unique(&program.name);

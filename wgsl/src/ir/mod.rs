@@ -18,6 +18,9 @@ pub(crate) use walk::visit_mut;
 
 use smallvec::SmallVec;
 
+/// The invocations in a subgroup, on every backend that compiles this IR.
+pub const SUBGROUP_SIZE: u32 = 32;
+
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident),*) => {$(
         $(#[$doc])*

@@ -34,6 +34,7 @@ pub enum Op {
 pub enum Input {
     LocalId(usize),
     LocalIndex,
+    SubgroupId,
     GroupId(usize),
     GroupCount(usize),
 }
@@ -116,6 +117,8 @@ pub enum Binary {
     SignedMax,
     Pow,
     Atan2,
+    /// The first operand as it is in the lane that the second, an `I32`, names. Only CUDA is given it.
+    Shuffle,
     Eq,
     Ne,
     Lt,
@@ -142,6 +145,7 @@ impl Input {
     pub(crate) fn within_workgroup(self, local_index: u32, size: [u32; 3]) -> Option<u64> {
         match self {
             Self::LocalIndex => Some(local_index.into()),
+            Self::SubgroupId => Some((local_index / super::SUBGROUP_SIZE).into()),
             Self::LocalId(axis) => Some((local_index / size[..axis].iter().product::<u32>() % size[axis]).into()),
             _ => None,
         }
@@ -174,7 +178,7 @@ impl Op {
         matches!(
             self,
             Self::Unary(Unary::Math(_) | Unary::Sqrt, _)
-                | Self::Binary(Div | Rem | SignedDiv | SignedRem | Pow | Atan2, ..)
+                | Self::Binary(Div | Rem | SignedDiv | SignedRem | Pow | Atan2 | Shuffle, ..)
         )
     }
 
@@ -244,7 +248,7 @@ impl Binary {
             Self::Le => (a <= b).into(),
             Self::SignedLt => (x < y).into(),
             Self::SignedLe => (x <= y).into(),
-            Self::Pow | Self::Atan2 => return None,
+            Self::Pow | Self::Atan2 | Self::Shuffle => return None,
         })
     }
 }

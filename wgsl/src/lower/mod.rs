@@ -7,6 +7,7 @@ mod item;
 mod memory;
 mod number;
 mod statement;
+mod subgroup;
 
 use crate::ir::{Builder, Input, Label, Program, RegionId, Space};
 use crate::shader::Refusal;
@@ -27,6 +28,8 @@ struct Lowerer<'a> {
     tables: RefCell<HashMap<Vec<u8>, RegionId>>,
     /// The uniforms that are small enough to be passed cell by cell.
     small_uniforms: Vec<RegionId>,
+    subgroups: Subgroups,
+    meeting_places: RefCell<HashMap<(&'static str, crate::ir::Cell), RegionId>>,
     depth: Cell<usize>,
     steps: Cell<usize>,
 }
@@ -49,7 +52,15 @@ struct Frame<'a> {
 /// OpenCL promises 1,024 bytes of arguments, and a buffer takes up to 16.
 const ARGUMENT_BYTES: u32 = 768;
 
-pub fn lower(shader: &Shader) -> Lowered<Program> {
+/// How subgroup operations are carried out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Subgroups {
+    Emulated,
+    /// By shuffles, which are right only if whole warps execute them.
+    Warps,
+}
+
+pub fn lower(shader: &Shader, subgroups: Subgroups) -> Lowered<Program> {
     let module = &shader.module;
     let entry = &module.entry_points[0];
     let invocations: u64 = entry.workgroup_size.iter().map(|&extent| u64::from(extent)).product();
@@ -65,6 +76,8 @@ pub fn lower(shader: &Shader) -> Lowered<Program> {
         constants: RefCell::default(),
         tables: RefCell::default(),
         small_uniforms: Vec::new(),
+        subgroups,
+        meeting_places: RefCell::default(),
         depth: Cell::new(0),
         steps: Cell::new(0),
     };
@@ -124,6 +137,7 @@ impl<'a> Lowerer<'a> {
                 BuiltIn::GlobalInvocationId => {
                     vector(&|axis| input(Input::GroupId(axis)) * f64::from(size[axis]) + input(Input::LocalId(axis)))
                 }
+                _ if let Some(number) = self.subgroup_input(*builtin) => Item::Scalar(number),
                 _ => return Err(unsupported(&format!("built-in values such as {builtin:?}"), Span::UNDEFINED)),
             },
             (None, TypeInner::Struct { members, .. }) => Item::Parts(

@@ -135,6 +135,30 @@ impl<'a> Lowerer<'a> {
             S::ControlBarrier(flags) if !flags.contains(Barrier::SUB_GROUP) => {
                 self.builder.push(Statement::Barrier { storage: flags.contains(Barrier::STORAGE), span });
             }
+            S::ControlBarrier(_) => self.subgroup_barrier(true),
+            S::SubgroupBallot { result, predicate } => {
+                let predicate = predicate.map(|predicate| self.item(frame, predicate)).transpose()?;
+                self.bind(frame, result, self.ballot(predicate.as_ref().map(Item::scalar)));
+            }
+            S::SubgroupBallotFindBit { order, argument, result } => {
+                let found = self.find_bit(order, &self.item(frame, argument)?);
+                self.bind(frame, result, found);
+            }
+            S::SubgroupCollectiveOperation { op, collective_op, argument, result } => {
+                let combined = self.collective(op, collective_op, &self.item(frame, argument)?);
+                self.bind(frame, result, combined);
+            }
+            S::SubgroupGather { mode, argument, result } => {
+                use naga::GatherMode::*;
+                let operand = match mode {
+                    Broadcast(x) | Shuffle(x) | ShuffleDown(x) | ShuffleUp(x) | ShuffleXor(x) | QuadBroadcast(x) => {
+                        Some(self.item(frame, x)?.scalar())
+                    }
+                    BroadcastFirst | QuadSwap(_) => None,
+                };
+                let gathered = self.gather(mode, operand, &self.item(frame, argument)?);
+                self.bind(frame, result, gathered);
+            }
             S::WorkGroupUniformLoad { pointer, result } => {
                 let pointer = self.item(frame, pointer)?;
                 self.builder.push(Statement::Barrier { storage: false, span });

@@ -104,7 +104,7 @@ impl Run<'_> {
                 Ok(())
             }
             Statement::Barrier { span, .. } => {
-                self.barriers.push(Some(span));
+                self.barriers.extend(span.is_defined().then_some(Some(span)));
                 Ok(())
             }
             Statement::Break(label) => Err(Stop::Break(label)),

@@ -64,6 +64,9 @@ impl Analysis<'_> {
             Op::Input(Input::LocalId(axis)) => Range(0, size[axis] - 1),
             Op::Input(Input::LocalIndex) => Range(0, u64::from(self.program.invocations()) - 1),
             Op::Input(Input::GroupId(axis)) => Range(0, ((MAX + 1) / size[axis]).min(MAX_SIGNED) - 1),
+            Op::Input(Input::SubgroupId) => {
+                Range(0, u64::from((self.program.invocations() - 1) / crate::ir::SUBGROUP_SIZE))
+            }
             Op::Input(Input::GroupCount(_)) => Range(1, MAX_SIGNED),
             Op::Length(_) => Range(1, MAX),
             _ => ANY,

@@ -35,6 +35,7 @@ pub struct Uniformity {
     /// For each loop, the labels at which invocations may be waiting when it starts another round.
     waiting_in: HashMap<Label, BTreeSet<Label>>,
     has_divergent_barrier: bool,
+    has_divergent_shuffle: bool,
 }
 
 impl Uniformity {
@@ -50,6 +51,7 @@ impl Uniformity {
             divergent: BTreeSet::new(),
             waiting_in: HashMap::new(),
             has_divergent_barrier: false,
+            has_divergent_shuffle: false,
         };
         let (written, homes, mut last_reads) =
             (program.written(), vec![None; program.vars.len()], vec![0; program.vars.len()]);
@@ -94,6 +96,10 @@ impl Uniformity {
         self.waiting_in.get(&label).into_iter().flatten().copied()
     }
 
+    pub(crate) fn has_divergent_shuffle(&self) -> bool {
+        self.has_divergent_shuffle
+    }
+
     pub(crate) fn has_divergent_barrier(&self) -> bool {
         self.has_divergent_barrier
     }
@@ -103,6 +109,7 @@ fn input_spread(input: Input, [width, height, depth]: [u32; 3], among: Among) ->
     let within_a_row = matches!(among, Among::Lanes(lanes) if width.is_multiple_of(lanes) || height * depth == 1);
     match input {
         Input::GroupId(_) | Input::GroupCount(_) => Spread::Uniform,
+        Input::SubgroupId if among != Among::Workgroup => Spread::Uniform,
         Input::LocalIndex if among != Among::Workgroup => Spread::Consecutive,
         Input::LocalId(0) if within_a_row => Spread::Consecutive,
         Input::LocalId(_) if within_a_row => Spread::Uniform,
@@ -169,6 +176,9 @@ impl Walk<'_> {
             };
             statement.results().iter().for_each(|result| self.found.values[result.0] = spread);
             match *statement {
+                Statement::Let(value) if matches!(self.program[value].op, Op::Binary(Binary::Shuffle, ..)) => {
+                    self.found.has_divergent_shuffle |= self.anyone_waits_below(0);
+                }
                 Statement::Set(var, value) => self.assign(var, value),
                 Statement::If { condition, ref accept, ref reject } => {
                     self.inside(None, !self.is_uniform(condition), accept);
