@@ -24,6 +24,7 @@ mod choices;
 mod digest;
 mod drivers;
 pub mod files;
+mod hand_written;
 mod health;
 mod kernel;
 mod picker;
@@ -44,6 +45,7 @@ pub use devpick_core::{
 pub use devpick_core::{Variables, compat};
 pub use devpick_isolate::{self as isolate, Isolated};
 pub use drivers::{DriverReport, DriverStatus};
+pub use hand_written::{CSource, Declaration};
 pub use health::{examine, forget, forget_checkups};
 pub use kernel::{Kernel, KernelBuilder};
 pub use picker::{Picker, open};
@@ -55,6 +57,6 @@ pub use devpick_backend_mock::{self as mock, Mock};
 #[cfg(feature = "native")]
 pub use devpick_backend_native::Native;
 #[cfg(feature = "opencl")]
-pub use devpick_backend_opencl::OpenCl;
+pub use devpick_backend_opencl::{OpenCl, opencl3};
 #[cfg(feature = "wgpu")]
-pub use devpick_backend_wgpu::Wgpu;
+pub use devpick_backend_wgpu::{Wgpu, wgpu};

@@ -1,12 +1,15 @@
 //! An opened device.
 
 use crate::api::{Outcome, call, create};
-use crate::discovery::{DRIVER_START, DeviceIds};
+use crate::discovery::{DRIVER_START, DeviceIds, discover};
 use crate::handle::{Handle, Object};
 use crate::{OpenClMemory, OpenClProgram, queue::Queue};
 use cl3::context::CL_CONTEXT_PLATFORM;
 use devpick_core::backend::{Context, Launch, lock};
-use devpick_core::{Descriptor, Error, ErrorKind, Result, kernel::KernelSpec, opencl::Info};
+use devpick_core::{Descriptor, Error, ErrorKind, Result, fail, kernel::KernelSpec, opencl::Info};
+use opencl3::command_queue::{
+    CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
+};
 use opencl3::error_codes::CL_OUT_OF_RESOURCES;
 use opencl3::types::{CL_BLOCKING, cl_command_queue, cl_context, cl_context_properties, cl_device_id};
 use std::ptr::{null, null_mut};
@@ -39,9 +42,42 @@ impl OpenClContext {
         };
         // SAFETY: it is the context's device.
         let queue = unsafe { Queue::new(&context, ids.device, false) }?;
+        Ok(Self::new(context, queue, ids, descriptor))
+    }
+
+    /// Shares the application's in-order queue and its context, and describes their device.
+    ///
+    /// # Safety
+    ///
+    /// `queue` is a live command queue.
+    pub unsafe fn wrap(queue: cl_command_queue) -> Result<(Descriptor, Self)> {
+        let (mut context, mut device, mut properties): (cl_context, cl_device_id, u64) = (null_mut(), null_mut(), 0);
+        // SAFETY: the queue is live, and each answer goes to a place of its type.
+        unsafe {
+            let ask = |name, size, into| call!(clGetCommandQueueInfo(queue, name, size, into, null_mut()));
+            ask(CL_QUEUE_CONTEXT, size_of::<cl_context>(), (&raw mut context).cast())?;
+            ask(CL_QUEUE_DEVICE, size_of::<cl_device_id>(), (&raw mut device).cast())?;
+            ask(CL_QUEUE_PROPERTIES, size_of::<u64>(), (&raw mut properties).cast())?;
+        }
+        if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            fail!(Argument, "the queue is out-of-order, and work must take effect in order: pass an in-order queue");
+        }
+        let (inventory, ids) = discover();
+        let Some((descriptor, ids)) = inventory.devices().zip(ids).find(|(_, ids)| ids.device == device) else {
+            fail!(Argument, "no platform lists the queue's device; a sub-device cannot be wrapped");
+        };
+        // SAFETY: the live queue keeps its context alive, and each handle owns the reference just taken.
+        let (context, queue) = unsafe {
+            let context = call!(clRetainContext(context)).map(|()| Handle::new(Object::Context, context))?;
+            (context, call!(clRetainCommandQueue(queue)).map(|()| Handle::new(Object::Queue, queue))?)
+        };
+        Ok((descriptor.clone(), Self::new(context, Queue::owning(queue), ids, descriptor)))
+    }
+
+    fn new(context: Handle, queue: Queue, ids: DeviceIds, descriptor: &Descriptor) -> Self {
         let info = Info::new(&descriptor.properties);
         let can_fill = [info.platform_version, info.version].into_iter().all(|text| version(text) >= Some((1, 2)));
-        Ok(Self { queue, timing_queue: Mutex::default(), context, ids, can_fill, lost: OnceLock::new() })
+        Self { queue, timing_queue: Mutex::default(), context, ids, can_fill, lost: OnceLock::new() }
     }
 
     /// The `cl_context`, valid while this lives.

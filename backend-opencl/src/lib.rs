@@ -15,10 +15,11 @@ mod queue;
 
 pub use context::OpenClContext;
 pub use memory::OpenClMemory;
+pub use opencl3;
 pub use program::OpenClProgram;
 
 use devpick_core::backend::{Device, Platform, find_device};
-use devpick_core::{Backend, Descriptor, Inventory, Result};
+use devpick_core::{Backend, Descriptor, Inventory, Result, fail};
 
 /// Every OpenCL platform of this machine.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +30,14 @@ impl OpenCl {
     /// No driver is loaded until devices are listed.
     pub fn new() -> Self {
         Self
+    }
+
+    /// opencl3's handle for a chosen device. Nothing is opened.
+    pub fn raw_device(&self, device: &Descriptor) -> Result<opencl3::device::Device> {
+        if device.backend != Backend::OpenCl {
+            fail!(Argument, "{device} is not an OpenCL device");
+        }
+        Ok(opencl3::device::Device::new(self.device(device)?.ids.device))
     }
 }
 

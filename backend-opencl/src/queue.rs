@@ -29,7 +29,12 @@ impl Queue {
         // SAFETY: the context is live, and the new queue is ours. The newer `WithProperties` call needs OpenCL 2.0.
         let handle =
             unsafe { Handle::new(Object::Queue, create!(clCreateCommandQueue(context.raw(), device, properties))?) };
-        Ok(Self { checkpoint: Mutex::default(), submitted: AtomicU32::new(1), handle })
+        Ok(Self::owning(handle))
+    }
+
+    /// `handle` is an in-order queue.
+    pub fn owning(handle: Handle) -> Self {
+        Self { checkpoint: Mutex::default(), submitted: AtomicU32::new(1), handle }
     }
 
     #[inline]

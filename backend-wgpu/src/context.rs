@@ -3,9 +3,14 @@
 use crate::gpu::{Gpu, catch};
 use crate::timer::{self, Timestamps};
 use crate::transfer::{Staging, Transfer, WORD};
-use crate::{WgpuProgram, bindings::Id, platform::creation_lock, stream::Stream};
+use crate::{
+    WgpuProgram,
+    bindings::Id,
+    platform::{creation_lock, describe_opened},
+    stream::Stream,
+};
 use devpick_core::backend::{Context, Launch, lock};
-use devpick_core::{ErrorKind, Result, fail, kernel::KernelSpec, text::Bytes};
+use devpick_core::{Descriptor, ErrorKind, Result, fail, kernel::KernelSpec, text::Bytes};
 use std::sync::{Arc, Mutex, Weak};
 use std::{fmt, mem::ManuallyDrop, time::Duration};
 use wgpu::BufferUsages;
@@ -34,7 +39,13 @@ impl WgpuContext {
         Ok(Self(ManuallyDrop::new(Arc::new(Opened { queue, timestamps, gpu }))))
     }
 
-    /// wgpu's own device. An error on it that no scope catches fails this context for good.
+    /// Shares the application's device and its queue, and describes the device as it was opened.
+    pub fn wrap(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<(Descriptor, Self)> {
+        let Some(descriptor) = describe_opened(device) else { fail!(Driver, "the device cannot be described") };
+        Ok((descriptor, Self::new(Gpu::shared(device.clone(), queue.clone()))?))
+    }
+
+    /// wgpu's own device. Unless it was wrapped, an error on it that no scope catches fails this context for good.
     pub fn device(&self) -> &wgpu::Device {
         &self.0.gpu.device
     }
@@ -133,6 +144,13 @@ pub struct WgpuMemory {
     owner: Weak<Opened>,
 }
 
+impl WgpuMemory {
+    /// wgpu's own buffer, for storage and copies, padded to whole words. Use it only while this lives.
+    pub fn raw(&self) -> &wgpu::Buffer {
+        &self.buffer
+    }
+}
+
 impl Drop for WgpuMemory {
     fn drop(&mut self) {
         if let Some(owner) = self.owner.upgrade() {
@@ -146,6 +164,29 @@ mod tests {
     use super::*;
     use crate::Wgpu;
     use devpick_core::backend::{Device, Platform};
+
+    #[test]
+    #[ignore = "needs a wgpu device"]
+    fn a_wrapped_device_keeps_its_limits_and_its_handler() {
+        let adapter = Wgpu::new().raw_adapter(Wgpu::new().inventory().devices().next().unwrap()).unwrap();
+        let wrap = || {
+            let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+            WgpuContext::wrap(&device, &queue).unwrap()
+        };
+        let (descriptor, context) = wrap();
+        assert_eq!((descriptor.f64, descriptor.limits.workgroup_invocations), (Some(false), Some(256)));
+        let mut memory = context.allocate(8).unwrap();
+        // The default handler panics: on an error of the application, and never on one of ours.
+        assert!(catch(|| context.queue().write_buffer(memory.raw(), 8, &[0; 8])).is_err());
+        context.finish().unwrap();
+        context.write(&mut memory, 8, &[1; 8]).unwrap();
+        assert_eq!(context.read(&memory, 0, &mut [0; 8]).unwrap_err().kind(), ErrorKind::Driver);
+
+        let (_, context) = wrap();
+        let memory = context.allocate(8).unwrap();
+        context.device().destroy();
+        assert!(context.read(&memory, 0, &mut [0; 8]).is_err());
+    }
 
     fn open() -> WgpuContext {
         let inventory = Wgpu::new().inventory();

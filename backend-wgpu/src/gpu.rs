@@ -25,6 +25,10 @@ struct Failures {
 }
 
 impl Failures {
+    fn discard(&self, error: &wgpu::Error) {
+        self.discarded.get_or_init(|| convert(error, ErrorKind::Driver).about("queued work failed"));
+    }
+
     fn lose(&self, reason: &str) -> Error {
         let error = || Error::new(ErrorKind::DeviceLost, format_args!("the device was lost: {reason}"));
         self.lost.get_or_init(error).clone()
@@ -36,6 +40,8 @@ pub struct Gpu {
     pub queue: wgpu::Queue,
     pub limits: wgpu::Limits,
     failures: Arc<Failures>,
+    /// The handlers are the application's, so our errors are caught in scopes.
+    is_shared: bool,
 }
 
 impl Gpu {
@@ -43,12 +49,16 @@ impl Gpu {
         let failures = Arc::<Failures>::default();
         let (on_error, on_loss) = (Arc::clone(&failures), Arc::clone(&failures));
         device.on_uncaptured_error(Arc::new(move |error| {
-            on_error.discarded.get_or_init(|| convert(&error, ErrorKind::Driver).about("queued work failed"));
+            on_error.discard(&error);
         }));
         device.set_device_lost_callback(move |reason, message| {
             on_loss.lose(&if message.is_empty() { format!("{reason:?}") } else { message });
         });
-        Self { limits: device.limits(), device, queue, failures }
+        Self { limits: device.limits(), device, queue, failures, is_shared: false }
+    }
+
+    pub fn shared(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        Self { limits: device.limits(), device, queue, failures: Arc::default(), is_shared: true }
     }
 
     #[inline]
@@ -60,8 +70,16 @@ impl Gpu {
     #[inline]
     pub fn guard<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.check()?;
-        let result = catch(work).map_err(|panic| self.failures.lose(&panic))?;
+        let result = self.noting_failures(work)?;
         self.check().and(result).map_err(|error| self.root_cause(error))
+    }
+
+    /// By its end, whatever `work` raised is among the failures.
+    #[inline]
+    fn noting_failures<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        let (result, errors) = if self.is_shared { self.scoped(work) } else { (catch(work), Vec::new()) };
+        errors.iter().for_each(|error| self.failures.discard(error));
+        result.map_err(|panic| self.failures.lose(&panic))
     }
 
     /// A dying device first shows as other errors: wgpu reports the loss itself only when next polled.
@@ -78,16 +96,21 @@ impl Gpu {
 
     /// Creates something whose failure leaves the device sound. What wgpu rejects is an error of kind `rejection`.
     pub fn create<T>(&self, rejection: ErrorKind, create: impl FnOnce(&wgpu::Device) -> T) -> Result<T> {
-        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
         self.check()?;
-        let scopes = [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
-        let created = catch(|| create(&self.device));
-        let errors: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+        let (created, errors) = self.scoped(|| create(&self.device));
         self.check()?;
         match errors.first() {
             Some(error) => Err(convert(error, rejection)),
             None => created.map_err(|panic| Error::new(rejection, panic)),
         }
+    }
+
+    /// The result or panic of `work`, and the errors that it raised, which reach no handler.
+    fn scoped<T>(&self, work: impl FnOnce() -> T) -> (Result<T, String>, Vec<wgpu::Error>) {
+        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+        let scopes = [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
+        let result = catch(work);
+        (result, scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect())
     }
 
     pub fn buffer(&self, size: usize, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
@@ -115,7 +138,7 @@ impl Gpu {
     }
 
     pub fn submit(&self, commands: wgpu::CommandBuffer) -> Result<wgpu::SubmissionIndex> {
-        let submission = self.queue.submit([commands]);
+        let submission = self.noting_failures(|| self.queue.submit([commands]))?;
         self.check()?;
         submission.ok_or_else(|| self.failures.lose("it refused a submission"))
     }

@@ -20,3 +20,4 @@ mod transfer;
 pub use context::{WgpuContext, WgpuMemory};
 pub use platform::{Wgpu, WgpuDevice};
 pub use program::WgpuProgram;
+pub use wgpu;

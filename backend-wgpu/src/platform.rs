@@ -3,7 +3,7 @@
 use crate::describe::{COMPUTE_FEATURES, api_name, describe};
 use crate::{WgpuContext, gpu::Gpu, gpu::catch};
 use devpick_core::backend::{Device, Platform, find_device, lock};
-use devpick_core::{Backend, Descriptor, Error, ErrorKind, Inventory, PlatformRecord, Position, Problem, Result};
+use devpick_core::{Backend, Descriptor, Error, ErrorKind, Inventory, PlatformRecord, Position, Problem, Result, fail};
 use std::sync::{Mutex, MutexGuard};
 
 const REMEDY: &str = if cfg!(target_vendor = "apple") {
@@ -30,6 +30,14 @@ impl Wgpu {
     /// The platform. No driver is loaded until devices are listed.
     pub fn new() -> Self {
         Self
+    }
+
+    /// wgpu's handle for a chosen device. Nothing is opened.
+    pub fn raw_adapter(&self, device: &Descriptor) -> Result<wgpu::Adapter> {
+        if device.backend != Backend::Wgpu {
+            fail!(Argument, "{device} is not a wgpu device");
+        }
+        Ok(self.device(device)?.adapter)
     }
 }
 
@@ -96,6 +104,14 @@ fn platforms(adapters: &[wgpu::Adapter]) -> Vec<PlatformRecord> {
         PlatformRecord::new(Backend::Wgpu, api_name(adapters[0].get_info().backend), devices.collect())
     });
     records.collect()
+}
+
+/// An opened device offers only what was asked for, which may be less than its adapter has.
+pub(crate) fn describe_opened(device: &wgpu::Device) -> Option<Descriptor> {
+    let info = device.adapter_info();
+    let device = describe(Position::new(Backend::Wgpu, 0, 0), &info, device.features(), &device.limits());
+    let platform = PlatformRecord::new(Backend::Wgpu, api_name(info.backend), vec![device]);
+    Inventory::new(vec![platform], Vec::new()).devices().next().cloned()
 }
 
 /// An adapter that is not yet opened.

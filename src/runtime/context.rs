@@ -31,6 +31,15 @@ impl<P: Platform> Context<P> {
         Ok(Self(Arc::new(Opened { backend: handle.open()?, watch: Watch::off(), device: device.clone(), decision })))
     }
 
+    /// Takes a device that the application chose and opened.
+    #[cfg(any(feature = "opencl", feature = "wgpu"))]
+    pub(super) fn wrapping(backend: ContextOf<P>, device: Descriptor) -> Self {
+        let mut request = Request::default();
+        request.preference = crate::Preference::new((&device).into(), crate::Origin::Program);
+        let decision = select(&Inventory::from_iter([device.clone()]), &request);
+        Self(Arc::new(Opened { backend, watch: Watch::off(), device, decision }))
+    }
+
     /// Closes the device, and reports a failure to. Its buffers and programs have been dropped.
     pub(crate) fn close(self) -> Result<Conduct> {
         Arc::into_inner(self.0).map_or(Ok(Conduct::Clean), |opened| opened.backend.close())

@@ -6,9 +6,12 @@ mod context;
 mod element;
 mod grid;
 mod program;
+#[cfg(any(feature = "opencl", feature = "wgpu"))]
+mod wrap;
 
 pub use argument::{Argument, Arguments};
 pub use buffer::Buffer;
 pub use context::Context;
+pub(crate) use element::element_of;
 pub use grid::Grid;
 pub use program::Program;

@@ -9,6 +9,7 @@
 mod buffers;
 mod check;
 mod floats;
+mod hand_written;
 mod integers;
 mod isolation;
 mod language;
@@ -46,6 +47,7 @@ fn all_tests<P: Platform>() -> Vec<Test<P>> {
         integers: unsigned signed bits;
         floats: arithmetic transcendental geometry conversions packing doubles;
         subgroups: whole partial;
+        hand_written: alone tuned build_log;
         matrices: products square;
         language: control_flow values names;
         workgroups: zeroed_memory barriers early_return partial_workgroups uniform_load atomics;

@@ -1,0 +1,197 @@
+//! Kernels in OpenCL C and CUDA C, alone or beside their WGSL.
+
+use crate::{Access, Backend, Kernel, Layout, Needs, Parameter, Pod, Result, Scalar, Selector, Signature};
+use crate::{digest::digest, runtime::element_of};
+use devpick_core::fail;
+use devpick_core::kernel::{Element, HandWritten, KernelSpec, Source};
+use std::sync::Arc;
+
+/// A kernel function in OpenCL C or CUDA C, for [`Declaration::build`] or [`Kernel::tuned`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct CSource(HandWritten);
+
+impl CSource {
+    /// The `__kernel` function named `entry` in this OpenCL C.
+    pub fn opencl(text: &str, entry: &str) -> Self {
+        Self::new(Backend::OpenCl, text, entry)
+    }
+
+    /// The `extern "C" __global__` function named `entry` in this CUDA C.
+    pub fn cuda(text: &str, entry: &str) -> Self {
+        Self::new(Backend::Cuda, text, entry)
+    }
+
+    /// Adds one option for the compiler, such as `-DTILE=16`.
+    pub fn option(mut self, option: &str) -> Self {
+        self.0.options.push(option.trim().into());
+        self
+    }
+
+    fn new(backend: Backend, text: &str, entry: &str) -> Self {
+        Self(HandWritten::new(backend, text.trim_start_matches('\u{feff}'), entry.trim()))
+    }
+
+    fn add_to(self, spec: &mut KernelSpec) -> Result<()> {
+        let HandWritten { backend, text, entry, options, .. } = &self.0;
+        if spec.hand_written.iter().any(|code| code.backend == *backend) {
+            fail!(Kernel, "kernel `{}` was given two sources for {backend}", spec.name);
+        }
+        if text.trim().is_empty() || entry.is_empty() {
+            fail!(Kernel, "the {backend} source of kernel `{}` needs a text and a function's name", spec.name);
+        }
+        if [text, entry].into_iter().chain(options).any(|text| text.contains('\0')) {
+            fail!(Kernel, "the {backend} source of kernel `{}`, its name or an option holds a NUL", spec.name);
+        }
+        // A mark against other code must not keep this off a device.
+        let fingerprint = format!("{:?} {backend} {entry:?} {options:?} {text}", spec.needs.kernels);
+        spec.needs.kernels = vec![digest(fingerprint.as_bytes())];
+        spec.hand_written.push(self.0);
+        Ok(())
+    }
+}
+
+impl Kernel {
+    /// Starts a kernel that has no WGSL. Its parameters follow, in the order that its C function takes them.
+    pub fn declare(name: &str, workgroup_size: [u32; 3]) -> Declaration {
+        Declaration { name: name.into(), signature: Signature::new(Vec::new(), workgroup_size), conditions: Vec::new() }
+    }
+
+    /// This kernel, with `source` run in place of the WGSL on the backend that speaks its language.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Declaration::build`], with this kernel's [signature](Kernel::signature) as the declaration.
+    pub unsafe fn tuned(self, source: CSource) -> Result<Self> {
+        let mut spec = Arc::unwrap_or_clone(self.0);
+        spec.needs.backends.iter_mut().for_each(|backends| backends.push(source.0.backend));
+        source.add_to(&mut spec)?;
+        Ok(Self(Arc::new(spec)))
+    }
+}
+
+/// The parameters and workgroup size of a kernel in C. Every launch is checked against them.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Declaration {
+    name: String,
+    signature: Signature,
+    conditions: Vec<Selector>,
+}
+
+impl Declaration {
+    /// Adds a `T` passed by value.
+    pub fn value<T: Pod>(self, name: &str) -> Self {
+        self.parameter::<T>(name, Access::Uniform)
+    }
+
+    /// Adds a pointer to `T`s that are only read, passed as `&buffer`.
+    pub fn buffer<T: Pod>(self, name: &str) -> Self {
+        self.parameter::<T>(name, Access::Read)
+    }
+
+    /// Adds a pointer to `T`s that may be written, passed as `&mut buffer`.
+    pub fn buffer_mut<T: Pod>(self, name: &str) -> Self {
+        self.parameter::<T>(name, Access::ReadWrite)
+    }
+
+    /// Adds a need that the parameters do not show, such as `f64` or `nvidia`. No user's selector overrides it.
+    pub fn need(mut self, condition: Selector) -> Self {
+        self.conditions.push(condition);
+        self
+    }
+
+    /// Makes the kernel from a source in either language, or one in each. Only their backends are chosen for it.
+    ///
+    /// # Safety
+    ///
+    /// Nothing checks the C, and on a CPU device it runs in this process. Each function must:
+    ///
+    /// - take exactly the declared parameters in order, buffers as global pointers and the rest by value, with the same
+    ///   layouts, and work at the declared workgroup size;
+    /// - in every launch that is made of it, stay within its buffers, though a grid is rounded up to whole workgroups;
+    /// - write to no buffer that is declared read-only, and have no other undefined behaviour.
+    pub unsafe fn build(self, sources: impl IntoIterator<Item = CSource>) -> Result<Kernel> {
+        let Self { name, signature, conditions } = self;
+        let size = signature.workgroup_size;
+        let Some(invocations @ 1..) = size.into_iter().try_fold(1, u32::checked_mul) else {
+            fail!(Kernel, "kernel `{name}` cannot have a workgroup size of {size:?}");
+        };
+        let sources: Vec<_> = sources.into_iter().collect();
+        if sources.is_empty() {
+            fail!(Kernel, "kernel `{name}` was given no source");
+        }
+        let mut needs = Needs::default();
+        needs.f64 = signature.parameters.iter().any(|parameter| parameter.layout.scalar == Some(Scalar::F64));
+        (needs.workgroup_size, needs.workgroup_invocations) = (size, invocations.into());
+        needs.backends = Some(sources.iter().map(|source| source.0.backend).collect());
+        needs.conditions = conditions;
+        needs.kernels.push(digest(format!("{signature:?}").as_bytes()));
+        let mut spec = KernelSpec::new(Source::default(), signature, needs);
+        spec.name = name;
+        sources.into_iter().try_for_each(|source| source.add_to(&mut spec))?;
+        Ok(Kernel(Arc::new(spec)))
+    }
+
+    fn parameter<T: Pod>(mut self, name: &str, access: Access) -> Self {
+        const { assert!(size_of::<T>() > 0, "a parameter's type must have a size") };
+        let (element, mut layout) = (element_of::<T>(), Layout::default());
+        layout.element_size = size_of::<T>() as u64;
+        if let Element::Numbers(scalar, _) = element {
+            layout.scalar = Some(scalar);
+        }
+        let type_name = if access == Access::Uniform {
+            layout.fixed_size = layout.element_size;
+            element.to_string()
+        } else {
+            layout.runtime_stride = Some(layout.element_size);
+            format!("array<{element}>")
+        };
+        self.signature.parameters.push(Parameter::new(name.into(), type_name, access, layout));
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Class, Descriptor, Position};
+
+    fn build(size: u32, sources: impl IntoIterator<Item = CSource>) -> Result<Kernel> {
+        // SAFETY: these kernels are never launched.
+        unsafe { Kernel::declare("k", [size, 1, 1]).build(sources) }
+    }
+
+    #[test]
+    fn only_backends_with_a_source_qualify() {
+        let [opencl, cuda] = [CSource::opencl, CSource::cuda].map(|new| build(1, [new("x", "k")]).unwrap());
+        let on = |backend| Descriptor::new(Position::new(backend, 0, 0), "card", Class::Discrete);
+        assert_eq!(opencl.needs().shortfall(&on(Backend::OpenCl)), None);
+        assert!(opencl.needs().shortfall(&on(Backend::Wgpu)).unwrap().contains("written only for opencl"));
+        let both = opencl.needs().clone().and(cuda.needs());
+        assert!(both.shortfall(&on(Backend::OpenCl)).unwrap().contains("share no backend"));
+        assert!(cuda.0.wgsl().unwrap_err().to_string().contains("has no WGSL"));
+    }
+
+    #[test]
+    fn text_and_options_count_in_the_fingerprint() {
+        let sources = [CSource::opencl("x", "k"), CSource::opencl("y", "k"), CSource::opencl("x", "k").option("-DA")];
+        let [a, b, c] = sources.map(|source| build(1, [source]).unwrap().needs().kernels.clone());
+        assert!(a != b && a != c);
+    }
+
+    #[test]
+    fn bad_declarations_are_refused() {
+        let source = || CSource::opencl("x", "k");
+        let refusals = [
+            (build(0, [source()]), "workgroup size"),
+            (build(1, []), "no source"),
+            (build(1, [source(), source()]), "two sources"),
+            (build(1, [source().option("\0")]), "NUL"),
+            (build(1, [CSource::cuda(" ", "k")]), "needs a text"),
+        ];
+        for (result, cause) in refusals {
+            assert!(result.unwrap_err().to_string().contains(cause), "{cause}");
+        }
+    }
+}

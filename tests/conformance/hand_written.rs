@@ -1,0 +1,61 @@
+//! Kernels in OpenCL C and CUDA C. A backend that speaks neither skips them, or runs the WGSL beside them.
+
+use crate::check::{Outcome, compile_kernel, ensure, refused, same};
+use devpick::{Backend, CSource, Context, ErrorKind, Kernel, Platform};
+
+const OPENCL: &str = "__kernel void add(uint n, __global const uint* x, __global uint* y) {
+    size_t i = get_global_id(0);
+    if (i < n) y[i] += x[i] + EXTRA;
+}";
+const CUDA: &str = r#"extern "C" __global__ void add(unsigned n, const unsigned* x, unsigned* y) {
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] += x[i] + EXTRA;
+}"#;
+const WGSL: &str = "@group(0) @binding(0) var<uniform> n: u32;
+@group(0) @binding(1) var<storage> x: array<u32>;
+@group(0) @binding(2) var<storage, read_write> y: array<u32>;
+@compute @workgroup_size(32) fn add(@builtin(global_invocation_id) id: vec3u) {
+    if id.x < n { y[id.x] += x[id.x]; }
+}";
+
+fn sources(extra: &str) -> [CSource; 2] {
+    [CSource::opencl(OPENCL, "add"), CSource::cuda(CUDA, "add")]
+        .map(|source| source.option(&format!("-DEXTRA={extra}")))
+}
+
+fn declared(extra: &str) -> devpick::Result<Kernel> {
+    let declaration = Kernel::declare("add", [32, 1, 1]).value::<u32>("n").buffer::<u32>("x").buffer_mut::<u32>("y");
+    // SAFETY: the functions take these parameters, and `n` is always the buffers' length.
+    unsafe { declaration.build(sources(extra)) }
+}
+
+fn adds<P: Platform>(context: &Context<P>, kernel: &Kernel, extra: u32) -> Outcome {
+    let program = compile_kernel(context, kernel)?;
+    let (x, mut y) = (context.upload(&Vec::from_iter(0..100u32))?, context.upload(&[5u32; 100])?);
+    refused("a float for an integer", program.launch(100, (1.0f32, &x, &mut y)), "n: u32")?;
+    refused("a shared output", program.launch(100, (100u32, &x, &y)), "&mut")?;
+    program.launch(100, (100u32, &x, &mut y))?;
+    same("sums", &y.to_vec()?, &Vec::from_iter(5 + extra..105 + extra))
+}
+
+pub fn alone<P: Platform>(context: &Context<P>) -> Outcome {
+    adds(context, &declared("3")?, 3)?;
+    adds(context, &declared("4")?, 4)
+}
+
+/// The C differs from the WGSL on purpose, to show which of them ran.
+pub fn tuned<P: Platform>(context: &Context<P>) -> Outcome {
+    let [opencl, cuda] = sources("7");
+    // SAFETY: as in `declared`.
+    let kernel = unsafe { Kernel::wgsl(WGSL)?.tuned(opencl)?.tuned(cuda) }?;
+    adds(context, &kernel, if matches!(context.device().backend, Backend::OpenCl | Backend::Cuda) { 7 } else { 0 })
+}
+
+pub fn build_log<P: Platform>(context: &Context<P>) -> Outcome {
+    compile_kernel(context, &declared("0")?)?;
+    let error = context.compile(&declared("never_declared")?).err();
+    let names_it = error.as_ref().is_some_and(|error| {
+        error.kind() == ErrorKind::Build && error.build_log().is_some_and(|log| log.contains("never_declared"))
+    });
+    ensure(names_it, format_args!("expected a build log that names the identifier, found {error:?}"))
+}
