@@ -30,6 +30,7 @@ mod kernel;
 mod picker;
 mod runtime;
 pub mod settings;
+mod visibility;
 mod workers;
 
 pub use auto::Auto;
@@ -52,6 +53,8 @@ pub use picker::{Picker, open};
 pub use runtime::{Argument, Arguments, Buffer, Context, Grid, Program};
 pub use workers::init;
 
+#[cfg(feature = "cuda")]
+pub use devpick_backend_cuda::{self as cuda, Cuda};
 #[cfg(feature = "mock")]
 pub use devpick_backend_mock::{self as mock, Mock};
 #[cfg(feature = "native")]

@@ -17,6 +17,8 @@ static IS_INITIALISED: AtomicBool = AtomicBool::new(false);
 ///
 /// Without it, and without `DEVPICK_WORKER` naming the `devpick` command, everything happens in this process.
 pub fn init() {
+    #[cfg(feature = "cuda")]
+    devpick_isolate::serve(Backend::Cuda.as_str(), crate::Cuda::new);
     #[cfg(feature = "opencl")]
     devpick_isolate::serve(Backend::OpenCl.as_str(), crate::OpenCl::new);
     #[cfg(feature = "wgpu")]

@@ -14,7 +14,7 @@ mod workload;
 use clap::{Parser, ValueEnum};
 use devpick::{Auto, Backend, Context, Descriptor, Inventory, Picker, Platform, Selector};
 use measure::{Measurement, Pair};
-use raw::{Raw, RawOpenCl, RawWgpu};
+use raw::{Raw, RawCuda, RawOpenCl, RawWgpu};
 use report::Outcome;
 use serde_json::json;
 use std::{path::PathBuf, process::ExitCode};
@@ -90,6 +90,7 @@ fn open(device: &Descriptor) -> Result<Context> {
 fn compare(device: &Descriptor, inventory: &Inventory, measurements: &[Measurement]) -> Result<Vec<Row>> {
     let devpick = open(device)?;
     Ok(match device.backend {
+        Backend::Cuda => rows(&Pair { devpick, baseline: Some(RawCuda::open(device)?) }, measurements),
         Backend::OpenCl => rows(&Pair { devpick, baseline: Some(RawOpenCl::open(device.position)?) }, measurements),
         Backend::Wgpu => rows(&Pair { devpick, baseline: Some(RawWgpu::open(device)?) }, measurements),
         Backend::Native => native::compare(devpick, inventory, measurements)?,

@@ -152,6 +152,7 @@ macro_rules! backends {
 }
 
 backends! {
+    #[cfg(feature = "cuda")] Cuda(crate::Cuda),
     #[cfg(feature = "opencl")] OpenCl(crate::OpenCl),
     #[cfg(feature = "wgpu")] Wgpu(crate::Wgpu),
     #[cfg(feature = "native")] Native(crate::Native),
@@ -161,6 +162,8 @@ impl AnyPlatform {
     /// Each backend, or why its settings rule it out.
     pub fn all() -> Vec<Result<Self, crate::Problem>> {
         vec![
+            #[cfg(feature = "cuda")]
+            Ok(Self::Cuda(crate::Cuda::new())),
             #[cfg(feature = "opencl")]
             Ok(Self::OpenCl(crate::OpenCl::new())),
             #[cfg(feature = "wgpu")]

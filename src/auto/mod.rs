@@ -96,7 +96,7 @@ impl Platform for Auto {
             .each_backend(|platform, backend| discover(platform, backend, &machine))
             .into_iter()
             .map(|discovery| discovery.inventory);
-        Inventory::merge(found.chain([self.inventory_without_drivers()]))
+        crate::visibility::restricted(Inventory::merge(found.chain([self.inventory_without_drivers()])))
     }
 
     fn inventory_without_drivers(&self) -> Inventory {

@@ -11,7 +11,7 @@ use std::{fs, path::Path};
 const VARIABLE_PREFIXES: &[&str] = &[
     "OCL_", "OPENCL_", "CL_", "POCL_", "RUSTICL_", "OCLGRIND_", "VK_", "MVK_", "LP_", "LVP_", "MESA_", "GALLIUM_", "DRI_",
     "RADV_", "ANV_", "NVK_", "CUDA_", "NVIDIA_", "__NV", "__VK", "AMD_", "ROCR_", "HIP_", "HSA_", "GPU_", "ZE_", "NEO",
-    "INTEL_", "IGC_", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_",
+    "INTEL_", "IGC_", "LD_LIBRARY_PATH", "LD_PRELOAD", "CONDA_PREFIX", "DYLD_",
 ];
 
 /// Other tools' choices of device, which no driver reads.
@@ -35,11 +35,17 @@ pub(crate) fn fingerprint() -> String {
 pub(super) fn of(host: &Host) -> String {
     let mut facts = String::new();
     let mut note = |fact: &dyn Debug| writeln!(facts, "{fact:?}").unwrap_or_default();
-    let features = [cfg!(feature = "opencl"), cfg!(feature = "wgpu"), cfg!(feature = "native")];
+    let features = [cfg!(feature = "cuda"), cfg!(feature = "opencl"), cfg!(feature = "wgpu"), cfg!(feature = "native")];
     note(&(env!("CARGO_PKG_VERSION"), features, std::env::consts::ARCH, gethostname::gethostname()));
     host.variables.iter().filter(|(name, _)| affects_drivers(&name.to_string_lossy())).for_each(|set| note(&set));
 
-    let mut libraries = vec!["libcuda.so.1".into()];
+    let mut libraries =
+        ["libcuda.so", "libcuda.so.1", "libnvrtc.so", "libnvrtc.so.12", "libnvrtc.so.13"].map(Into::into).to_vec();
+    // Installing NVRTC in a toolkit off the library path changes one of these folders.
+    let toolkits = ["CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"].into_iter().filter_map(|name| host.variable(name));
+    for toolkit in toolkits.chain([Path::new("/usr/local/cuda")]) {
+        note(&["lib64", "lib", "bin"].map(|folder| stamp(&toolkit.join(folder))));
+    }
     let replacements = host.variable("OPENCL_DYLIB_PATH").map(Path::to_string_lossy).unwrap_or_default();
     libraries.extend(replacements.split(';').filter(|path| !path.is_empty()).map(Into::into));
     for loader in [Backend::OpenCl, Backend::Wgpu].into_iter().filter_map(|backend| Loader::of(backend, host)) {

@@ -32,7 +32,8 @@ pub struct Loader {
 }
 
 /// How the backends begin a problem that is a mere absence, and no failure.
-pub const ABSENCES: [&str; 4] = ["no driver ", "no installed driver ", "no graphics adapter ", NO_LOADER];
+pub const ABSENCES: [&str; 5] =
+    ["no driver ", "no compiler ", "no installed driver ", "no graphics adapter ", NO_LOADER];
 pub const NO_LOADER: &str = "the OpenCL library cannot be loaded";
 
 impl Loader {

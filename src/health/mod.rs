@@ -12,7 +12,7 @@ use std::thread;
 
 /// Lists the devices and checks each that has not been checked lately, in both precisions.
 pub fn examine<P: Platform>(platform: &P) -> Inventory {
-    let mut inventory = platform.inventory();
+    let mut inventory = crate::visibility::inventory(platform);
     if platform.nature() == Nature::Scripted {
         return inventory;
     }

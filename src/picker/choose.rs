@@ -84,7 +84,11 @@ impl<P: Platform> Picker<P> {
 
     /// The devices with what is remembered of their health, and where that is kept if they are real.
     fn inventory(&self, is_off: bool) -> (Inventory, Option<Records>) {
-        let mut inventory = if is_off { self.platform.inventory_without_drivers() } else { self.platform.inventory() };
+        let mut inventory = if is_off {
+            self.platform.inventory_without_drivers()
+        } else {
+            crate::visibility::inventory(&self.platform)
+        };
         let records = (self.platform.nature() != Nature::Scripted).then(Records::open);
         records.iter().for_each(|records| records.annotate(&mut inventory));
         (inventory, records)

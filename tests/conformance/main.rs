@@ -4,6 +4,7 @@
 //!
 //! - `DEVPICK_TEST_DEVICE`: a selector; only the devices that it matches are tested.
 //! - `DEVPICK_TEST_REQUIRE`: backends, such as `opencl,wgpu`, for which having no device is a failure.
+//! - `DEVPICK_TEST_REQUIRE_NVRTC`: if set, having no NVRTC to compile the generated CUDA with is a failure.
 //! - `DEVPICK_TEST_REPORT`: a folder that receives `junit.xml` and `inventory.json`.
 
 mod buffers;
@@ -16,6 +17,8 @@ mod language;
 mod launches;
 mod layout;
 mod matrices;
+#[cfg(all(feature = "cuda", feature = "native"))]
+mod nvrtc;
 mod report;
 mod subgroups;
 mod table;
@@ -56,6 +59,8 @@ fn all_tests<P: Platform>() -> Vec<Test<P>> {
 }
 
 const BUILT_BACKENDS: &[Backend] = &[
+    #[cfg(feature = "cuda")]
+    Backend::Cuda,
     #[cfg(feature = "opencl")]
     Backend::OpenCl,
     #[cfg(feature = "wgpu")]
@@ -132,6 +137,8 @@ fn plan(options: &Options, inventory: &Inventory) -> Report {
         }
     }
     isolation::add_columns(&mut report, &inventory.devices().filter(selected).collect::<Vec<_>>());
+    #[cfg(all(feature = "cuda", feature = "native"))]
+    nvrtc::add_column(&mut report);
     let mock = Mock::new();
     for device in mock.inventory().devices() {
         add_device(&mut report, "mock", mock.clone(), device, buffer_tests());

@@ -1,9 +1,10 @@
 //! The baselines: what one would write by hand against each API.
 
+mod cuda;
 mod opencl;
 mod wgpu;
 
-pub use self::{opencl::RawOpenCl, wgpu::RawWgpu};
+pub use self::{cuda::RawCuda, opencl::RawOpenCl, wgpu::RawWgpu};
 
 use crate::{Result, workload::Workload};
 

@@ -46,3 +46,15 @@ fn a_machine_with_no_driver_gets_native_and_advice() {
     assert!(listed.lines().any(|line| line.starts_with('*') && line.contains("native:0")), "{listed}");
     assert!(listed.to_lowercase().contains("install"), "{listed}");
 }
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn a_cuda_library_with_no_functions_is_reported_as_a_stub() {
+    let sandbox = Sandbox::new();
+    sandbox.write("stub.rs", "");
+    let mut rustc = std::process::Command::new("rustc");
+    rustc.args(["--crate-type=cdylib", "-o"]).args([sandbox.path("libcuda.so"), sandbox.path("stub.rs")]);
+    assert!(rustc.status().unwrap().success());
+    let listed = finish(sandbox.command("list").env("LD_LIBRARY_PATH", sandbox.path("")), 0).stdout;
+    assert!(listed.contains("is a stub") && listed.contains("native:0"), "{listed}");
+}

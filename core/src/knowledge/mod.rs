@@ -5,6 +5,7 @@ pub(crate) mod classify;
 pub(crate) mod identity;
 mod quirks;
 mod throughput;
+mod visibility;
 
 pub use quirks::Quirk;
 pub(crate) use quirks::{Route, Treatment};

@@ -1,0 +1,84 @@
+//! An opened device.
+
+use crate::{Compiler, CudaMemory, CudaProgram, api::call, queue::Queue};
+use devpick_core::backend::{Context, Launch};
+use devpick_core::{Result, kernel::KernelSpec};
+use std::{sync::Arc, time::Duration};
+
+/// A card's primary context, with one stream.
+#[derive(Debug)]
+pub struct CudaContext {
+    queue: Arc<Queue>,
+    compiler: Compiler,
+}
+
+impl CudaContext {
+    pub(crate) fn open(ordinal: u32, compiler: Compiler) -> Result<Self> {
+        Ok(Self { queue: Arc::new(Queue::open(ordinal)?), compiler })
+    }
+
+    /// cudarc's context.
+    pub fn raw_context(&self) -> &Arc<cudarc::driver::CudaContext> {
+        self.queue.stream.context()
+    }
+
+    /// The stream that all work is queued on.
+    pub fn raw_stream(&self) -> &Arc<cudarc::driver::CudaStream> {
+        &self.queue.stream
+    }
+}
+
+impl Context for CudaContext {
+    type Memory = CudaMemory;
+    type Program = CudaProgram;
+
+    fn allocate(&self, bytes: usize) -> Result<CudaMemory> {
+        CudaMemory::new(&self.queue, bytes)
+    }
+
+    fn clear(&self, memory: &mut CudaMemory) -> Result<()> {
+        // SAFETY: the range is the whole allocation.
+        unsafe { call!(self.queue.driver, cuMemsetD8Async(memory.raw(), 0, memory.bytes, self.queue.enter()?)) }
+    }
+
+    fn write(&self, memory: &mut CudaMemory, offset: usize, data: &[u8]) -> Result<()> {
+        let (to, stream) = (memory.range(offset, data.len())?, self.queue.enter()?);
+        // SAFETY: the range is checked, and the copy is waited for while the slice is still borrowed.
+        unsafe { call!(self.queue.driver, cuMemcpyHtoDAsync_v2(to, data.as_ptr().cast(), data.len(), stream)) }?;
+        self.finish()
+    }
+
+    fn read(&self, memory: &CudaMemory, offset: usize, into: &mut [u8]) -> Result<()> {
+        let (from, stream) = (memory.range(offset, into.len())?, self.queue.enter()?);
+        // SAFETY: as in `write`.
+        unsafe { call!(self.queue.driver, cuMemcpyDtoHAsync_v2(into.as_mut_ptr().cast(), from, into.len(), stream)) }?;
+        self.finish()
+    }
+
+    fn copy(&self, from: (&CudaMemory, usize), to: (&mut CudaMemory, usize), bytes: usize) -> Result<()> {
+        let (from, to) = (from.0.range(from.1, bytes)?, to.0.range(to.1, bytes)?);
+        // SAFETY: both ranges are checked, and neither is freed before the stream is idle.
+        unsafe { call!(self.queue.driver, cuMemcpyDtoDAsync_v2(to, from, bytes, self.queue.enter()?)) }
+    }
+
+    fn compile(&self, kernel: &Arc<KernelSpec>) -> Result<CudaProgram> {
+        CudaProgram::build(&self.queue, self.compiler, kernel)
+    }
+
+    #[inline]
+    unsafe fn launch(&self, program: &CudaProgram, launch: Launch<'_, CudaMemory>) -> Result<()> {
+        // SAFETY: the caller vouches for the launch.
+        unsafe { program.enqueue(&launch) }
+    }
+
+    unsafe fn time(&self, program: &CudaProgram, launch: Launch<'_, CudaMemory>) -> Result<Duration> {
+        // Compiling is no part of the time.
+        program.module_for(launch.groups)?;
+        // SAFETY: the caller vouches for the launch.
+        self.queue.time(|| unsafe { program.enqueue(&launch) })
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.queue.finish()
+    }
+}

@@ -1,0 +1,44 @@
+//! Buffers.
+
+use crate::{api::call, queue::Queue};
+use devpick_core::{Result, fail};
+use std::sync::Arc;
+
+/// A buffer on a CUDA device. Dropping it waits for queued work.
+#[derive(Debug)]
+pub struct CudaMemory {
+    queue: Arc<Queue>,
+    pointer: u64,
+    pub(crate) bytes: usize,
+}
+
+impl CudaMemory {
+    pub(crate) fn new(queue: &Arc<Queue>, bytes: usize) -> Result<Self> {
+        let mut pointer = 0;
+        queue.enter()?;
+        // SAFETY: the pointer is to a place for the answer.
+        unsafe { call!(queue.driver, cuMemAlloc_v2(&raw mut pointer, bytes)) }?;
+        Ok(Self { queue: queue.clone(), pointer, bytes })
+    }
+
+    /// The `CUdeviceptr`, valid while this lives.
+    #[inline]
+    pub fn raw(&self) -> u64 {
+        self.pointer
+    }
+
+    /// The address of a range, which the driver would not check.
+    pub(crate) fn range(&self, offset: usize, bytes: usize) -> Result<u64> {
+        if offset.checked_add(bytes).is_none_or(|end| end > self.bytes) {
+            fail!(Argument, "{bytes} bytes at {offset} do not fit a buffer of {}", self.bytes);
+        }
+        Ok(self.pointer + offset as u64)
+    }
+}
+
+impl Drop for CudaMemory {
+    fn drop(&mut self) {
+        // SAFETY: the allocation is ours, and nothing uses it any more.
+        self.queue.release(|driver| unsafe { call!(driver, cuMemFree_v2(self.pointer)) });
+    }
+}

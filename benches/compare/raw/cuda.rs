@@ -1,0 +1,88 @@
+//! CUDA C through cudarc's launch builder, on one stream and with no event tracking.
+
+use super::Raw;
+use crate::{Result, workload::Workload};
+use cudarc::driver::{CudaContext, CudaFunction, CudaSlice, CudaStream, DeviceRepr, LaunchConfig, PushKernelArg};
+use devpick::cuda::{Compiler, cudarc};
+use devpick::{Cuda, Descriptor, Platform};
+use std::sync::Arc;
+
+pub struct RawCuda {
+    stream: Arc<CudaStream>,
+    compiler: Compiler,
+}
+
+/// Room for any kernel's uniform. The driver copies only as much as the kernel declares.
+#[repr(C)]
+struct Uniform([u32; 16]);
+
+// SAFETY: it is plain data.
+unsafe impl DeviceRepr for Uniform {}
+
+pub struct Job {
+    function: CudaFunction,
+    uniform: Uniform,
+    inputs: Vec<CudaSlice<f32>>,
+    output: CudaSlice<f32>,
+    config: LaunchConfig,
+}
+
+impl RawCuda {
+    pub fn open(device: &Descriptor) -> Result<Self> {
+        let compiler = Cuda::new().device(device)?.compiler();
+        let context = CudaContext::new(device.position.device as usize)?;
+        // SAFETY: everything happens on one stream.
+        unsafe { context.disable_event_tracking() };
+        Ok(Self { stream: context.new_stream()?, compiler })
+    }
+}
+
+impl Raw for RawCuda {
+    type Job = Job;
+
+    fn load(&self, workload: &Workload) -> Result<Job> {
+        let image = self.compiler.compile(&format!("{}{}", include_str!("../kernels/cuda.h"), workload.c), &[])?;
+        let module = self.stream.context().load_module(cudarc::nvrtc::Ptx::from_binary(image))?;
+        let mut uniform = Uniform([0; 16]);
+        uniform
+            .0
+            .get_mut(..workload.uniform.len())
+            .ok_or("the uniform is too large")?
+            .copy_from_slice(&workload.uniform);
+        let upload = |data: &[f32]| -> Result<_> { Ok(self.stream.clone_htod(data)?) };
+        let extent = |[x, y]: [usize; 2]| (x as u32, y as u32, 1);
+        let (grid_dim, block_dim) = (extent(workload.groups), extent(workload.workgroup));
+        let job = Job {
+            function: module.load_function(workload.name)?,
+            uniform,
+            inputs: workload.inputs.iter().map(|data| upload(data)).collect::<Result<_>>()?,
+            output: upload(&workload.output)?,
+            config: LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 },
+        };
+        self.stream.synchronize()?;
+        Ok(job)
+    }
+
+    fn run(&self, job: &mut Job, launches: usize) -> Result {
+        for _ in 0..launches {
+            let mut launch = self.stream.launch_builder(&job.function);
+            launch.arg(&job.uniform);
+            for input in &job.inputs {
+                launch.arg(input);
+            }
+            // SAFETY: every kernel here takes the uniform by value and then these buffers, and stays inside them.
+            unsafe { launch.arg(&mut job.output).launch(job.config) }?;
+        }
+        Ok(self.stream.synchronize()?)
+    }
+
+    fn upload(&self, job: &mut Job, data: &[f32]) -> Result {
+        self.stream.memcpy_htod(data, &mut job.output)?;
+        Ok(self.stream.synchronize()?)
+    }
+
+    fn download(&self, job: &mut Job, into: &mut [f32]) -> Result {
+        self.stream.memcpy_dtoh(&job.output.slice(..into.len()), into)?;
+        Ok(self.stream.synchronize()?)
+    }
+}
