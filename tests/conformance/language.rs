@@ -88,3 +88,35 @@ pub fn names<P: Platform>(context: &Context<P>) -> Outcome {
     table.check("面积(a, b)", |a, b, _| [a + 1, b + 2, a + 3, b + 4]);
     table.run(context)
 }
+
+pub fn endings<P: Platform>(context: &Context<P>) -> Outcome {
+    let mut table = table(
+        "fn even_above(x: u32) -> u32 { var j = 0u; loop { if j > x { return j; } j += 2; } }
+        fn in_branches(x: u32) -> vec2u {
+            var j = x;
+            if x > 3 { for (;; j++) { switch j % 4 { case 0: { return vec2(j, 1); } default: { break; } } } }
+            else { return vec2(x, 2); j++; }
+        }",
+    );
+    table.check("even_above(a % 50)", |a, _, _| a % 50 / 2 * 2 + 2);
+    table.check("in_branches(a % 8)", |a, _, _| if a % 8 > 3 { [(a % 8).next_multiple_of(4), 1] } else { [a % 8, 2] });
+    for body in ["loop { if x > 1 { break; } return 1; }", "while x > 1 { return 1; }", "return 1; return;"] {
+        let source = format!("fn f(x: u32) -> u32 {{ {body} }} @compute @workgroup_size(1) fn main() {{ _ = f(1); }}");
+        let refused =
+            devpick::Kernel::builder(&source).build().is_err_and(|error| error.to_string().contains("return"));
+        crate::check::ensure(refused, format_args!("`{body}` lacks a value to return, and must be refused"))?;
+    }
+    table.run(context)
+}
+
+pub fn immediates<P: Platform>(context: &Context<P>) -> Outcome {
+    let source = "
+        struct Line { slope: u32, offset: u32 }
+        var<immediate> line: Line;
+        @group(1) @binding(3) var<storage, read_write> values: array<u32>;
+        @compute @workgroup_size(3)
+        fn main(@builtin(local_invocation_index) i: u32) { values[i] = line.slope * i + line.offset; }";
+    let mut values = context.zeros::<u32>(3)?;
+    crate::check::compile(context, source, "main")?.launch(3, (&mut values, [10_u32, 7]))?;
+    crate::check::same("a line", &values.to_vec()?, &[7, 17, 27])
+}

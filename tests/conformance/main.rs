@@ -7,10 +7,12 @@
 //! - `DEVPICK_TEST_REQUIRE_NVRTC`: if set, having no NVRTC to compile the generated CUDA with is a failure.
 //! - `DEVPICK_TEST_REPORT`: a folder that receives `junit.xml` and `inventory.json`.
 
+mod algorithms;
 mod buffers;
 mod check;
 mod floats;
 mod hand_written;
+mod halves;
 mod integers;
 mod isolation;
 mod language;
@@ -22,6 +24,7 @@ mod nvrtc;
 mod report;
 mod subgroups;
 mod table;
+mod wide;
 mod workgroups;
 
 use check::{Outcome, Stop};
@@ -52,7 +55,10 @@ fn all_tests<P: Platform>() -> Vec<Test<P>> {
         subgroups: whole partial;
         hand_written: alone tuned build_log;
         matrices: products square;
-        language: control_flow values names;
+        language: control_flow values names endings immediates;
+        halves: arithmetic layout;
+        wide: integers atomics float_atomics;
+        algorithms: bitonic_sort radix_sort prefix_scan fft n_body stencil histogram;
         workgroups: zeroed_memory barriers early_return partial_workgroups uniform_load atomics;
     };
     [buffer_tests(), kernel_tests].concat()

@@ -13,6 +13,7 @@ mod limits;
 mod lower;
 mod passes;
 mod reflect;
+mod returns;
 mod shader;
 
 pub use passes::uniformity;

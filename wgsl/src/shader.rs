@@ -73,7 +73,9 @@ impl Shader {
         let listing = Listing { text: without_subgroups_directive(source.text.trim_start_matches('\u{feff}')), path };
         let mut module = naga::front::wgsl::parse_str(&listing.text)
             .map_err(|error| rendered(&error.emit_to_string_with_path(&listing.text, &listing.path)))?;
+        crate::returns::complete(&mut module);
         listing.validate(&module)?;
+        bind_immediates(&mut module);
 
         let bound = module.global_variables.iter().filter(|(_, variable)| variable.binding.is_some());
         let declared_resources = bound.filter_map(|(_, variable)| variable.name.clone()).collect();
@@ -158,6 +160,16 @@ fn without_subgroups_directive(text: &str) -> String {
 
 fn rendered(diagnostic: &str) -> Error {
     Error::new(ErrorKind::Kernel, diagnostic.trim().trim_start_matches("error: "))
+}
+
+/// An immediate becomes a uniform that follows every other resource.
+fn bind_immediates(module: &mut Module) {
+    for (_, variable) in module.global_variables.iter_mut() {
+        if variable.space == naga::AddressSpace::Immediate {
+            variable.space = naga::AddressSpace::Uniform;
+            variable.binding = Some(naga::ResourceBinding { group: u32::MAX, binding: u32::MAX });
+        }
+    }
 }
 
 fn choose_entry(module: &Module, wanted: Option<&str>) -> Result<usize> {
