@@ -72,7 +72,7 @@ enum Command {
     Doctor(doctor::Doctor),
     /// Compute a scattering curve on the best device, check it and time it
     #[command(after_help = demo::EXAMPLES)]
-    Demo,
+    Demo(demo::Demo),
     /// Run a WGSL kernel on raw or .npy files
     #[command(after_help = run::EXAMPLES)]
     Run(run::Run),
@@ -97,7 +97,7 @@ impl Command {
             Self::Pick(_) => ("pick", &[Device, Json, Inventory]),
             Self::Record(_) => ("record", &[Json, Inventory]),
             Self::Doctor(_) => ("doctor", &[Device, Json, Inventory]),
-            Self::Demo => ("demo", &[Device, Json]),
+            Self::Demo(_) => ("demo", &[Device, Json]),
             Self::Run(_) => ("run", &[Device, Json]),
             Self::Exec(_) => ("exec", &[Device, Json, Inventory]),
             Self::Translate(_) => ("translate", &[]),
@@ -114,7 +114,7 @@ impl Command {
             Self::Pick(pick) => pick.execute(options),
             Self::Record(record) => record.execute(options),
             Self::Doctor(doctor) => doctor.execute(options),
-            Self::Demo => demo::execute(options),
+            Self::Demo(demo) => demo.execute(options),
             Self::Run(run) => run.execute(options),
             Self::Exec(exec) => exec.execute(options),
             Self::Translate(translate) => translate.execute(),

@@ -10,6 +10,7 @@
 mod algorithms;
 mod buffers;
 mod check;
+mod doubles;
 mod floats;
 mod halves;
 mod hand_written;
@@ -54,6 +55,7 @@ fn all_tests<P: Platform>() -> Vec<Test<P>> {
         floats: arithmetic transcendental geometry conversions packing doubles;
         subgroups: whole partial;
         hand_written: alone tuned build_log;
+        doubles: accuracy special_values own_names cylinders;
         matrices: products square;
         language: control_flow values names endings immediates;
         halves: arithmetic layout;

@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 pub mod c;
+mod doubles;
 pub mod ir;
 mod limits;
 mod lower;

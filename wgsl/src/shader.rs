@@ -2,6 +2,7 @@
 
 use crate::lower::Subgroups;
 use crate::uniformity::{Among, Uniformity};
+use crate::doubles::Doubles;
 use crate::{ir, limits, lower, passes};
 use devpick_core::kernel::Source;
 use devpick_core::{Error, ErrorKind, Result, fail};
@@ -13,6 +14,7 @@ use naga::{GlobalVariable, Handle, Module, ScalarKind, ShaderStage, Span, WithSp
 pub struct Shader {
     pub(crate) module: Module,
     pub(crate) info: ModuleInfo,
+    pub(crate) doubles: Doubles,
     resources: Vec<Handle<GlobalVariable>>,
     declared_resources: Vec<String>,
     listing: Listing,
@@ -70,9 +72,10 @@ impl Shader {
     pub(crate) fn parse_here(source: &Source) -> Result<Self> {
         let path = source.path.clone().unwrap_or_else(|| "wgsl".into());
         limits::check_text(&source.text).map_err(|error| error.about(&path))?;
-        let listing = Listing { text: without_subgroups_directive(source.text.trim_start_matches('\u{feff}')), path };
-        let mut module = naga::front::wgsl::parse_str(&listing.text)
-            .map_err(|error| rendered(&error.emit_to_string_with_path(&listing.text, &listing.path)))?;
+        let written = &without_subgroups_directive(source.text.trim_start_matches('\u{feff}'));
+        let doubles = Doubles::wanted_by(written);
+        let listing = Listing { text: doubles.appended_to(written), path };
+        let mut module = listing.parse(written)?;
         crate::returns::complete(&mut module);
         listing.validate(&module)?;
         bind_immediates(&mut module);
@@ -92,7 +95,7 @@ impl Shader {
             module.global_variables.iter().filter_map(|(handle, variable)| Some((variable.binding?, handle))).collect();
         resources.sort_by_key(|(binding, _)| (binding.group, binding.binding));
         let resources = resources.into_iter().map(|(_, handle)| handle).collect();
-        Ok(Self { module, info, resources, declared_resources, listing })
+        Ok(Self { module, info, doubles, resources, declared_resources, listing })
     }
 
     pub(crate) fn lower_here(&self, subgroups: Subgroups) -> Result<ir::Program> {
@@ -106,6 +109,18 @@ impl Shader {
 }
 
 impl Listing {
+    /// `written` is the user's part of the text.
+    fn parse(&self, written: &str) -> Result<Module> {
+        naga::front::wgsl::parse_str(&self.text).map_err(|error| {
+            // An unfinished source runs on into what was appended, and is better explained without it.
+            let overran = error.location(&self.text).is_some_and(|at| (at.offset + at.length) as usize > written.len());
+            rendered(&match overran.then(|| naga::front::wgsl::parse_str(written)) {
+                Some(Err(error)) => error.emit_to_string_with_path(written, &self.path),
+                _ => error.emit_to_string_with_path(&self.text, &self.path),
+            })
+        })
+    }
+
     fn validate(&self, module: &Module) -> Result<ModuleInfo> {
         // Lowering refuses what devpick lacks, and only in the entry point that is used.
         let validated = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module);

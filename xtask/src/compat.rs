@@ -69,11 +69,12 @@ pub fn run() -> Result<()> {
     let tools = tools(&cargo::root().join("target"))?;
     let home = tempfile::tempdir()?;
     let bench = &Bench { devpick, home: home.path() };
-    let outcomes = thread::scope(|scope| {
+    let mut outcomes = thread::scope(|scope| {
         let runs: Vec<_> = tools.iter().map(|tool| scope.spawn(move || bench.check(tool))).collect();
         runs.into_iter().map(|run| run.join().expect("a check panicked")).collect::<Result<Vec<_>>>()
     })?
     .concat();
+    outcomes.extend(bench.check_curves(Path::new(&tools[2].probe[0]))?);
     let failures = outcomes.iter().filter(|&&agreed| !agreed).count();
     ensure!(failures == 0, "{failures} of {} cases disagree", outcomes.len());
     eprintln!("All {} cases agree", outcomes.len());
@@ -135,12 +136,35 @@ impl Bench<'_> {
         Ok(outcomes)
     }
 
-    fn opencl_devices(&self, machine: Settings) -> Result<Vec<String>> {
+    /// Whether the demo's curve in f64 is sasmodels', on each device that has doubles.
+    fn check_curves(&self, python: &Path) -> Result<Vec<bool>> {
+        let (mut outcomes, file) = (Vec::new(), self.home.join("curve.json"));
+        let devices = self.devices("")?;
+        for position in
+            devices.iter().filter(|device| device["f64"] == true).filter_map(|device| device["position"].as_str())
+        {
+            let mut demo = self.command(&self.devpick, ["", ""]);
+            fs::write(&file, output(demo.args(["demo", "--f64", "--json", "--device", position]))?)?;
+            let mut compare = self.command(python, ["SAS_OPENCL=none", ""]);
+            let error: f64 = output(compare.arg(cargo::root().join("xtask/compat/cylinder.py")).arg(&file))?.parse()?;
+            let agrees = error <= 1e-9;
+            println!("{} sasmodels {position:<10} f64 curve within {error:.1e}", if agrees { "ok  " } else { "FAIL" });
+            outcomes.push(agrees);
+        }
+        ensure!(!outcomes.is_empty(), "no device has f64");
+        Ok(outcomes)
+    }
+
+    fn devices(&self, machine: Settings) -> Result<Vec<Value>> {
         let list = output(self.command(&self.devpick, [machine, ""]).args(["list", "--json"]))?;
         let list: Value = serde_json::from_str(&list)?;
         let platforms = list["platforms"].as_array().context("`list` printed no platforms")?;
-        let devices = platforms.iter().filter_map(|platform| platform["devices"].as_array()).flatten();
-        let positions = devices.filter_map(|device| device["position"].as_str());
+        Ok(platforms.iter().filter_map(|platform| platform["devices"].as_array()).flatten().cloned().collect())
+    }
+
+    fn opencl_devices(&self, machine: Settings) -> Result<Vec<String>> {
+        let devices = self.devices(machine)?;
+        let positions = devices.iter().filter_map(|device| device["position"].as_str());
         Ok(positions.filter(|position| position.starts_with("opencl:")).map(String::from).collect())
     }
 

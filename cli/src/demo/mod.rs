@@ -8,7 +8,7 @@ use crate::output::{self, BAD, BOLD, DIM, GOOD, paint};
 use crate::table::{Table, cell};
 use devpick::{Context, Decision, Grid, Kernel, Result, Verdict};
 use devpick_core::fail;
-use model::{ANGLES, BACKGROUND, Cylinders, LENGTH, RADII, RADIUS, SPREAD};
+use model::{ANGLES, BACKGROUND, Cylinders, DEVIATIONS, LENGTH, RADII, RADIUS, SLD, SOLVENT_SLD, SPREAD};
 use serde_json::json;
 use std::cell::LazyCell;
 use std::time::{Duration, Instant};
@@ -16,19 +16,64 @@ use std::time::{Duration, Instant};
 pub const EXAMPLES: &str = "\
 Examples:
   devpick demo
+  devpick demo --f64
   devpick demo --device wgpu --json";
 
 const POINTS: usize = 2048;
 const TERMS: usize = POINTS * ANGLES * RADII;
 /// In 1/Å. Further out, 76 angles no longer resolve the oscillations of a cylinder this long.
 const Q_RANGE: [f64; 2] = [0.001, 0.5];
-/// Phases reach 100 radians, where one rounding in f32 is 4e-6, and each takes several.
-const TOLERANCE: f64 = 1e-4;
 /// Launches are timed in batches that double until one takes this long.
 const LEAST_BATCH_TIME: Duration = Duration::from_millis(25);
 
-pub fn execute(options: &Options) -> Result<()> {
-    let kernel = Kernel::wgsl(include_str!("cylinder.wgsl"))?;
+#[derive(clap::Args)]
+pub struct Demo {
+    /// The type that the device computes in
+    #[arg(long, value_enum, ignore_case = true, default_value = "f32")]
+    precision: Precision,
+    /// Short for `--precision f64`
+    #[arg(long, conflicts_with = "precision")]
+    f64: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Precision {
+    F32,
+    F64,
+}
+
+impl Precision {
+    fn name(self) -> &'static str {
+        match self {
+            Self::F32 => "f32",
+            Self::F64 => "f64",
+        }
+    }
+
+    fn source(self) -> &'static str {
+        match self {
+            Self::F32 => include_str!("cylinder.wgsl"),
+            Self::F64 => include_str!("cylinder_f64.wgsl"),
+        }
+    }
+
+    fn tolerance(self) -> f64 {
+        match self {
+            // Phases reach 100 radians, where one rounding in f32 is 4e-6, and each takes several.
+            Self::F32 => 1e-4,
+            Self::F64 => 1e-9,
+        }
+    }
+}
+
+impl Demo {
+    pub fn execute(self, options: &Options) -> Result<()> {
+        execute(if self.f64 { Precision::F64 } else { self.precision }, options)
+    }
+}
+
+fn execute(precision: Precision, options: &Options) -> Result<()> {
+    let kernel = Kernel::wgsl(precision.source())?;
     let (cylinders, q_values) = (Cylinders::new(SPREAD), q_values());
     let reference = LazyCell::new(|| {
         let start = Instant::now();
@@ -37,10 +82,13 @@ pub fn execute(options: &Options) -> Result<()> {
     // The last curve that any device gave, which is shown even if it is wrong.
     let mut latest = None;
     let verdict = options.run(&Work { kernel: Some(&kernel), ..Work::default() }, |context| {
-        let (curve, seconds) = compute(context, &kernel, &cylinders, &q_values)?;
+        let (curve, seconds) = match precision {
+            Precision::F32 => compute(context, &kernel, &cylinders, &q_values, |value| value as f32)?,
+            Precision::F64 => compute(context, &kernel, &cylinders, &q_values, |value| value)?,
+        };
         let error = worst_error(&curve, &reference.0);
-        let (outcome, _) =
-            latest.insert((Outcome { curve, error, seconds, reference_seconds: reference.1 }, context.clone()));
+        let (outcome, _) = latest
+            .insert((Outcome { precision, curve, error, seconds, reference_seconds: reference.1 }, context.clone()));
         if !outcome.is_correct() {
             fail!(WrongAnswer, "{} computed a wrong curve: its relative error reaches {error:.1e}", context.device());
         }
@@ -54,22 +102,32 @@ pub fn execute(options: &Options) -> Result<()> {
     verdict.map(drop)
 }
 
-fn q_values() -> Vec<f32> {
+/// Rounded to f32, so that both precisions are given the very same points.
+fn q_values() -> Vec<f64> {
     let [first, last] = Q_RANGE;
-    (0..POINTS).map(|index| (first * (last / first).powf(index as f64 / (POINTS - 1) as f64)) as f32).collect()
+    (0..POINTS)
+        .map(|index| (first * (last / first).powf(index as f64 / (POINTS - 1) as f64)) as f32)
+        .map(f64::from)
+        .collect()
 }
 
 /// The curve as the device computes it, and the seconds that one launch takes.
-fn compute(context: &Context, kernel: &Kernel, cylinders: &Cylinders, q_values: &[f32]) -> Result<(Vec<f32>, f64)> {
-    let upload = |values: &[f64]| context.upload(&values.iter().map(|&value| value as f32).collect::<Vec<_>>());
+fn compute<T: bytemuck::Pod + Into<f64>>(
+    context: &Context,
+    kernel: &Kernel,
+    cylinders: &Cylinders,
+    q_values: &[f64],
+    narrow: fn(f64) -> T,
+) -> Result<(Vec<f64>, f64)> {
+    let upload = |values: &[f64]| context.upload(&values.iter().copied().map(narrow).collect::<Vec<_>>());
     let (angles, radii) = (upload(cylinders.angles.as_flattened())?, upload(cylinders.radii.as_flattened())?);
-    let q = context.upload(q_values)?;
-    let mut intensity = context.zeros::<f32>(q.len())?;
+    let q = upload(q_values)?;
+    let mut intensity = context.zeros::<T>(q.len())?;
     let program = context.compile(kernel)?;
     let mut time = |launches: u32| {
         let start = Instant::now();
         for _ in 0..launches {
-            program.launch(Grid::groups(q.len()), (LENGTH as f32 / 2.0, &angles, &radii, &q, &mut intensity))?;
+            program.launch(Grid::groups(q.len()), (narrow(LENGTH / 2.0), &angles, &radii, &q, &mut intensity))?;
         }
         context.finish().map(|()| start.elapsed())
     };
@@ -79,15 +137,18 @@ fn compute(context: &Context, kernel: &Kernel, cylinders: &Cylinders, q_values: 
     loop {
         let elapsed = time(launches)?;
         if elapsed >= LEAST_BATCH_TIME {
-            return Ok((intensity.to_vec()?, elapsed.as_secs_f64() / f64::from(launches)));
+            return Ok((
+                intensity.to_vec()?.into_iter().map(T::into).collect(),
+                elapsed.as_secs_f64() / f64::from(launches),
+            ));
         }
         launches *= 2;
     }
 }
 
 /// The largest relative error, or NaN if any value is NaN.
-fn worst_error(curve: &[f32], reference: &[f64]) -> f64 {
-    let errors = curve.iter().zip(reference).map(|(&value, exact)| (f64::from(value) / exact - 1.0).abs());
+fn worst_error(curve: &[f64], reference: &[f64]) -> f64 {
+    let errors = curve.iter().zip(reference).map(|(&value, exact)| (value / exact - 1.0).abs());
     errors.max_by(f64::total_cmp).unwrap_or(f64::NAN)
 }
 
@@ -97,7 +158,8 @@ fn why(decision: &Decision) -> String {
 }
 
 struct Outcome {
-    curve: Vec<f32>,
+    precision: Precision,
+    curve: Vec<f64>,
     error: f64,
     seconds: f64,
     reference_seconds: f64,
@@ -105,7 +167,7 @@ struct Outcome {
 
 impl Outcome {
     fn is_correct(&self) -> bool {
-        self.error <= TOLERANCE
+        self.error <= self.precision.tolerance()
     }
 
     fn to_json(&self, context: &Context) -> serde_json::Value {
@@ -114,29 +176,42 @@ impl Outcome {
             "reason": why(context.decision()),
             "correct": self.is_correct(),
             "max_relative_error": self.error,
-            "tolerance": TOLERANCE,
+            "tolerance": self.precision.tolerance(),
+            "precision": self.precision.name(),
             "q_values": POINTS,
             "terms": TERMS,
             "seconds_per_launch": self.seconds,
             "terms_per_second": TERMS as f64 / self.seconds,
             "reference_seconds": self.reference_seconds,
+            "model": { "radius": RADIUS, "radius_pd": SPREAD, "radius_pd_n": RADII, "radius_pd_nsigma": DEVIATIONS,
+                "length": LENGTH, "sld": SLD, "sld_solvent": SOLVENT_SLD, "scale": 1, "background": 0 },
+            "angles": ANGLES,
+            "q": q_values(),
+            "intensity": self.curve,
         })
     }
 
     fn describe(&self, context: &Context) -> String {
         let percent = SPREAD * 100.0;
         let title = format!("Small-angle scattering from cylinders: radius {RADIUS} Å ± {percent}%, length {LENGTH} Å");
-        let intensities: Vec<_> = self.curve.iter().map(|&value| f64::from(value) + BACKGROUND).collect();
+        let intensities: Vec<_> = self.curve.iter().map(|&value| value + BACKGROUND).collect();
         let (style, verdict) = if self.is_correct() { (GOOD, "correct") } else { (BAD, "WRONG") };
         let (time, rate) = (output::duration(self.seconds), TERMS as f64 / self.seconds / 1e6);
 
         let mut table = Table::default();
         table.row([cell(DIM, "device"), cell(BOLD, context.device())]);
         table.field("why", why(context.decision()));
-        table.field("work", format_args!("{POINTS} q values × {ANGLES} angles × {RADII} radii, in f32"));
+        table.field(
+            "work",
+            format_args!("{POINTS} q values × {ANGLES} angles × {RADII} radii, in {}", self.precision.name()),
+        );
         table.field("speed", format_args!("{time} per curve, {rate:.0} million terms per second"));
         table.field("reference", format_args!("{} on the host, in f64", output::duration(self.reference_seconds)));
-        let result = format!("{verdict}: the largest relative error is {:.1e} (limit {TOLERANCE:.0e})", self.error);
+        let result = format!(
+            "{verdict}: the largest relative error is {:.1e} (limit {:.0e})",
+            self.error,
+            self.precision.tolerance()
+        );
         table.row([cell(DIM, "result"), cell(style, result)]);
         format!("{}\n\n{}\n{table}", paint(BOLD, title), plot::log_log(&intensities, Q_RANGE))
     }
@@ -148,9 +223,10 @@ mod tests {
 
     #[test]
     fn one_bad_value_fails_the_check() {
-        for (value, correct) in [(1.0, true), (1.001, false), (0.0, false), (f32::NAN, false), (-f32::NAN, false)] {
+        for (value, correct) in [(1.0, true), (1.001, false), (0.0, false), (f64::NAN, false), (-f64::NAN, false)] {
             let error = worst_error(&[1.0, value, 1.0], &[1.0; 3]);
-            let outcome = Outcome { curve: Vec::new(), error, seconds: 1.0, reference_seconds: 1.0 };
+            let outcome =
+                Outcome { precision: Precision::F32, curve: Vec::new(), error, seconds: 1.0, reference_seconds: 1.0 };
             assert_eq!(outcome.is_correct(), correct, "{value}");
         }
     }

@@ -8,8 +8,12 @@ pub const LENGTH: f64 = 400.0;
 /// The standard deviation of the radius, as a share of it.
 pub const SPREAD: f64 = 0.1;
 pub const BACKGROUND: f64 = 0.001;
-/// The cylinder's scattering length density less the solvent's, in 1e-6/Å².
-const CONTRAST: f64 = 4.0 - 1.0;
+/// How many standard deviations the radii reach on either side.
+pub const DEVIATIONS: f64 = 3.0;
+/// Scattering length densities, in 1e-6/Å².
+pub const SLD: f64 = 4.0;
+pub const SOLVENT_SLD: f64 = 1.0;
+const CONTRAST: f64 = SLD - SOLVENT_SLD;
 /// These two are constants of the kernel too.
 pub const ANGLES: usize = 76;
 pub const RADII: usize = 32;
@@ -23,14 +27,14 @@ pub struct Cylinders {
 }
 
 impl Cylinders {
-    /// Radii follow a Gaussian of this relative width, out to three standard deviations.
+    /// Radii follow a Gaussian of this relative width.
     pub fn new(spread: f64) -> Self {
         let angles = gauss_legendre(ANGLES).map(|(node, weight)| {
             let (sine, cosine) = ((node + 1.0) / 2.0 * FRAC_PI_2).sin_cos();
             [sine, cosine, weight * sine * FRAC_PI_2 / 2.0]
         });
         let samples = (0..RADII).map(|index| {
-            let deviations = 6.0 * index as f64 / (RADII - 1) as f64 - 3.0;
+            let deviations = DEVIATIONS * (2.0 * index as f64 / (RADII - 1) as f64 - 1.0);
             (RADIUS * (1.0 + spread * deviations), (-deviations * deviations / 2.0).exp())
         });
         let volume = |radius: f64| PI * radius * radius * LENGTH;
@@ -56,8 +60,8 @@ impl Cylinders {
     }
 
     /// The intensity at every q, on all cores.
-    pub fn curve(&self, q_values: &[f32]) -> Vec<f64> {
-        let mut curve: Vec<_> = q_values.iter().copied().map(f64::from).collect();
+    pub fn curve(&self, q_values: &[impl Copy + Into<f64>]) -> Vec<f64> {
+        let mut curve: Vec<f64> = q_values.iter().copied().map(Into::into).collect();
         // High q costs most, so there are more pieces than cores.
         let pieces = 4 * thread::available_parallelism().map_or(1, NonZero::get).min(16);
         thread::scope(|scope| {

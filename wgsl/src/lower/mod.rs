@@ -9,6 +9,7 @@ mod number;
 mod statement;
 mod subgroup;
 
+use crate::doubles::Doubles;
 use crate::ir::{Builder, Input, Label, Program, RegionId, Space};
 use crate::shader::Refusal;
 use crate::{Shader, limits};
@@ -22,6 +23,7 @@ type Lowered<T> = Result<T, Refusal>;
 
 struct Lowerer<'a> {
     module: &'a Module,
+    doubles: &'a Doubles,
     builder: &'a Builder,
     globals: HashMap<Handle<naga::GlobalVariable>, Place>,
     constants: RefCell<HashMap<Handle<naga::Expression>, Item<'a>>>,
@@ -71,6 +73,7 @@ pub fn lower(shader: &Shader, subgroups: Subgroups) -> Lowered<Program> {
         Builder::new(Program { name: entry.name.clone(), workgroup_size: entry.workgroup_size, ..Program::default() });
     let mut lowerer = Lowerer {
         module,
+        doubles: &shader.doubles,
         builder: &builder,
         globals: HashMap::new(),
         constants: RefCell::default(),

@@ -117,13 +117,13 @@ impl<'a> Lowerer<'a> {
             }
             S::Store { pointer, value } => self.store(self.item(frame, pointer)?.pointer(), &self.item(frame, value)?),
             S::Call { function, ref arguments, result } => {
-                let arguments = arguments.iter().map(|&argument| self.item(frame, argument)).collect::<Lowered<_>>()?;
-                let returned = self.call(
-                    &self.module.functions[function],
-                    &frame.module_info[function],
-                    frame.module_info,
-                    arguments,
-                )?;
+                let arguments: Vec<_> =
+                    arguments.iter().map(|&argument| self.item(frame, argument)).collect::<Lowered<_>>()?;
+                let callee = &self.module.functions[function];
+                let returned = match self.doubles.builtin_behind(callee) {
+                    Some(builtin) => super::builtin::call(builtin, &arguments),
+                    None => self.call(callee, &frame.module_info[function], frame.module_info, arguments)?,
+                };
                 if let Some(result) = result {
                     self.bind(frame, result, returned.unwrap_or_else(|| self.zero(&frame.info[result].ty)));
                 }
