@@ -1,8 +1,8 @@
 //! From text to one validated entry point with its overrides applied.
 
+use crate::doubles::Doubles;
 use crate::lower::Subgroups;
 use crate::uniformity::{Among, Uniformity};
-use crate::doubles::Doubles;
 use crate::{ir, limits, lower, passes};
 use devpick_core::kernel::Source;
 use devpick_core::{Error, ErrorKind, Result, fail};
