@@ -40,8 +40,8 @@ pub use devpick_core::backend::Platform;
 pub use devpick_core::kernel::{Access, Layout, Parameter, Scalar, Signature};
 pub use devpick_core::{
     Assessment, Backend, Checkup, Class, Decision, Descriptor, Error, ErrorKind, Features, Health, Inventory, Limits,
-    Needs, Origin, PciAddress, PlatformRecord, Position, Preference, Problem, Properties, Property, Quirk, Result,
-    Selector, Uuid, Verdict,
+    Needs, Origin, PciAddress, PlatformRecord, Position, Preference, Problem, Properties, Property, Quirk, Rating,
+    Result, Selector, Uuid, Verdict,
 };
 pub use devpick_core::{Variables, compat};
 pub use devpick_isolate::{self as isolate, Isolated};

@@ -32,7 +32,8 @@ mod variables;
 mod vendor;
 
 pub use device::{
-    Backend, Checkup, Class, Descriptor, Features, Health, Limits, PciAddress, Position, Properties, Property, Uuid,
+    Backend, Checkup, Class, Descriptor, Features, Health, Limits, PciAddress, Position, Properties, Property, Rating,
+    Uuid,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use inventory::{Inventory, PlatformRecord, Problem};

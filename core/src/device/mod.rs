@@ -3,10 +3,12 @@
 mod address;
 mod health;
 mod property;
+mod rating;
 
 pub use address::{PciAddress, Position, Uuid};
 pub use health::{Checkup, Health};
 pub use property::{Properties, Property};
+pub use rating::Rating;
 
 use crate::text::{self, keywords};
 use serde::{Deserialize, Serialize};
@@ -104,6 +106,9 @@ pub struct Descriptor {
     /// What trying it has shown.
     #[serde(default)]
     pub health: Health,
+    /// Its speed, if that has been measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured: Option<Rating>,
     /// Everything the API reports, under the API's own names.
     #[serde(default)]
     pub properties: Properties,
@@ -199,6 +204,7 @@ impl Descriptor {
             features: Features::default(),
             limits: Limits::default(),
             health: Health::default(),
+            measured: None,
             properties: Properties::default(),
         }
     }

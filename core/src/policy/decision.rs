@@ -2,7 +2,9 @@
 
 use crate::text::keywords;
 use crate::{Descriptor, Error, ErrorKind, Origin, Position, Preference, Problem, Result};
+use crate::{Inventory, knowledge::identity};
 use serde::Serialize;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 keywords! {
@@ -67,6 +69,17 @@ impl Decision {
     /// The winner, or an [`ErrorKind::NoDevice`] that holds the explanation.
     pub fn device(&self) -> Result<&Descriptor> {
         self.chosen.as_ref().ok_or_else(|| Error::new(ErrorKind::NoDevice, self))
+    }
+
+    /// The best route to each piece of hardware that would do, best first. `inventory` is the one decided on.
+    pub fn distinct<'a>(&self, inventory: &'a Inventory) -> Vec<&'a Descriptor> {
+        let devices: Vec<_> = inventory.devices().collect();
+        let cards = identity::representatives(&devices);
+        let indices: HashMap<_, _> =
+            devices.iter().enumerate().map(|(index, device)| (device.position, index)).collect();
+        let mut seen = HashSet::new();
+        let ranked = self.ranking.iter().filter_map(|position| indices.get(position));
+        ranked.filter(|&&index| seen.insert(cards[index])).map(|&index| devices[index]).collect()
     }
 
     /// The outcome in one line.
