@@ -49,7 +49,7 @@ pub use drivers::{DriverReport, DriverStatus};
 pub use hand_written::{CSource, Declaration};
 pub use health::{examine, forget, forget_checkups};
 pub use kernel::{Kernel, KernelBuilder};
-pub use picker::{Picker, open};
+pub use picker::{Claim, Picker, open};
 pub use runtime::{Argument, Arguments, Buffer, Context, Grid, Program};
 pub use workers::init;
 

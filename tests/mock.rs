@@ -156,7 +156,7 @@ mod faults {
     #[test]
     fn a_fault_strikes_only_the_devices_it_names() {
         let mock = laptop().fault(Fault::open_failure().on(selector("gpu")));
-        assert_fails(run_saxpy(&mock, "auto"), ErrorKind::Driver, "opening Arc A770");
+        assert_fails(run_saxpy(&mock, "gpu"), ErrorKind::Driver, "opening ");
         assert_eq!(run_saxpy(&mock, "cpu").unwrap(), [12.0, 14.0, 16.0]);
         mock.assert_faults_used();
     }

@@ -25,6 +25,9 @@ pub struct Exec {
     /// What the device must offer, in the terms of a selector
     #[arg(long, value_name = "TERMS")]
     need: Vec<Selector>,
+    /// Take a device that no other exclusive process has, and hold it while the command runs
+    #[arg(long, conflicts_with = "print")]
+    exclusive: bool,
     /// Print the variables for a POSIX shell, and run nothing
     #[arg(long)]
     print: bool,
@@ -40,7 +43,12 @@ impl Exec {
         }
         let mut work = Work::default();
         work.needs.conditions = self.need;
-        let (mut machine, decision) = options.survey(&work)?;
+        let (mut machine, mut decision) = options.survey(&work)?;
+        if self.exclusive {
+            let claim;
+            (decision, claim) = options.claim(&machine, &work)?;
+            claim.bequeath();
+        }
         let device = decision.device()?;
         if decision.preference.selector.is_native_only() {
             // That choice listed no drivers, and OpenCL programs reach the CPU only through one.

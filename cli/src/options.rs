@@ -42,6 +42,7 @@ pub enum Flag {
 pub struct Work<'a> {
     pub kernel: Option<&'a Kernel>,
     pub needs: Needs,
+    pub count: Option<std::num::NonZeroUsize>,
 }
 
 impl Options {
@@ -74,6 +75,14 @@ impl Options {
         }
     }
 
+    /// Claims the best free device of the machine that `inventory` describes.
+    pub fn claim(&self, inventory: &Inventory, work: &Work) -> Result<(Decision, devpick::Claim)> {
+        match self.inventory {
+            Some(_) => self.picker(Mock::replay(inventory.clone()), work).claim(),
+            None => self.picker(Auto::new(), work).claim(),
+        }
+    }
+
     /// What a menu offers on the machine that `inventory` describes.
     pub fn choices(&self, inventory: Inventory) -> Result<Vec<Choice>> {
         self.picker(Mock::replay(inventory), &Work::default()).choices()
@@ -97,6 +106,7 @@ impl Options {
 
     pub fn picker<P: Platform>(&self, platform: P, work: &Work) -> Picker<P> {
         let picker = Picker::new(platform).device_from(self.device.clone(), Origin::Flag("--device".into()));
+        let picker = work.count.into_iter().fold(picker, Picker::count);
         let picker = self.app.iter().fold(picker, |picker, name| picker.application(name));
         let picker = self.compat.iter().copied().fold(picker, Picker::compat);
         work.kernel.into_iter().fold(picker.needs(&work.needs), Picker::kernel)

@@ -23,6 +23,9 @@ pub struct Pick {
     /// A WGSL kernel that the device must be able to run
     #[arg(long, value_name = "FILE")]
     kernel: Option<PathBuf>,
+    /// Choose this many distinct pieces of hardware
+    #[arg(long, value_name = "N")]
+    count: Option<std::num::NonZeroUsize>,
     #[command(flatten)]
     kernel_options: KernelOptions,
 }
@@ -31,7 +34,7 @@ impl Pick {
     pub fn execute(self, options: &Options) -> Result<()> {
         let kernel = self.kernel.map(|path| self.kernel_options.load(&path)).transpose()?;
         let mut work = Work { kernel: kernel.as_ref(), ..Work::default() };
-        work.needs.conditions = self.need;
+        (work.needs.conditions, work.count) = (self.need, self.count);
         let (_, decision) = options.survey(&work)?;
         if options.json {
             output::print_json(&json!(decision))?;

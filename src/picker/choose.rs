@@ -1,6 +1,6 @@
 //! Making the choice on a real machine: settings, health checks, opening, and falling back.
 
-use super::Picker;
+use super::{Claim, Picker};
 use crate::health::{Records, forget_checkups};
 use crate::settings::{self, Settings};
 use crate::{Choice, Context, Decision, Error, ErrorKind, Inventory, Platform, Preference, Result, choices, workers};
@@ -46,7 +46,10 @@ impl<P: Platform> Picker<P> {
         let (settings, mut request) = (self.current_settings()?, self.request.clone());
         let (mut last_failure, mut may_be_stale) = (None::<Error>, self.platform.nature() != Nature::Scripted);
         loop {
-            let (_, decision) = self.survey_for(request.clone(), &settings)?;
+            let (decision, claim) = match self.is_exclusive {
+                true => self.claim_for(request.clone(), &settings)?,
+                false => (self.survey_for(request.clone(), &settings)?.1, None),
+            };
             let device = match (decision.device(), last_failure) {
                 (Err(_), Some(failure)) => return Err(failure),
                 (device, _) => device?.clone(),
@@ -58,7 +61,8 @@ impl<P: Platform> Picker<P> {
             };
             let is_unchanged =
                 handle.as_ref().is_ok_and(|handle| handle.descriptor().driver_version == device.driver_version);
-            let context = handle.and_then(|handle| Context::open(&handle, decision.clone(), self.platform.nature()));
+            let context =
+                handle.and_then(|handle| Context::open(&handle, decision.clone(), self.platform.nature(), claim));
             let is_gone = context.as_ref().is_err_and(|error| error.kind() == ErrorKind::DeviceLost);
             if (is_gone || !is_unchanged && context.is_ok()) && std::mem::take(&mut may_be_stale) {
                 forget_checkups().unwrap_or_else(|error| log::debug!("{error}"));
@@ -73,6 +77,24 @@ impl<P: Platform> Picker<P> {
                     last_failure = Some(error);
                 }
                 Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// Chooses the best device that no other process has claimed, and claims it without opening it.
+    pub fn claim(&self) -> Result<(Decision, Claim)> {
+        let (decision, claim) = self.claim_for(self.request.clone(), &*self.current_settings()?)?;
+        let claim = claim.ok_or_else(|| Error::new(ErrorKind::NoDevice, &decision))?;
+        Ok((decision, claim))
+    }
+
+    fn claim_for(&self, mut request: Request, settings: &Settings) -> Result<(Decision, Option<Claim>)> {
+        loop {
+            let (inventory, decision) = self.survey_for(request.clone(), settings)?;
+            let Some(device) = &decision.chosen else { return Ok((decision, None)) };
+            match Claim::on(device, &inventory)? {
+                None => request.exclude_claimed(device.position),
+                claim => return Ok((decision, claim)),
             }
         }
     }
@@ -100,15 +122,18 @@ impl<P: Platform> Picker<P> {
         let (mut inventory, records) = self.inventory(is_off);
         self.layers.apply(settings, &inventory, &mut request)?;
         let mut decision = select(&inventory, &request);
-        while let Some((records, chosen)) = records.as_ref().zip(decision.chosen.as_mut()) {
+        while let Some(records) = &records {
             let double = request.needs.is_double()
                 || decision.variant.is_some_and(|variant| request.variants[variant].is_double());
-            if !records.complete(&self.platform, chosen, double) {
+            let mut winners = decision.chosen.iter().chain(&decision.all_chosen).cloned();
+            let Some(tested) =
+                winners.find_map(|mut device| records.complete(&self.platform, &mut device, double).then_some(device))
+            else {
                 break;
-            }
+            };
             inventory.update(|device| {
-                if device.position == chosen.position {
-                    device.health = chosen.health.clone();
+                if device.position == tested.position {
+                    device.health = tested.health.clone();
                 }
             });
             decision = select(&inventory, &request);

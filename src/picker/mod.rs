@@ -1,6 +1,9 @@
 //! The options of a choice. [`choose`] makes it.
 
 mod choose;
+mod claim;
+
+pub use claim::Claim;
 
 use crate::settings::{Config, Settings};
 use crate::{Context, Descriptor, Kernel, Needs, Origin, Platform, Preference, Result, Selector, compat::Tool};
@@ -30,6 +33,7 @@ pub struct Picker<P: Platform> {
     /// `None` reads them afresh for each choice.
     settings: Option<Settings>,
     isolation: Option<Isolation>,
+    is_exclusive: bool,
 }
 
 impl<P: Platform> Picker<P> {
@@ -37,7 +41,7 @@ impl<P: Platform> Picker<P> {
     pub fn new(platform: P) -> Self {
         let mut request = Request::default();
         request.backend = platform.backend();
-        Self { platform, request, layers: Layers::default(), settings: None, isolation: None }
+        Self { platform, request, layers: Layers::default(), settings: None, isolation: None, is_exclusive: false }
     }
 
     /// Names the application. It gets a section in config files, and a variable: `MY_APP_DEVICE` for `my-app`.
@@ -112,6 +116,18 @@ impl<P: Platform> Picker<P> {
     /// Prefers devices with a higher score. The user's selector still comes first, and the default order breaks ties.
     pub fn rank_by(mut self, score: impl Fn(&Descriptor) -> f64 + Send + Sync + 'static) -> Self {
         self.request.rank_by(score);
+        self
+    }
+
+    /// Has [`Picker::decide`] choose this many distinct pieces of hardware, as [`Decision::all_chosen`](crate::Decision).
+    pub fn count(mut self, count: std::num::NonZeroUsize) -> Self {
+        self.request.count = Some(count);
+        self
+    }
+
+    /// Opens only a device that no other process has [claimed](Claim), and claims it for as long as it is open.
+    pub fn exclusive(mut self) -> Self {
+        self.is_exclusive = true;
         self
     }
 

@@ -1,5 +1,5 @@
 use super::{Buffer, Program};
-use crate::{Auto, Decision, Descriptor, Inventory, Kernel, Platform, Pod, Result, health::watch::Watch};
+use crate::{Auto, Claim, Decision, Descriptor, Inventory, Kernel, Platform, Pod, Result, health::watch::Watch};
 use devpick_core::backend::{Conduct, Context as _, ContextOf, Device as _, Nature};
 use devpick_core::{Request, fail, select};
 use std::{fmt, sync::Arc};
@@ -14,21 +14,29 @@ struct Opened<P: Platform> {
     watch: Watch,
     device: Descriptor,
     decision: Decision,
+    /// Declared last, to be released once the device is closed.
+    _claim: Option<Claim>,
 }
 
 impl<P: Platform> Context<P> {
     /// Opens the device that `decision` chose. Its kernels are marked if they kill it, unless it is scripted.
-    pub(crate) fn open(handle: &P::Device, decision: Decision, nature: Nature) -> Result<Self> {
+    pub(crate) fn open(handle: &P::Device, decision: Decision, nature: Nature, claim: Option<Claim>) -> Result<Self> {
         let device = decision.device()?.clone();
         let watch = if nature == Nature::Scripted { Watch::off() } else { Watch::on(&device) };
         let backend = handle.open().map_err(|error| error.about(format_args!("opening {device}")))?;
-        Ok(Self(Arc::new(Opened { backend, watch, device, decision })))
+        Ok(Self(Arc::new(Opened { backend, watch, device, decision, _claim: claim })))
     }
 
     /// Opens a device that has not been chosen, to test it.
     pub(crate) fn on_trial(handle: &P::Device, device: &Descriptor) -> Result<Self> {
         let decision = select(&Inventory::from_iter([device.clone()]), &Request::default());
-        Ok(Self(Arc::new(Opened { backend: handle.open()?, watch: Watch::off(), device: device.clone(), decision })))
+        Ok(Self(Arc::new(Opened {
+            backend: handle.open()?,
+            watch: Watch::off(),
+            device: device.clone(),
+            decision,
+            _claim: None,
+        })))
     }
 
     /// Takes a device that the application chose and opened.
@@ -37,7 +45,7 @@ impl<P: Platform> Context<P> {
         let mut request = Request::default();
         request.preference = crate::Preference::new((&device).into(), crate::Origin::Program);
         let decision = select(&Inventory::from_iter([device.clone()]), &request);
-        Self(Arc::new(Opened { backend, watch: Watch::off(), device, decision }))
+        Self(Arc::new(Opened { backend, watch: Watch::off(), device, decision, _claim: None }))
     }
 
     /// Closes the device, and reports a failure to. Its buffers and programs have been dropped.

@@ -8,3 +8,4 @@ mod on_device;
 mod recording;
 mod sandbox;
 mod saving;
+mod sharing;

@@ -74,6 +74,7 @@ impl Layers {
             Source::Selector(preference) => preference,
             Source::Tool(tool) => tool.preference(&settings.variables, inventory, &request.needs)?,
         };
+        request.local_rank = crate::policy::sharing::local_rank(&settings.variables);
         let sections = self.sections(settings);
         let denials = sections.iter().enumerate().flat_map(|(index, applied)| {
             applied

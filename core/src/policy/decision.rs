@@ -45,6 +45,9 @@ pub struct Assessment {
 pub struct Decision {
     /// The winner, if any device fits.
     pub chosen: Option<Descriptor>,
+    /// All the winners, best first, if a [count](crate::Request::count) was asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub all_chosen: Vec<Descriptor>,
     /// Which of the variants on offer it is to run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub variant: Option<usize>,
@@ -85,6 +88,9 @@ impl Decision {
     /// The outcome in one line.
     pub fn summary(&self) -> String {
         match &self.chosen {
+            Some(_) if self.all_chosen.len() > 1 => {
+                format!("chose {} devices by {}", self.all_chosen.len(), self.preference)
+            }
             Some(device) => format!("chose {device} by {}", self.preference),
             None if self.preference.origin != Origin::Unset => format!("no device fits {}", self.preference),
             None if self.devices.is_empty() => "no compute device was found".into(),

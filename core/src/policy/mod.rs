@@ -4,6 +4,7 @@ mod decision;
 mod hints;
 mod rank;
 mod request;
+pub(crate) mod sharing;
 
 pub use decision::{Assessment, Decision, Verdict};
 pub(crate) use request::{Caution, Denial};
@@ -42,16 +43,27 @@ pub fn select(inventory: &Inventory, request: &Request) -> Decision {
 
     let mut ranking: Vec<_> = standings.iter().flatten().collect();
     ranking.sort();
+    let turn = request.local_rank.and_then(|(rank, variable)| {
+        let peers = sharing::take_turn(&mut ranking, rank)?;
+        Some(format!("is the turn of local rank {rank} (from {variable}) among {peers} equally good devices"))
+    });
     let assessments = devices.iter().zip(&standings).map(|(device, standing)| {
         let (verdict, reason) = match standing {
             Err(refusal) => refusal.clone(),
+            Ok(rank) if let Some(turn) = turn.as_ref().filter(|_| rank == ranking[0]) => {
+                (Verdict::Chosen, turn.clone())
+            }
+            Ok(rank) if turn.is_some() && rank.is_as_good_as(ranking[0]) => {
+                (Verdict::Outranked, "is left for other ranks".into())
+            }
             Ok(rank) if rank == ranking[0] => (Verdict::Chosen, rank.why_first(ranking.len(), &request.preference)),
             Ok(rank) => (Verdict::Outranked, rank.why_behind(ranking[0], &alternatives)),
         };
         Assessment { position: device.position, name: device.label(), verdict, reason }
     });
     let chosen = ranking.first().map(|rank| (rank.device, rank.alternative()));
-    Decision {
+    let mut decision = Decision {
+        all_chosen: Vec::new(),
         variant: chosen.and_then(|(device, _)| request.fit(device).ok()?),
         devices: assessments.collect(),
         chosen: ranking.first().map(|rank| rank.device.clone()),
@@ -59,7 +71,9 @@ pub fn select(inventory: &Inventory, request: &Request) -> Decision {
         preference: request.preference.clone(),
         problems: inventory.problems().to_vec(),
         notes: [request.preference.notes.clone(), hints::about(&alternatives, &devices, chosen)].concat(),
-    }
+    };
+    request.count.into_iter().for_each(|count| decision.widen(inventory, count.get()));
+    decision
 }
 
 fn stand<'a>(device: &'a Descriptor, request: &Request, alternatives: &[Alternative]) -> Standing<'a> {

@@ -52,6 +52,15 @@ impl<'a> Rank<'a> {
         self.key.alternative
     }
 
+    /// Whether a rank loses little by taking this in place of `best`. One driver's devices are never the same card.
+    pub fn is_as_good_as(&self, best: &Self) -> bool {
+        let standing = |rank: &Self| {
+            (rank.key.alternative, rank.key.score, rank.key.class, rank.key.backend, rank.key.position.platform)
+        };
+        let [own, fastest] = [self, best].map(|rank| rank.key.gflops.0.unwrap_or(0) as f64);
+        standing(self) == standing(best) && self.device.platform == best.device.platform && own >= 0.8 * fastest
+    }
+
     pub fn why_first(&self, contenders: usize, preference: &Preference) -> String {
         let group = if preference.selector.is_auto() { "can do the work" } else { "match and can do the work" };
         match contenders {

@@ -17,6 +17,10 @@ pub struct Request {
     pub backend: Option<Backend>,
     /// The needs of each form that the work can take, most wanted first. A device must meet one, if there are any.
     pub variants: Vec<Needs>,
+    /// How many distinct pieces of hardware to choose, if not simply one device.
+    pub count: Option<std::num::NonZeroUsize>,
+    pub(crate) local_rank: Option<super::sharing::LocalRank>,
+    claimed: Vec<Position>,
     pub(crate) denials: Vec<Denial>,
     pub(crate) caution: Option<Caution>,
     failures: Vec<(Position, String)>,
@@ -58,6 +62,11 @@ impl Request {
         self.failures.push((device, format!("failed at this work: {}", text::one_line(&error.to_string()))));
     }
 
+    /// Leaves out a device that another process has to itself.
+    pub fn exclude_claimed(&mut self, device: Position) {
+        self.claimed.push(device);
+    }
+
     /// Refuses devices for which `keep` is false, giving `reason`.
     pub fn filter(&mut self, reason: &str, keep: impl Fn(&Descriptor) -> bool + Send + Sync + 'static) {
         self.filters.push((reason.into(), Arc::new(keep)));
@@ -69,6 +78,9 @@ impl Request {
     }
 
     pub(super) fn refusal(&self, device: &Descriptor) -> Option<String> {
+        if self.claimed.contains(&device.position) {
+            return Some("is claimed by another process".into());
+        }
         let (reason, _) = self.filters.iter().find(|(_, keep)| !keep(device))?;
         Some(format!("is refused by the program: {reason}"))
     }
