@@ -38,6 +38,11 @@ impl Kernel {
         &self.0.source
     }
 
+    /// What one invocation costs, as far as its code shows.
+    pub fn cost(&self) -> &crate::Cost {
+        &self.0.cost
+    }
+
     /// What a device must offer to run it.
     pub fn needs(&self) -> &Needs {
         &self.0.needs

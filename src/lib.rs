@@ -32,16 +32,17 @@ mod runtime;
 pub mod settings;
 mod visibility;
 mod workers;
+mod workload;
 
 pub use auto::Auto;
 pub use bytemuck::{self, Pod};
 pub use choices::Choice;
 pub use devpick_core::backend::Platform;
-pub use devpick_core::kernel::{Access, Layout, Parameter, Scalar, Signature};
+pub use devpick_core::kernel::{Access, Cost, Effort, Layout, Parameter, Scalar, Signature};
 pub use devpick_core::{
     Assessment, Backend, Checkup, Class, Decision, Descriptor, Error, ErrorKind, Features, Health, Inventory, Limits,
-    Needs, Origin, PciAddress, PlatformRecord, Position, Preference, Problem, Properties, Property, Quirk, Rating,
-    Result, Selector, Uuid, Verdict,
+    Needs, Origin, PciAddress, PlatformRecord, Position, Prediction, Preference, Problem, Properties, Property, Quirk,
+    Rating, Result, Selector, Uuid, Verdict,
 };
 pub use devpick_core::{Variables, compat};
 pub use devpick_isolate::{self as isolate, Isolated};
@@ -52,6 +53,7 @@ pub use kernel::{Kernel, KernelBuilder};
 pub use picker::{Claim, Picker, open};
 pub use runtime::{Argument, Arguments, Buffer, Context, Grid, Program};
 pub use workers::init;
+pub use workload::Workload;
 
 #[cfg(feature = "cuda")]
 pub use devpick_backend_cuda::{self as cuda, Cuda};

@@ -14,6 +14,7 @@ mod run;
 mod save;
 mod table;
 mod translate;
+mod workload_options;
 
 use clap::{Parser, Subcommand};
 use devpick::{ErrorKind, Result};

@@ -43,6 +43,7 @@ pub struct Work<'a> {
     pub kernel: Option<&'a Kernel>,
     pub needs: Needs,
     pub count: Option<std::num::NonZeroUsize>,
+    pub workload: Option<devpick::Workload>,
 }
 
 impl Options {
@@ -109,6 +110,7 @@ impl Options {
         let picker = work.count.into_iter().fold(picker, Picker::count);
         let picker = self.app.iter().fold(picker, |picker, name| picker.application(name));
         let picker = self.compat.iter().copied().fold(picker, Picker::compat);
+        let picker = work.workload.clone().into_iter().fold(picker, Picker::workload);
         work.kernel.into_iter().fold(picker.needs(&work.needs), Picker::kernel)
     }
 

@@ -4,6 +4,7 @@ use crate::kernel_options::KernelOptions;
 use crate::options::{Options, Work};
 use crate::output::{self, BOLD, DIM, GOOD, PLAIN, WARNING, paint};
 use crate::table::{Table, cell};
+use crate::workload_options::WorkloadOptions;
 use clap::Args;
 use devpick::{Decision, Result, Selector, Verdict};
 use serde_json::json;
@@ -13,6 +14,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   devpick pick --need 'f64,memory>=4GiB'
   devpick pick --kernel fit.wgsl --set LANES=512
+  devpick pick --kernel fit.wgsl --elements 1000000 --bytes-in 4MiB --repeats 50
   devpick pick --inventory machine.json --json";
 
 #[derive(Args)]
@@ -28,6 +30,8 @@ pub struct Pick {
     count: Option<std::num::NonZeroUsize>,
     #[command(flatten)]
     kernel_options: KernelOptions,
+    #[command(flatten)]
+    workload: WorkloadOptions,
 }
 
 impl Pick {
@@ -35,6 +39,7 @@ impl Pick {
         let kernel = self.kernel.map(|path| self.kernel_options.load(&path)).transpose()?;
         let mut work = Work { kernel: kernel.as_ref(), ..Work::default() };
         (work.needs.conditions, work.count) = (self.need, self.count);
+        work.workload = kernel.as_ref().and_then(|kernel| self.workload.of(kernel));
         let (_, decision) = options.survey(&work)?;
         if options.json {
             output::print_json(&json!(decision))?;

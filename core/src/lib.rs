@@ -39,7 +39,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use inventory::{Inventory, PlatformRecord, Problem};
 pub use kernel::Needs;
 pub use knowledge::Quirk;
-pub use policy::{Assessment, Decision, Origin, Preference, Request, Verdict, select};
+pub use policy::{Assessment, Decision, Origin, Prediction, Preference, Request, Verdict, Workload, select};
 pub use selector::Selector;
 pub use variables::Variables;
 #[doc(hidden)]

@@ -74,6 +74,13 @@ impl<P: Platform> Picker<P> {
         self.needs(kernel.needs())
     }
 
+    /// Gives the job's kernel and size. Of the devices that it fits, the one predicted to finish first wins, opening
+    /// and compiling included. The user's selector and the program's score still come first.
+    pub fn workload(mut self, workload: crate::Workload) -> Self {
+        self.request.workload = Some(workload.size);
+        self.kernel(&workload.kernel)
+    }
+
     /// Offers forms of one kernel, such as f64 and f32, most wanted first. The best device that can run any of them
     /// wins, and [`Decision::variant`] is the first that it can run.
     pub fn variants<'k>(mut self, kernels: impl IntoIterator<Item = &'k Kernel>) -> Self {

@@ -4,6 +4,7 @@ mod argument;
 mod buffer;
 mod context;
 mod element;
+mod fitted;
 mod grid;
 mod program;
 #[cfg(any(feature = "opencl", feature = "wgpu"))]

@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 pub mod c;
+mod cost;
 mod doubles;
 pub mod ir;
 mod limits;
@@ -25,13 +26,16 @@ use devpick_core::kernel::{KernelSpec, Source};
 
 /// Checks that every backend can compile `source`, and works out its signature and needs.
 pub fn check(mut source: Source) -> Result<KernelSpec> {
-    let (entry, signature, needs) = limits::with_deep_stack(|| {
+    let (entry, signature, needs, cost) = limits::with_deep_stack(|| {
         let shader = Shader::parse_here(&source)?;
         let program = shader.lower_here(lower::Subgroups::Emulated)?;
         let signature = reflect::signature(&shader);
         let needs = reflect::needs(&shader, &signature, &program);
-        Ok((program.name, signature, needs))
+        let cost = cost::of(&program);
+        Ok((program.name, signature, needs, cost))
     })?;
     source.entry = Some(entry);
-    Ok(KernelSpec::new(source, signature, needs))
+    let mut spec = KernelSpec::new(source, signature, needs);
+    spec.cost = cost;
+    Ok(spec)
 }

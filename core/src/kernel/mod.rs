@@ -1,8 +1,10 @@
 //! A kernel as plain data: its source, its parameters and what it needs of a device.
 
+mod cost;
 mod needs;
 mod signature;
 
+pub use cost::{Cost, Effort};
 pub use needs::Needs;
 pub use signature::{Access, Element, Layout, Parameter, Scalar, Signature};
 
@@ -24,12 +26,22 @@ pub struct KernelSpec {
     pub signature: Signature,
     /// What a device must offer to run it.
     pub needs: Needs,
+    /// What one invocation costs.
+    #[serde(default)]
+    pub cost: Cost,
 }
 
 impl KernelSpec {
     /// A kernel named after its entry point.
     pub fn new(source: Source, signature: Signature, needs: Needs) -> Self {
-        Self { name: source.entry.clone().unwrap_or_default(), source, hand_written: Vec::new(), signature, needs }
+        Self {
+            name: source.entry.clone().unwrap_or_default(),
+            source,
+            hand_written: Vec::new(),
+            signature,
+            needs,
+            cost: Cost::default(),
+        }
     }
 
     /// The WGSL, for a backend that has no hand-written text to use.

@@ -2,6 +2,7 @@
 
 mod amd;
 pub(crate) mod classify;
+mod estimate;
 pub(crate) mod identity;
 mod quirks;
 mod throughput;

@@ -37,6 +37,9 @@ pub struct Assessment {
     pub verdict: Verdict,
     /// Why, as the rest of a sentence that starts with its name.
     pub reason: String,
+    /// How long the workload would take on it, if there is one and the device would do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prediction: Option<super::Prediction>,
 }
 
 /// The chosen device, and why each other one lost. It displays as the whole explanation.
@@ -102,7 +105,7 @@ impl Decision {
 impl fmt::Display for Decision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.summary())?;
-        for Assessment { position, name, verdict, reason } in &self.devices {
+        for Assessment { position, name, verdict, reason, .. } in &self.devices {
             write!(f, "\n  {position:<11} {verdict:<9}  {name} {reason}")?;
         }
         self.notes.iter().try_for_each(|note| write!(f, "\nnote: {note}"))?;

@@ -5,10 +5,12 @@ mod hints;
 mod rank;
 mod request;
 pub(crate) mod sharing;
+mod workload;
 
 pub use decision::{Assessment, Decision, Verdict};
 pub(crate) use request::{Caution, Denial};
 pub use request::{Origin, Preference, Request};
+pub use workload::{Prediction, Workload};
 
 use crate::knowledge::identity;
 use crate::selector::{Alternative, Test};
@@ -40,6 +42,7 @@ pub fn select(inventory: &Inventory, request: &Request) -> Decision {
     let devices: Vec<_> = inventory.devices().collect();
     let alternatives = request.preference.selector.resolve(&devices);
     let standings: Vec<_> = devices.iter().map(|device| stand(device, request, &alternatives)).collect();
+    let standings = with_workload(standings, &devices, request);
 
     let mut ranking: Vec<_> = standings.iter().flatten().collect();
     ranking.sort();
@@ -59,7 +62,9 @@ pub fn select(inventory: &Inventory, request: &Request) -> Decision {
             Ok(rank) if rank == ranking[0] => (Verdict::Chosen, rank.why_first(ranking.len(), &request.preference)),
             Ok(rank) => (Verdict::Outranked, rank.why_behind(ranking[0], &alternatives)),
         };
-        Assessment { position: device.position, name: device.label(), verdict, reason }
+        let prediction = standing.as_ref().ok().and_then(|rank| rank.prediction);
+        let reason = prediction.map_or_else(|| reason.clone(), |prediction| format!("{reason} ({prediction})"));
+        Assessment { position: device.position, name: device.label(), verdict, reason, prediction }
     });
     let chosen = ranking.first().map(|rank| (rank.device, rank.alternative()));
     let mut decision = Decision {
@@ -74,6 +79,17 @@ pub fn select(inventory: &Inventory, request: &Request) -> Decision {
     };
     request.count.into_iter().for_each(|count| decision.widen(inventory, count.get()));
     decision
+}
+
+/// Times the devices that are in the running, and drops those that the job is too large for.
+fn with_workload<'a>(standings: Vec<Standing<'a>>, devices: &[&Descriptor], request: &Request) -> Vec<Standing<'a>> {
+    let Some(workload) = &request.workload else { return standings };
+    let timed = standings.into_iter().zip(workload.predict_all(devices)).map(|(standing, prediction)| {
+        let rank = standing?;
+        let obstacle = workload.obstacle(rank.device, &request.needs, &prediction);
+        obstacle.map_or(Ok(rank.timed(prediction)), |reason| Err((Verdict::Unfit, reason)))
+    });
+    timed.collect()
 }
 
 fn stand<'a>(device: &'a Descriptor, request: &Request, alternatives: &[Alternative]) -> Standing<'a> {

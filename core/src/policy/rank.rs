@@ -1,6 +1,6 @@
 //! The order among devices that would do.
 
-use super::{Preference, Request};
+use super::{Prediction, Preference, Request};
 use crate::knowledge::{Route, Subject};
 use crate::selector::Alternative;
 use crate::{Backend, Class, Descriptor, PciAddress, Position, Uuid};
@@ -9,6 +9,7 @@ use std::cmp::{Ordering, Reverse};
 /// A device's place in the order. Less is better.
 pub(super) struct Rank<'a> {
     pub device: &'a Descriptor,
+    pub prediction: Option<Prediction>,
     key: Key<'a>,
 }
 
@@ -18,6 +19,8 @@ pub(super) struct Rank<'a> {
 struct Key<'a> {
     alternative: usize,
     score: Reverse<i64>,
+    /// Software stays last, however short the job.
+    time: Option<(bool, i64)>,
     class: Class,
     route: Route,
     gflops: Reverse<Option<u64>>,
@@ -35,6 +38,7 @@ impl<'a> Rank<'a> {
         let key = Key {
             alternative,
             score: Reverse(ordered_bits(request.score(device))),
+            time: None,
             class: device.class,
             route: subject.route(),
             gflops: Reverse(gflops.map(|gflops| gflops.ceil() as u64)),
@@ -44,7 +48,13 @@ impl<'a> Rank<'a> {
             identity: (&device.name, &device.platform, device.pci, device.uuid, &device.id),
             position: device.position,
         };
-        Self { device, key }
+        Self { device, prediction: None, key }
+    }
+
+    /// Ranks by the predicted time, ahead of the default order.
+    pub fn timed(mut self, prediction: Prediction) -> Self {
+        self.key.time = Some((self.device.class == Class::Software, ordered_bits(prediction.total_seconds)));
+        Self { prediction: Some(prediction), ..self }
     }
 
     /// The first of the selector's alternatives that admits the device.
@@ -77,6 +87,8 @@ impl<'a> Rank<'a> {
             format!("matches `{own}`, and `{best}` comes first")
         } else if own.score != best.score {
             "scores lower in the program's own ranking".into()
+        } else if own.time != best.time && (own.class == Class::Software) == (best.class == Class::Software) {
+            "would take longer".into()
         } else if own.class != best.class {
             format!("is {}, and {} comes first", noun(own.class), noun(best.class))
         } else if own.route != best.route {

@@ -21,6 +21,8 @@ pub struct Request {
     pub count: Option<std::num::NonZeroUsize>,
     pub(crate) local_rank: Option<super::sharing::LocalRank>,
     claimed: Vec<Position>,
+    /// The size of the job. With one, the least predicted time comes before the default order.
+    pub workload: Option<super::Workload>,
     pub(crate) denials: Vec<Denial>,
     pub(crate) caution: Option<Caution>,
     failures: Vec<(Position, String)>,

@@ -6,3 +6,4 @@ mod inventory;
 mod machines;
 mod properties;
 mod selectors;
+mod workloads;
