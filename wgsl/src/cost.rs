@@ -145,7 +145,8 @@ impl Rater<'_> {
             let meeting = move |&(_, now, stride): &(Var, i128, i128)| (i128::from(bound) - now).checked_div(stride);
             counters.iter().filter_map(meeting).filter_map(|more| u32::try_from(more).ok())
         });
-        let is_signed = |&value: &Value| matches!(self.program[value].op, Op::Binary(Binary::SignedLt | Binary::SignedLe, ..));
+        let is_signed =
+            |&value: &Value| matches!(self.program[value].op, Op::Binary(Binary::SignedLt | Binary::SignedLe, ..));
         let floor = if body.iter().flat_map(Statement::results).any(is_signed) { i32::MIN.into() } else { 0 };
         let ends: Vec<_> = meetings.take(4).chain([u32::MAX]).collect();
         let mut exit_after = |more: u32| {

@@ -51,8 +51,8 @@ fn an_early_exit_makes_a_loop_depend_on_data() {
 
 #[test]
 fn operations_are_weighed_by_kind_and_precision() {
-    let [plain, sine, double] = ["sum *= sum;", "sum = sin(sum);", "sum = f32(f64(sum) * f64(count));"]
-        .map(|code| cost(code).effort(0.0));
+    let [plain, sine, double] =
+        ["sum *= sum;", "sum = sin(sum);", "sum = f32(f64(sum) * f64(count));"].map(|code| cost(code).effort(0.0));
     assert!(sine.f32_operations > plain.f32_operations + 10.0);
     assert!(plain.f64_operations == 0.0 && double.f64_operations > 0.0);
 }
