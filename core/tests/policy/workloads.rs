@@ -80,16 +80,16 @@ fn a_sample_reveals_the_loop_trips() {
 
 proptest! {
     #[test]
-    fn more_work_never_takes_less_time(bits in 0..40, more in 0..1u64 << 30, operations in 0.0..1e6) {
+    fn more_work_never_takes_less_time(bits in 0..40u32, more in 0..1u64 << 30, operations in 0.0..1e6) {
         for device in server() {
             let time = |invocations| job(invocations, operations).predict(&device).total_seconds;
-            prop_assert!(time(1 << bits) <= time((1 << bits) + more));
+            prop_assert!(time(1u64 << bits) <= time((1u64 << bits) + more));
         }
     }
 
     #[test]
-    fn the_order_of_devices_changes_nothing(devices in Just(server()).prop_shuffle(), bits in 0..30, operations in 0.0..1e5) {
-        let ranking = |devices| decide(devices, "auto", job(1 << bits, operations)).ranking;
+    fn the_order_of_devices_changes_nothing(devices in Just(server()).prop_shuffle(), bits in 0..30u32, operations in 0.0..1e5) {
+        let ranking = |devices| decide(devices, "auto", job(1u64 << bits, operations)).ranking;
         prop_assert_eq!(ranking(devices), ranking(server()));
     }
 }
