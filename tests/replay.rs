@@ -22,3 +22,18 @@ fn selectors_reach_the_other_routes() {
         assert_eq!(decide(selector).device().unwrap().position.to_string(), position, "{selector}");
     }
 }
+
+/// The same kind of machine with every backend, as `devpick record` wrote it.
+#[test]
+fn one_card_has_three_routes_and_cuda_is_the_first() {
+    let inventory = devpick::Inventory::from_json(include_str!("inventories/h200-three-routes.json")).unwrap();
+    let routes = |card: &Vec<&devpick::Descriptor>| {
+        card.iter().map(|route| route.position.to_string()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(
+        inventory.hardware().iter().map(routes).collect::<Vec<_>>(),
+        ["cuda:0 opencl:1.0 wgpu:0", "native:0 opencl:0.0"]
+    );
+    let picker = Picker::new(devpick::Mock::replay(inventory)).settings(Default::default());
+    assert_eq!(picker.decide().unwrap().device().unwrap().position.to_string(), "cuda:0");
+}

@@ -152,7 +152,7 @@ pub fn uncached_matmul() -> Workload {
     let workload = matmul(16);
     let start = format!("sum = 0.0000000000{}", fastrand::u32(1_000_000..10_000_000));
     let [wgsl, c] = [&workload.wgsl, &workload.c].map(|source| {
-        assert!(source.contains("sum = 0.0"), "the kernel no longer has the constant to vary");
+        assert!(source.contains("sum = 0.0"), "the kernel lacks the constant to vary");
         source.replace("sum = 0.0", &start)
     });
     Workload { wgsl, c, ..workload }

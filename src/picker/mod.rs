@@ -82,7 +82,7 @@ impl<P: Platform> Picker<P> {
     }
 
     /// Offers forms of one kernel, such as f64 and f32, most wanted first. The best device that can run any of them
-    /// wins, and [`Decision::variant`] is the first that it can run.
+    /// wins, and [`Decision::variant`](crate::Decision) is the first that it can run.
     pub fn variants<'k>(mut self, kernels: impl IntoIterator<Item = &'k Kernel>) -> Self {
         for kernel in kernels {
             self.layers.kernels.extend(kernel.names());
