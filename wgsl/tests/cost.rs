@@ -7,7 +7,8 @@ const READ: &str = "{ sum += data[id.x + u32(i)]; }";
 
 fn cost(code: &str) -> Cost {
     let text = format!(
-        "@group(0) @binding(0) var<storage, read_write> data: array<f32>;
+        "enable wgpu_f64;
+        @group(0) @binding(0) var<storage, read_write> data: array<f32>;
         @group(0) @binding(1) var<uniform> count: u32;
         @compute @workgroup_size(64)
         fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {{
