@@ -28,6 +28,7 @@ pub enum Shelf {
     Inventories,
     Checkups,
     Crashes,
+    Ratings,
 }
 
 /// An entry's JSON, and when it expires.
@@ -38,7 +39,7 @@ type Slot = Arc<Mutex<Entry>>;
 static REMEMBERED: Mutex<BTreeMap<(Shelf, String), Slot>> = Mutex::new(BTreeMap::new());
 
 impl Shelf {
-    pub const ALL: [Self; 3] = [Self::Inventories, Self::Checkups, Self::Crashes];
+    pub const ALL: [Self; 4] = [Self::Inventories, Self::Checkups, Self::Crashes, Self::Ratings];
 
     pub fn folder(self) -> Option<PathBuf> {
         let root = path_variable("DEVPICK_CACHE_DIR")
@@ -70,11 +71,20 @@ impl Shelf {
             return value;
         }
         let (value, lifetime) = make();
-        if let Ok(json) = serde_json::to_string(&value) {
+        self.keep(key, &mut entry, &value, lifetime);
+        value
+    }
+
+    /// Replaces the entry.
+    pub fn put(self, key: &str, value: &impl Serialize, lifetime: Duration) {
+        self.keep(key, &mut lock(&self.slot(key)), value, lifetime);
+    }
+
+    fn keep(self, key: &str, entry: &mut Entry, value: &impl Serialize, lifetime: Duration) {
+        if let Ok(json) = serde_json::to_string(value) {
             self.store(key, &[&lifetime.as_secs().to_le_bytes(), json.as_bytes()].concat());
             *entry = Some((json, SystemTime::now() + lifetime));
         }
-        value
     }
 
     fn recall<T: DeserializeOwned>(self, key: &str, entry: &mut Entry) -> Option<T> {

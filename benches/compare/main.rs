@@ -1,5 +1,6 @@
 //! Times kernels through devpick beside hand-written ones on the raw API. docs/testing.md describes the method.
 
+mod fit;
 mod isolation;
 mod mandelbrot;
 mod measure;
@@ -33,6 +34,11 @@ struct Options {
     /// Also write the results to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Makes this process a child of the `fit` measurement.
+    #[arg(long, hide = true, value_delimiter = ',', requires = "fit_elements")]
+    fit_jobs: Vec<fit::Job>,
+    #[arg(long, hide = true)]
+    fit_elements: Option<usize>,
     /// `cargo bench` passes this.
     #[arg(long, hide = true)]
     bench: bool,
@@ -53,6 +59,9 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result {
+    if let Some(elements) = options.fit_elements {
+        return fit::serve(&options.fit_jobs, elements, options.device.as_ref());
+    }
     if cfg!(debug_assertions) {
         eprintln!("warning: this build is not optimised, so its figures mean little");
     }
@@ -63,12 +72,19 @@ fn run(options: &Options) -> Result {
         return Err(Picker::new(Auto::new()).device(options.device.clone()).decide()?.to_string().into());
     }
     let measurements = if options.only.is_empty() { Measurement::value_variants() } else { &options.only };
+    let measurements: Vec<_> = measurements.iter().copied().filter(|&each| each != Measurement::Fit).collect();
+    // First, while this process has no device open that would keep a driver awake.
+    let fit =
+        options.only.contains(&Measurement::Fit).then(|| fit::run(&inventory, options.device.as_ref())).transpose()?;
 
-    println!("Medians. The ratio is devpick over hand-written: more is better for a rate, less for a time.");
+    let devices = if measurements.is_empty() { Vec::new() } else { devices };
+    if !devices.is_empty() {
+        println!("Medians. The ratio is devpick over hand-written: more is better for a rate, less for a time.");
+    }
     let (mut reports, mut failures) = (Vec::new(), 0);
     for device in devices {
         println!("\n{device}\n{}", report::HEADING);
-        let rows = compare(device, &inventory, measurements).unwrap_or_else(|error| vec![row("open", Err(error))]);
+        let rows = compare(device, &inventory, &measurements).unwrap_or_else(|error| vec![row("open", Err(error))]);
         failures += rows.iter().filter(|(_, outcome)| matches!(outcome, Outcome::Failed { .. })).count();
         let results: serde_json::Map<_, _> = rows.into_iter().map(|(name, outcome)| (name, json!(outcome))).collect();
         let Descriptor { id, position, name, driver_version, .. } = device;
@@ -77,7 +93,10 @@ fn run(options: &Options) -> Result {
         }));
     }
     if let Some(path) = &options.json {
-        devpick::files::write_atomically(path, format!("{:#}\n", json!({ "devices": reports })).as_bytes())?;
+        devpick::files::write_atomically(
+            path,
+            format!("{:#}\n", json!({ "devices": reports, "fit": fit })).as_bytes(),
+        )?;
     }
     if failures == 0 { Ok(()) } else { Err(format!("{failures} of the measurements failed").into()) }
 }

@@ -36,6 +36,8 @@ pub enum Measurement {
     Scaling,
     /// What a worker process adds to a launch on the native backend
     Isolation,
+    /// The device chosen for a workload against the fastest; made only when named
+    Fit,
 }
 
 impl Measurement {
@@ -69,6 +71,7 @@ impl<R: Raw> Pair<R> {
             Measurement::Scaling | Measurement::Isolation => {
                 Ok(Outcome::Skipped { skipped: "it is measured on the native device" })
             }
+            Measurement::Fit => Ok(Outcome::Skipped { skipped: "it is measured across devices" }),
             Measurement::Memory => endurance(&self.devpick),
         }
     }

@@ -5,7 +5,8 @@
 mod model;
 
 use crate::workload::{Workload, sample};
-use model::{ANGLES, Cylinders, LENGTH, RADII, SPREAD};
+pub use model::ANGLES;
+use model::{Cylinders, LENGTH, RADII, SPREAD};
 
 pub fn workload(points: usize) -> Workload {
     let cylinders = Cylinders::new(SPREAD);

@@ -6,7 +6,6 @@ use crate::table::{Cell, Table, cell};
 use devpick::{Auto, Checkup, Descriptor, DriverReport, DriverStatus, Inventory, Mock, Native, Result, Selector};
 use devpick_core::fail;
 use serde_json::json;
-use std::io::{self, IsTerminal, Write};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -72,10 +71,9 @@ impl Doctor {
 }
 
 fn with_progress<T>(message: &str, work: impl FnOnce() -> T) -> T {
-    let show = |text: &str| io::stderr().is_terminal().then(|| write!(io::stderr(), "\r{text}\r"));
-    show(message);
+    output::progress(message);
     let result = work();
-    show(&" ".repeat(message.len()));
+    output::progress("");
     result
 }
 

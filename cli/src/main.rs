@@ -1,5 +1,6 @@
 //! The `devpick` command: its grammar, and the exit code of each kind of failure.
 
+mod bench;
 mod demo;
 mod doctor;
 mod exec;
@@ -71,6 +72,9 @@ enum Command {
     /// Test every driver and device, and say how to mend what is wrong
     #[command(after_help = doctor::EXAMPLES)]
     Doctor(doctor::Doctor),
+    /// Measure and compare the devices, and remember their speeds
+    #[command(after_help = bench::EXAMPLES)]
+    Bench,
     /// Compute a scattering curve on the best device, check it and time it
     #[command(after_help = demo::EXAMPLES)]
     Demo(demo::Demo),
@@ -98,6 +102,7 @@ impl Command {
             Self::Pick(_) => ("pick", &[Device, Json, Inventory]),
             Self::Record(_) => ("record", &[Json, Inventory]),
             Self::Doctor(_) => ("doctor", &[Device, Json, Inventory]),
+            Self::Bench => ("bench", &[Device, Json]),
             Self::Demo(_) => ("demo", &[Device, Json]),
             Self::Run(_) => ("run", &[Device, Json]),
             Self::Exec(_) => ("exec", &[Device, Json, Inventory]),
@@ -115,6 +120,7 @@ impl Command {
             Self::Pick(pick) => pick.execute(options),
             Self::Record(record) => record.execute(options),
             Self::Doctor(doctor) => doctor.execute(options),
+            Self::Bench => bench::execute(options),
             Self::Demo(demo) => demo.execute(options),
             Self::Run(run) => run.execute(options),
             Self::Exec(exec) => exec.execute(options),

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use devpick::{Error, ErrorKind, Problem, Result};
 use devpick_core::text::printable;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -31,6 +31,14 @@ pub fn print(text: &str) -> Result<()> {
 
 pub fn print_json(value: &serde_json::Value) -> Result<()> {
     print(&format!("{value:#}\n"))
+}
+
+/// Replaces the line of progress, on a terminal only. An empty message clears it.
+pub fn progress(message: &str) {
+    const WIDTH: usize = 60;
+    if io::stderr().is_terminal() {
+        let _ = write!(io::stderr(), "\r{:WIDTH$.WIDTH$}\r", printable(message).to_string());
+    }
 }
 
 pub fn note(message: impl Display) {

@@ -6,7 +6,7 @@ mod signals;
 pub(crate) mod watch;
 
 use crate::cache::{CRASH_LIFETIME, FAILURE_LIFETIME, SUCCESS_LIFETIME, Shelf};
-use crate::{Checkup, Descriptor, Inventory, Platform, Result, digest::digest, drivers};
+use crate::{Checkup, Descriptor, Inventory, Platform, Rating, Result, digest::digest, drivers};
 use devpick_core::backend::{Conduct, Nature};
 use std::thread;
 
@@ -31,7 +31,7 @@ pub fn examine<P: Platform>(platform: &P) -> Inventory {
     inventory
 }
 
-/// Empties the cache: what devices there are, how they fared, and which kernels crashed them.
+/// Empties the cache: what devices there are, how they fared, how fast they are, and which kernels crashed them.
 pub fn forget() -> Result<()> {
     Shelf::ALL.into_iter().try_for_each(Shelf::clear)
 }
@@ -62,11 +62,16 @@ impl Records {
         inventory.update(|device| {
             [device.health.single, device.health.double] =
                 [false, true].map(|double| Shelf::Checkups.get(&self.key(device, double)));
+            device.measured = Shelf::Ratings.get(&rating_key(device)).or(device.measured);
             let prefix = route_key(device) + "-";
             device.health.fatal_kernels =
                 crashes.iter().filter_map(|name| name.strip_prefix(&prefix)).map(String::from).collect();
             device.health.fatal_kernels.sort();
         });
+    }
+
+    pub fn remember_rating(&self, device: &Descriptor, rating: &Rating) {
+        Shelf::Ratings.put(&rating_key(device), rating, SUCCESS_LIFETIME);
     }
 
     /// Runs the checks that `device` still lacks, and says whether there were any.
@@ -92,6 +97,12 @@ impl Records {
             Err(error) => (Checkup::Failed(error.to_string()), known_answer::lifetime_of(&error, FAILURE_LIFETIME)),
         })
     }
+}
+
+/// Nothing measures a device unasked, so a rating outlives changes to the machine that leave its device alone.
+fn rating_key(device: &Descriptor) -> String {
+    let hardware = (gethostname::gethostname(), &device.name, device.compute_units, device.properties.get("threads"));
+    digest(format!("{} {hardware:?}", route_key(device)).as_bytes())
 }
 
 /// One device under one version of its driver.

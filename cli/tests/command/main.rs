@@ -1,5 +1,6 @@
 //! The command, end to end. Only the tests in `on_device` need a driver.
 
+mod bench;
 mod choosing;
 mod exec;
 mod kernels;
