@@ -58,7 +58,7 @@ pub use workers::init;
 pub use workload::Workload;
 
 #[cfg(feature = "cuda")]
-pub use devpick_backend_cuda::{self as cuda, Cuda};
+pub use devpick_backend_cuda::{self as cuda, Cuda, cudarc};
 #[cfg(feature = "mock")]
 pub use devpick_backend_mock::{self as mock, Mock};
 #[cfg(feature = "native")]
