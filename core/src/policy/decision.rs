@@ -94,6 +94,11 @@ impl Decision {
             Some(_) if self.all_chosen.len() > 1 => {
                 format!("chose {} devices by {}", self.all_chosen.len(), self.preference)
             }
+            Some(device)
+                if self.preference.origin == Origin::Unset && self.devices.iter().any(|it| it.prediction.is_some()) =>
+            {
+                format!("chose {device} by predicted time")
+            }
             Some(device) => format!("chose {device} by {}", self.preference),
             None if self.preference.origin != Origin::Unset => format!("no device fits {}", self.preference),
             None if self.devices.is_empty() => "no compute device was found".into(),

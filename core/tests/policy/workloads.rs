@@ -36,6 +36,13 @@ fn a_small_job_goes_to_the_cpu_and_a_big_one_to_the_gpu() {
 }
 
 #[test]
+fn the_summary_names_the_prediction() {
+    let mut request = devpick_core::Request::default();
+    request.workload = Some(job(1000, 1.0));
+    assert_eq!(select(&Inventory::from_iter(server()), &request).summary(), "chose Xeon (native:0) by predicted time");
+}
+
+#[test]
 fn the_selector_comes_before_the_prediction() {
     assert_eq!(decide(server(), "gpu", job(1000, 1.0)).device().unwrap().name, "NVIDIA H200");
 }
