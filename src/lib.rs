@@ -24,6 +24,7 @@ mod choices;
 mod digest;
 mod drivers;
 pub mod files;
+mod group;
 mod hand_written;
 mod health;
 mod kernel;
@@ -48,6 +49,7 @@ pub use devpick_core::{
 pub use devpick_core::{Variables, compat};
 pub use devpick_isolate::{self as isolate, Isolated};
 pub use drivers::{DriverReport, DriverStatus};
+pub use group::{Contribution, Group, Job};
 pub use hand_written::{CSource, Declaration};
 pub use health::{examine, forget, forget_checkups};
 pub use kernel::{Kernel, KernelBuilder};

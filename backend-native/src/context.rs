@@ -60,6 +60,10 @@ impl Context for NativeContext {
         unsafe { self.launch(program, launch) }.map(|()| start.elapsed())
     }
 
+    fn spare_threads(&self, count: usize) {
+        self.pool.spare(count);
+    }
+
     fn finish(&self) -> Result<()> {
         Ok(())
     }

@@ -23,6 +23,8 @@ type Work<'a> = &'a (dyn Fn() + Sync);
 #[derive(Debug)]
 pub(crate) struct Pool {
     threads: usize,
+    /// How many of them are to be left to other work.
+    spared: AtomicUsize,
     /// How many times help has been asked for.
     calls: Arc<AtomicUsize>,
     /// Started on first use; `None` if the system refused, which leaves all work to the caller.
@@ -31,19 +33,23 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub fn new(threads: usize) -> Self {
-        Self { threads, calls: Arc::default(), helpers: OnceLock::new() }
+        Self { threads, spared: AtomicUsize::new(0), calls: Arc::default(), helpers: OnceLock::new() }
     }
 
     /// The helpers and the caller.
     pub fn threads(&self) -> usize {
-        self.threads
+        self.threads.saturating_sub(self.spared.load(Relaxed)).max(1)
+    }
+
+    pub fn spare(&self, count: usize) {
+        self.spared.store(count, Relaxed);
     }
 
     /// Runs `own` here, while helpers run `help`, on `threads` threads at most. Any helper may stay away.
     ///
     /// Unlike a rayon scope, this does not wait for helpers that are still asleep, or busy with another caller's work.
     pub fn share<R>(&self, threads: usize, help: Work<'_>, own: impl FnOnce() -> R) -> R {
-        let wanted = threads.min(self.threads).saturating_sub(1);
+        let wanted = threads.min(self.threads()).saturating_sub(1);
         let Some(helpers) = (wanted > 0).then(|| self.helpers()).flatten() else { return own() };
         // SAFETY: helpers reach `help` only under the offer's read lock, and dropping the offer, on return or on
         // unwinding, takes it away under the write lock.

@@ -1,6 +1,7 @@
 //! Times kernels through devpick beside hand-written ones on the raw API. docs/testing.md describes the method.
 
 mod fit;
+mod group;
 mod isolation;
 mod mandelbrot;
 mod measure;

@@ -30,6 +30,8 @@ pub enum Measurement {
     Compile,
     Upload,
     Download,
+    /// A GPU with the CPU over the GPU alone; on the native device, scripted devices over their sum
+    Group,
     /// Resident memory before and after a million launches
     Memory,
     /// All of the native backend's threads over one
@@ -65,6 +67,7 @@ impl<R: Raw> Pair<R> {
             Measurement::Mandelbrot => self.throughput(&crate::mandelbrot::workload(sizes.image_side)),
             Measurement::Launch => self.launch_cost(1, QUEUED_LAUNCHES),
             Measurement::Wait => self.launch_cost(100, 1),
+            Measurement::Group => crate::group::measure(&self.devpick),
             Measurement::Compile => self.compile_time(),
             Measurement::Upload => self.transfer_rate(sizes.elements, Direction::Up),
             Measurement::Download => self.transfer_rate(sizes.elements, Direction::Down),

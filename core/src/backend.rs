@@ -134,6 +134,9 @@ pub trait Context: Send + Sync + 'static {
     /// Waits for all queued work.
     fn finish(&self) -> Result<()>;
 
+    /// Asks a device that computes on the host's threads to leave `count` of them free from now on.
+    fn spare_threads(&self, _count: usize) {}
+
     /// Closes it as dropping does, but reports a failure to.
     fn close(self) -> Result<Conduct>
     where

@@ -32,6 +32,8 @@ pub enum ErrorKind {
     Timeout,
     /// A device computed something else than it should have.
     WrongAnswer,
+    /// The program called the work off.
+    Cancelled,
     /// Any other failure that a driver reports.
     Driver,
 }
@@ -39,7 +41,7 @@ pub enum ErrorKind {
 impl ErrorKind {
     /// Whether the same work might succeed on another device.
     pub fn is_devices_fault(self) -> bool {
-        !matches!(self, Self::NoDevice | Self::Input | Self::Kernel | Self::Argument)
+        !matches!(self, Self::NoDevice | Self::Input | Self::Kernel | Self::Argument | Self::Cancelled)
     }
 }
 

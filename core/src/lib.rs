@@ -25,6 +25,7 @@ mod inventory;
 pub mod kernel;
 mod knowledge;
 pub mod opencl;
+pub mod plan;
 mod policy;
 mod selector;
 pub mod text;

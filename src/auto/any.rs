@@ -96,6 +96,10 @@ macro_rules! devices {
             devices!(@start launch -> (), $(#[$when] $name)*);
             devices!(@start time -> Duration, $(#[$when] $name)*);
 
+            fn spare_threads(&self, count: usize) {
+                match *self { $(#[$when] Self::$name(ref context) => context.spare_threads(count),)* }
+            }
+
             fn finish(&self) -> Result<()> {
                 match *self { $(#[$when] Self::$name(ref context) => context.finish(),)* }
             }

@@ -54,11 +54,7 @@ impl<P: Platform> Picker<P> {
                 (Err(_), Some(failure)) => return Err(failure),
                 (device, _) => device?.clone(),
             };
-            let is_guarded = self.platform.nature() == Nature::Guarded;
-            let handle = match self.isolation.or(self.layers.isolation(&settings).filter(|_| is_guarded)) {
-                Some(isolation) => self.platform.isolated_device(&device, isolation),
-                None => self.platform.device(&device),
-            };
+            let handle = self.handle(&device, &settings);
             let is_unchanged =
                 handle.as_ref().is_ok_and(|handle| handle.descriptor().driver_version == device.driver_version);
             let context =
@@ -99,7 +95,16 @@ impl<P: Platform> Picker<P> {
         }
     }
 
-    fn current_settings(&self) -> Result<Cow<'_, Settings>> {
+    /// The device, in a worker process if the program or the settings ask for one.
+    pub(super) fn handle(&self, device: &crate::Descriptor, settings: &Settings) -> Result<P::Device> {
+        let is_guarded = self.platform.nature() == Nature::Guarded;
+        match self.isolation.or(self.layers.isolation(settings).filter(|_| is_guarded)) {
+            Some(isolation) => self.platform.isolated_device(device, isolation),
+            None => self.platform.device(device),
+        }
+    }
+
+    pub(super) fn current_settings(&self) -> Result<Cow<'_, Settings>> {
         workers::deadline()?;
         self.settings.as_ref().map_or_else(|| settings::load().map(Cow::Owned), |given| Ok(Cow::Borrowed(given)))
     }
@@ -117,7 +122,7 @@ impl<P: Platform> Picker<P> {
     }
 
     /// Only a device that is about to be chosen is tested, since merely compiling can crash a bad driver.
-    fn survey_for(&self, mut request: Request, settings: &Settings) -> Result<(Inventory, Decision)> {
+    pub(super) fn survey_for(&self, mut request: Request, settings: &Settings) -> Result<(Inventory, Decision)> {
         let is_off = self.layers.is_off(settings)?;
         let (mut inventory, records) = self.inventory(is_off);
         self.layers.apply(settings, &inventory, &mut request)?;

@@ -2,6 +2,7 @@
 
 mod choose;
 mod claim;
+mod group;
 
 pub use claim::Claim;
 

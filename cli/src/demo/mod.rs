@@ -1,5 +1,6 @@
 //! `devpick demo`
 
+mod group;
 mod model;
 mod plot;
 
@@ -17,6 +18,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   devpick demo
   devpick demo --f64
+  devpick demo --all
   devpick demo --device wgpu --json";
 
 const POINTS: usize = 2048;
@@ -34,6 +36,9 @@ pub struct Demo {
     /// Short for `--precision f64`
     #[arg(long, conflicts_with = "precision")]
     f64: bool,
+    /// Share the work among every device that the selector allows
+    #[arg(long)]
+    all: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -68,7 +73,8 @@ impl Precision {
 
 impl Demo {
     pub fn execute(self, options: &Options) -> Result<()> {
-        execute(if self.f64 { Precision::F64 } else { self.precision }, options)
+        let precision = if self.f64 { Precision::F64 } else { self.precision };
+        if self.all { group::execute(precision, options) } else { execute(precision, options) }
     }
 }
 
