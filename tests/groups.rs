@@ -77,8 +77,8 @@ fn a_device_lost_at_any_call_changes_nothing() {
         mock.inject(Fault::device_lost().at_call(call).on(selector("gpu")));
         // The other device may happen to finish before the fault strikes.
         while !mock.unused_faults().is_empty() {
-        assert_eq!(mingle(&group, 20_000, |job| job.budget(4096)).unwrap().iter().sum::<usize>(), 20_000);
-}
+            assert_eq!(mingle(&group, 20_000, |job| job.budget(4096)).unwrap().iter().sum::<usize>(), 20_000);
+        }
     }
 }
 
