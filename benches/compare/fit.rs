@@ -5,12 +5,15 @@ use clap::ValueEnum;
 use devpick::{Auto, Backend, Inventory, Kernel, Picker, Position, Selector};
 use serde_json::{Value, json};
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::{ffi::OsString, sync::LazyLock, time::Instant};
 
 const SIZES: [usize; 4] = [100, 10_000, 1_000_000, 100_000_000];
 /// A run shorter than this is noisy and cheap, so the best of three counts.
 const SHORT_SECONDS: f64 = 0.02;
 const CLOSE_ENOUGH: f64 = 1.25;
+
+/// Taken before any driver loads, since Khronos's loader cuts `OCL_ICD_FILENAMES` short in the process that uses it.
+pub static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::new(|| std::env::vars_os().collect());
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Job {
@@ -93,7 +96,7 @@ fn in_child(jobs: &[Job], elements: usize, device: Position) -> Result<f64> {
     let jobs = jobs.iter().map(|job| job.name()).collect::<Vec<_>>().join(",");
     let mut child = Command::new(std::env::current_exe()?);
     child.args(["--fit-jobs", &jobs, "--fit-elements", &elements.to_string(), "--device", &device.to_string()]);
-    let output = child.stderr(Stdio::inherit()).output()?;
+    let output = child.envs(ENVIRONMENT.iter().cloned()).stderr(Stdio::inherit()).output()?;
     match String::from_utf8_lossy(&output.stdout).lines().last() {
         Some(seconds) if output.status.success() => Ok(seconds.parse()?),
         _ => Err(format!("{jobs} of {elements} elements failed on {device}: {}", output.status).into()),

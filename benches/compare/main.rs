@@ -50,6 +50,7 @@ type Row = (String, Outcome);
 
 fn main() -> ExitCode {
     isolation::serve();
+    std::sync::LazyLock::force(&fit::ENVIRONMENT);
     match run(&Options::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -17,7 +17,8 @@ pub struct Host {
 
 impl Host {
     pub fn current() -> Self {
-        Self::with(std::env::vars_os())
+        let drivers = crate::workers::driver_list().map(|list| (crate::workers::DRIVER_LIST.into(), list));
+        Self::with(std::env::vars_os().chain(drivers))
     }
 
     pub fn with(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {

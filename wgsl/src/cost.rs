@@ -1,11 +1,13 @@
 //! Rates one invocation from the IR. Of two branches the dearer counts, and loops run as for a workgroup's first lane.
 
 use crate::ir::{Address, Binary, Op, Program, Space, Statement, Type, Unary, Value, Var, visit};
+use crate::uniformity::{Among, Uniformity};
 use devpick_core::kernel::{Cost, Effort};
 use std::collections::BTreeMap;
 
 /// A counter that halves or doubles ends within this many trips. Longer loops are extrapolated.
 const FOLLOWED_TRIPS: u32 = 66;
+const SIMD_LANES: u32 = 8;
 const ATOMIC_WEIGHT: f64 = 20.0;
 const BARRIER_WEIGHT: f64 = 8.0;
 
@@ -14,8 +16,10 @@ type Vars = BTreeMap<Var, u64>;
 
 pub fn of(program: &Program) -> Cost {
     let mut cost = Cost::default();
-    let mut rater = Rater { program, known: vec![None; program.values.len()] };
+    let neighbours = Uniformity::of(program, Among::Lanes(SIMD_LANES));
+    let mut rater = Rater { program, known: vec![None; program.values.len()], neighbours, diverges: false };
     cost.by_depth = rater.block(&program.body, &mut Vars::new());
+    cost.diverges = rater.diverges;
     visit(&program.body, &mut |statement| {
         cost.code_size += 1;
         cost.touched_bytes += rater.own_effort(statement).bytes as u64;
@@ -28,6 +32,8 @@ pub fn of(program: &Program) -> Cost {
 struct Rater<'a> {
     program: &'a Program,
     known: Vec<Option<u64>>,
+    neighbours: Uniformity,
+    diverges: bool,
 }
 
 impl Rater<'_> {
@@ -39,8 +45,9 @@ impl Rater<'_> {
                     merge(self.block(accept, &mut vars.clone()), &self.block(reject, &mut vars.clone()), f64::max)
                 }
                 Statement::Scope(_, body) => self.block(body, &mut vars.clone()),
-                Statement::Loop(_, body) => {
+                Statement::Loop(label, body) => {
                     let trips = self.trips(body, vars.clone());
+                    self.diverges |= trips.is_none() && self.neighbours.is_divergent(*label);
                     self.step(statement, vars);
                     let trip = self.block(body, &mut vars.clone());
                     match trips {

@@ -57,3 +57,18 @@ fn operations_are_weighed_by_kind_and_precision() {
     assert!(sine.f32_operations > plain.f32_operations + 10.0);
     assert!(plain.f64_operations == 0.0 && double.f64_operations > 0.0);
 }
+
+#[test]
+fn a_loop_diverges_only_if_its_count_differs_between_neighbours() {
+    let diverges = |bound: &str| {
+        let text = format!(
+            "@group(0) @binding(0) var<storage, read_write> out: array<u32>;
+             @group(0) @binding(1) var<uniform> count: u32;
+             @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {{
+                 for (var i = 0u; i < {bound}; i++) {{ out[id.x] += count; }}
+             }}"
+        );
+        devpick_wgsl::check(devpick_core::kernel::Source::new(text)).unwrap().cost.diverges
+    };
+    assert_eq!(["16u", "count", "out[id.x]"].map(diverges), [false, false, true]);
+}

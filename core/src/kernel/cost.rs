@@ -43,6 +43,8 @@ impl Effort {
 pub struct Cost {
     /// Entry `d` is the effort per trip inside `d` nested loops whose counts depend on data.
     pub by_depth: Vec<Effort>,
+    /// Whether neighbouring invocations may leave such a loop at different times.
+    pub diverges: bool,
     /// The buffer traffic if each access in the code ran once.
     pub touched_bytes: u64,
     /// Statements, with every call inlined.

@@ -7,6 +7,10 @@ use std::ops::Range;
 const GROWTH: usize = 4;
 /// The part of its fair share of what is left that a device takes at once. The rest absorbs errors in the speeds.
 const CAUTION: f64 = 0.5;
+/// A device with this part of all the speed hardly depends on the others' being measured well.
+const DOMINANT: f64 = 0.95;
+/// The part of the job that such a device starts with. Smaller pieces leave most of a large GPU idle.
+const HEAD_START: f64 = 1.0 / 128.0;
 /// Stands in for a time that a clock was too coarse to see.
 const TICK_SECONDS: f64 = 1e-9;
 
@@ -132,12 +136,17 @@ impl Scheduler {
         if !is_fastest && !is_quick_enough {
             return 0;
         }
-        let Some(seen) = worker.seen else { return self.alignment };
+        let is_dominant = rate >= DOMINANT * total_rate;
+        let Some(seen) = worker.seen else {
+            // A launch that must be short cannot be sized before one has been timed.
+            let first = if is_dominant && worker.capacity.seconds >= 1.0 { (left * HEAD_START) as usize } else { 0 };
+            return (first.min(worker.capacity.items) / self.alignment).max(1) * self.alignment;
+        };
         // Halving to the very end would pay for many launches that do next to nothing.
         let worthwhile = if is_fastest { 4.0 * seen.least_seconds * rate } else { 0.0 };
         // Where even the smallest piece overruns, as when one item is slow, smaller pieces only waste the device.
         let longest = worker.capacity.seconds.max(1.5 * seen.least_seconds) * rate;
-        let wanted = (share * CAUTION).max(worthwhile).min(longest) as usize;
+        let wanted = (share * if is_dominant { DOMINANT } else { CAUTION }).max(worthwhile).min(longest) as usize;
         let wanted = wanted.checked_next_multiple_of(self.alignment).unwrap_or(wanted);
         let size = wanted.min(seen.items.saturating_mul(GROWTH)).min(worker.capacity.items);
         (size - size % self.alignment).max(self.alignment)

@@ -12,6 +12,8 @@ const WATCHDOG_SECONDS: f64 = 2.0;
 const CACHE_SPEEDUP: f64 = 8.0;
 /// The code size that doubles the time to compile a small kernel.
 const DOUBLING_CODE_SIZE: f64 = 1000.0;
+/// A CPU masks and blends its vectors on every trip of a loop that its lanes leave one by one. A GPU does that for free.
+const CPU_DIVERGENCE_PENALTY: f64 = 4.0;
 const DEFAULT_LOOP_TRIPS: f64 = 100.0;
 const MAX_LOOP_TRIPS: f64 = 1e12;
 
@@ -140,14 +142,16 @@ impl Workload {
         let f64_rate = rating.f64_rate.unwrap_or(rating.f32_rate / 32.0);
         let parallel = count * (effort.f32_operations / rating.f32_rate + effort.f64_operations / f64_rate);
         // Too few invocations leave a device idle, and one alone is far slower on a GPU.
-        let lone_rate = if matches!(device.class, Class::Cpu | Class::Software) { 3e9 } else { 0.5e9 };
+        let is_cpu = matches!(device.class, Class::Cpu | Class::Software);
+        let lone_rate = if is_cpu { 3e9 } else { 0.5e9 };
         let lone = count.min(1.0) * (effort.f32_operations + effort.f64_operations) / lone_rate;
 
         let traffic = count * effort.bytes;
         let footprint = (count * self.cost.touched_bytes as f64).max(self.bytes_in as f64 + self.bytes_out as f64);
         let uncached = traffic.min(footprint);
         let memory = (uncached + (traffic - uncached) / CACHE_SPEEDUP) / rating.memory_rate;
-        memory.max(self.weight * parallel.max(lone))
+        let masking = if is_cpu && self.cost.diverges { CPU_DIVERGENCE_PENALTY } else { 1.0 };
+        memory.max(self.weight * (masking * parallel).max(lone))
     }
 }
 
