@@ -89,6 +89,7 @@ fn fft(id: Ids) {
         z = wave[i & ~span] + select(turned, -turned, (i & span) != 0);
         workgroupBarrier();
     }
+    storageBarrier(); // In place: another invocation read this element.
     signal[id.global.x] = z;
 }
 
