@@ -9,8 +9,6 @@ const GROWTH: usize = 4;
 const CAUTION: f64 = 0.5;
 /// A device with this part of all the speed hardly depends on the others' being measured well.
 const DOMINANT: f64 = 0.95;
-/// The part of the job that such a device starts with. Smaller pieces leave most of a large GPU idle.
-const HEAD_START: f64 = 1.0 / 128.0;
 /// Stands in for a time that a clock was too coarse to see.
 const TICK_SECONDS: f64 = 1e-9;
 
@@ -138,9 +136,7 @@ impl Scheduler {
         }
         let is_dominant = rate >= DOMINANT * total_rate;
         let Some(seen) = worker.seen else {
-            // A launch that must be short cannot be sized before one has been timed.
-            let first = if is_dominant && worker.capacity.seconds >= 1.0 { (left * HEAD_START) as usize } else { 0 };
-            return (first.min(worker.capacity.items) / self.alignment).max(1) * self.alignment;
+            return self.alignment;
         };
         // Halving to the very end would pay for many launches that do next to nothing.
         let worthwhile = if is_fastest { 4.0 * seen.least_seconds * rate } else { 0.0 };
