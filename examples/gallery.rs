@@ -8,8 +8,8 @@ use devpick::{Picker, Platform, Result, mock::gallery, settings::Settings};
 const JOBS: [(&str, &str); 2] = [("preview", "auto"), ("fit", "f64,memory>=8GiB")];
 
 /// Generic over the backend, so the application passes `Auto::new()` and its tests pass a mock.
-fn picker<P: Platform>(platform: P, need: &str) -> Result<Picker<P>> {
-    Ok(Picker::new(platform).application("curve-fit").need(need.parse()?))
+fn picker<P: Platform>(platform: P, need: &str) -> Picker<P> {
+    Picker::new(platform).application("curve-fit").need(need)
 }
 
 fn choices() -> Result<String> {
@@ -18,7 +18,7 @@ fn choices() -> Result<String> {
         report += &format!("{machine}\n");
         for (job, need) in JOBS {
             // Empty settings keep the developer's own variables and config files out of the test.
-            let decision = picker(machine.mock(), need)?.settings(Settings::default()).decide()?;
+            let decision = picker(machine.mock(), need).settings(Settings::default()).decide()?;
             let choice = decision.chosen.map_or("no device".into(), |device| device.to_string());
             report += &format!("  {job}: {choice}\n");
         }

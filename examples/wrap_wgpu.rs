@@ -13,7 +13,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     // The program's own commands can use the buffer, once the launches before them are done.
     context.finish()?;
-    let raw = values.backend().ok_or("the buffer is empty")?.raw();
+    let raw = values.raw().ok_or("the buffer is empty")?;
     queue.write_buffer(raw, 0, &9.0f32.to_ne_bytes());
     queue.submit([]);
     println!("{}: {:?}", context.device(), values.to_vec()?);

@@ -1,6 +1,8 @@
 //! Kernels in OpenCL C and CUDA C, alone or beside their WGSL.
 
-use crate::{Access, Backend, Kernel, Layout, Needs, Parameter, Pod, Result, Scalar, Selector, Signature};
+use crate::{
+    Access, Backend, IntoSelector, Kernel, Layout, Needs, Parameter, Pod, Result, Scalar, Selector, Signature,
+};
 use crate::{digest::digest, runtime::element_of};
 use devpick_core::fail;
 use devpick_core::kernel::{Element, HandWritten, KernelSpec, Source};
@@ -76,7 +78,7 @@ impl Kernel {
 pub struct Declaration {
     name: String,
     signature: Signature,
-    conditions: Vec<Selector>,
+    conditions: Vec<Result<Selector>>,
 }
 
 impl Declaration {
@@ -96,8 +98,8 @@ impl Declaration {
     }
 
     /// Adds a need that the parameters do not show, such as `f64` or `nvidia`. No user's selector overrides it.
-    pub fn need(mut self, condition: Selector) -> Self {
-        self.conditions.push(condition);
+    pub fn need(mut self, condition: impl IntoSelector) -> Self {
+        self.conditions.extend(condition.into_selector().transpose());
         self
     }
 
@@ -125,7 +127,7 @@ impl Declaration {
         needs.f64 = signature.parameters.iter().any(|parameter| parameter.layout.scalar == Some(Scalar::F64));
         (needs.workgroup_size, needs.workgroup_invocations) = (size, invocations.into());
         needs.backends = Some(sources.iter().map(|source| source.0.backend).collect());
-        needs.conditions = conditions;
+        needs.conditions = conditions.into_iter().collect::<Result<_>>()?;
         needs.kernels.push(digest(format!("{signature:?}").as_bytes()));
         let mut spec = KernelSpec::new(Source::default(), signature, needs);
         spec.name = name;

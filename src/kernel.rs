@@ -1,4 +1,4 @@
-use crate::{Needs, Result, Selector, Signature, digest::digest, files};
+use crate::{IntoSelector, Needs, Result, Selector, Signature, digest::digest, files};
 use devpick_core::kernel::{KernelSpec, Source};
 use std::{path::Path, sync::Arc};
 
@@ -62,7 +62,7 @@ impl Kernel {
 pub struct KernelBuilder {
     source: Source,
     name: Option<String>,
-    conditions: Vec<Selector>,
+    conditions: Vec<Result<Selector>>,
 }
 
 impl KernelBuilder {
@@ -94,8 +94,8 @@ impl KernelBuilder {
     }
 
     /// Adds a need that the source does not show, such as `!gpu` or `f64`. No user's selector overrides it.
-    pub fn need(mut self, condition: Selector) -> Self {
-        self.conditions.push(condition);
+    pub fn need(mut self, condition: impl IntoSelector) -> Self {
+        self.conditions.extend(condition.into_selector().transpose());
         self
     }
 
@@ -103,7 +103,7 @@ impl KernelBuilder {
     pub fn build(self) -> Result<Kernel> {
         let mut spec = devpick_wgsl::check(self.source)?;
         spec.name = self.name.unwrap_or(spec.name);
-        spec.needs.conditions.extend(self.conditions);
+        spec.needs.conditions.extend(self.conditions.into_iter().collect::<Result<Vec<_>>>()?);
         let Source { text, entry, overrides, .. } = &spec.source;
         spec.needs.kernels.push(digest(format!("{entry:?} {overrides:?} {text}").as_bytes()));
         Ok(Kernel(Arc::new(spec)))

@@ -26,7 +26,7 @@ mod drivers;
 pub mod files;
 mod group;
 mod hand_written;
-mod health;
+pub mod health;
 mod kernel;
 mod picker;
 mod rating;
@@ -37,31 +37,33 @@ mod workers;
 mod workload;
 
 pub use auto::Auto;
+#[doc(no_inline)]
 pub use bytemuck::{self, Pod};
 pub use choices::Choice;
-pub use devpick_core::backend::Platform;
+pub use devpick_core::compat;
 pub use devpick_core::kernel::{Access, Cost, Effort, Layout, Parameter, Scalar, Signature};
 pub use devpick_core::{
-    Assessment, Backend, Checkup, Class, Decision, Descriptor, Error, ErrorKind, Features, Health, Inventory, Limits,
-    Needs, Origin, PciAddress, PlatformRecord, Position, Prediction, Preference, Problem, Properties, Property, Quirk,
-    Rating, Result, Selector, Uuid, Verdict,
+    Assessment, Backend, Class, Decision, Descriptor, Error, ErrorKind, Features, IntoSelector, Inventory, Limits,
+    Needs, Origin, PciAddress, Platform, PlatformRecord, Position, Prediction, Preference, Problem, Properties,
+    Property, Quirk, Rating, Result, Selector, Uuid, Verdict,
 };
-pub use devpick_core::{Variables, compat};
-pub use devpick_isolate::{self as isolate, Isolated};
-pub use drivers::{DriverReport, DriverStatus};
+#[doc(inline)]
+pub use devpick_isolate as isolate;
 pub use group::{Contribution, Group, Job};
 pub use hand_written::{CSource, Declaration};
-pub use health::{examine, forget, forget_checkups};
 pub use kernel::{Kernel, KernelBuilder};
 pub use picker::{Claim, Picker, open};
-pub use rating::rate;
 pub use runtime::{Argument, Arguments, Buffer, Context, Grid, Program};
 pub use workers::init;
 pub use workload::Workload;
 
 #[cfg(feature = "cuda")]
-pub use devpick_backend_cuda::{self as cuda, Cuda, cudarc};
+#[doc(hidden)]
+pub use devpick_backend_cuda as cuda;
+#[cfg(feature = "cuda")]
+pub use devpick_backend_cuda::{Cuda, cudarc};
 #[cfg(feature = "mock")]
+#[doc(inline)]
 pub use devpick_backend_mock::{self as mock, Mock};
 #[cfg(feature = "native")]
 pub use devpick_backend_native::Native;

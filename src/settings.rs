@@ -1,9 +1,10 @@
 //! The user's settings: where they are kept, and how a choice is saved.
 
+pub use devpick_core::Variables;
 pub use devpick_core::config::{Config, Scope, Settings};
 
 use crate::files::{io_error, read_text, write_atomically};
-use crate::{Error, ErrorKind, Result, Selector, Variables};
+use crate::{Error, ErrorKind, Result, Selector};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 

@@ -1,8 +1,9 @@
 //! A job that moves on when a device fails it.
 
+use devpick::health::Checkup;
 use devpick::mock::{Fault, MockDevice};
 use devpick::settings::Settings;
-use devpick::{Checkup, Context, ErrorKind, Kernel, Mock, Picker, Platform, Result, Selector, Verdict};
+use devpick::{Context, ErrorKind, Kernel, Mock, Picker, Platform, Result, Verdict};
 
 fn machine() -> Mock {
     Mock::with_devices([MockDevice::gpu("Big").f64(true), MockDevice::cpu("Host")]).kernel("idle", |_| Ok(()))
@@ -10,10 +11,6 @@ fn machine() -> Mock {
 
 fn picker(mock: Mock) -> Picker<Mock> {
     Picker::new(mock).settings(Settings::default())
-}
-
-fn selector(text: &str) -> Selector {
-    text.parse().unwrap()
 }
 
 fn job(context: &Context<Mock>) -> Result<String> {
@@ -25,16 +22,16 @@ fn job(context: &Context<Mock>) -> Result<String> {
 #[test]
 fn each_kind_of_failure_moves_the_job_on_and_is_reported() {
     for fault in [Fault::open_failure(), Fault::build_failure("no"), Fault::out_of_memory(), Fault::device_lost()] {
-        let (name, decision) = picker(machine().fault(fault.on(selector("gpu")))).run(job).unwrap();
+        let (name, decision) = picker(machine().fault(fault.on("gpu"))).run(job).unwrap();
         assert_eq!((&*name, decision.devices[0].verdict), ("Host", Verdict::Broken), "{decision}");
     }
 }
 
 #[test]
 fn a_demanded_device_is_never_replaced() {
-    let mock = machine().fault(Fault::out_of_memory().on(selector("gpu")));
-    assert_eq!(picker(mock.clone()).device(selector("big")).run(job).unwrap_err().kind(), ErrorKind::OutOfMemory);
-    assert_eq!(picker(mock).device(selector("big; auto")).run(job).unwrap().0, "Host");
+    let mock = machine().fault(Fault::out_of_memory().on("gpu"));
+    assert_eq!(picker(mock.clone()).device("big").run(job).unwrap_err().kind(), ErrorKind::OutOfMemory);
+    assert_eq!(picker(mock).device("big; auto").run(job).unwrap().0, "Host");
 }
 
 #[test]
@@ -53,10 +50,10 @@ fn recorded_verdicts_replay() {
     inventory.update(|device| device.health.double = device.class.is_gpu().then(|| Checkup::Failed("NaN".into())));
     let replay = || picker(Mock::replay(devpick::Inventory::from_json(&inventory.to_json()).unwrap()));
     assert_eq!(replay().decide().unwrap().chosen.unwrap().name, "Big");
-    assert_eq!(replay().need(selector("f64")).decide().unwrap().chosen.unwrap().name, "Host");
+    assert_eq!(replay().need("f64").decide().unwrap().chosen.unwrap().name, "Host");
 }
 
 #[test]
 fn a_program_that_demands_isolation_never_runs_without_it() {
-    assert_eq!(picker(machine()).isolate(None).open().unwrap_err().kind(), ErrorKind::Input);
+    assert_eq!(picker(machine()).isolate().open().unwrap_err().kind(), ErrorKind::Input);
 }

@@ -2,7 +2,7 @@
 
 use devpick::mock::{Fault, MockDevice};
 use devpick::settings::Settings;
-use devpick::{Backend, Class, ErrorKind, Group, Job, Kernel, Mock, Picker, Platform, Selector, Uuid};
+use devpick::{Backend, Class, ErrorKind, Group, Job, Kernel, Mock, Picker, Platform, Uuid};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 const SOURCE: &str = "
@@ -35,10 +35,6 @@ fn machine(devices: impl IntoIterator<Item = MockDevice>) -> Mock {
 
 fn picker<P: Platform>(platform: P) -> Picker<P> {
     Picker::new(platform).settings(Settings::default())
-}
-
-fn selector(text: &str) -> Selector {
-    text.parse().unwrap()
 }
 
 /// Runs the kernel, checks every result, and returns the items that each device did.
@@ -74,7 +70,7 @@ fn a_device_lost_at_any_call_changes_nothing() {
     for call in 1..30 {
         let mock = machine([MockDevice::gpu("Doomed"), MockDevice::cpu("Steady")]);
         let group = picker(mock.clone()).open_group().unwrap();
-        mock.inject(Fault::device_lost().at_call(call).on(selector("gpu")));
+        mock.inject(Fault::device_lost().at_call(call).on("gpu"));
         // The other device may happen to finish before the fault strikes.
         while !mock.unused_faults().is_empty() {
             assert_eq!(mingle(&group, 20_000, |job| job.budget(4096)).unwrap().iter().sum::<usize>(), 20_000);
@@ -96,7 +92,7 @@ fn cancelling_stops_the_job() {
     let group = picker(machine([MockDevice::gpu("A"), MockDevice::gpu("B")])).open_group().unwrap();
     let error = mingle(&group, 20_000, |job| job.cancel_on(&CANCEL).on_progress(|_| CANCEL.store(true, Relaxed)));
     assert_eq!(error.unwrap_err().kind(), ErrorKind::Cancelled);
-    assert!(!ErrorKind::Cancelled.is_devices_fault());
+    assert!(!ErrorKind::Cancelled.is_device_fault());
 }
 
 #[test]
@@ -110,10 +106,10 @@ fn each_card_is_used_once_by_a_route_that_opens() {
     };
     assert_eq!(members(), ["Card (cuda:0)", "Host (opencl:0.1)"]);
     for routes in [["cuda", "opencl,gpu"], ["cuda", "cuda"]] {
-        let contexts = routes.map(|route| picker(mock.clone()).device(selector(route)).open().unwrap());
+        let contexts = routes.map(|route| picker(mock.clone()).device(route).open().unwrap());
         assert_eq!(Group::new(contexts).unwrap_err().kind(), ErrorKind::Argument);
     }
-    mock.inject(Fault::open_failure().on(selector("cuda")));
+    mock.inject(Fault::open_failure().on("cuda"));
     assert_eq!(members(), ["Card (opencl:0.0)", "Host (opencl:0.1)"]);
 }
 
@@ -131,7 +127,7 @@ fn slices_that_do_not_suit_the_items_are_refused() {
 #[test]
 #[ignore = "needs lavapipe"]
 fn a_job_larger_than_a_binding_runs_on_lavapipe() {
-    let group = picker(devpick::Wgpu::new()).device(selector("llvmpipe")).open_group().unwrap();
+    let group = picker(devpick::Wgpu::new()).device("llvmpipe").open_group().unwrap();
     let binding = group.contexts()[0].device().limits.binding_bytes.unwrap();
     mingle(&group, (binding / 8) as u32 + 1001, |job| job).unwrap();
 }

@@ -32,7 +32,7 @@ fn with_saxpy(mock: Mock) -> Mock {
 
 /// Always names a selector, so that the tester's own settings play no part.
 fn open(mock: &Mock, device: &str) -> Result<Context<Mock>> {
-    Picker::new(mock.clone()).device(selector(device)).open()
+    Picker::new(mock.clone()).device(device).open()
 }
 
 fn compile(mock: &Mock, source: &str) -> (Context<Mock>, Program<Mock>) {
@@ -100,7 +100,7 @@ mod scripting {
         let replay = Mock::replay(Inventory::from_json(&laptop().inventory().to_json()).unwrap());
         for mock in [laptop(), replay] {
             for (kernel, expected) in [(Kernel::wgsl(SAXPY).unwrap(), "Arc A770"), (saxpy_in_doubles(), "Core i7")] {
-                let context = Picker::new(mock.clone()).kernel(&kernel).device(selector("auto")).open().unwrap();
+                let context = Picker::new(mock.clone()).kernel(&kernel).device("auto").open().unwrap();
                 assert_eq!(context.device().name, expected);
             }
         }
@@ -155,7 +155,7 @@ mod faults {
 
     #[test]
     fn a_fault_strikes_only_the_devices_it_names() {
-        let mock = laptop().fault(Fault::open_failure().on(selector("gpu")));
+        let mock = laptop().fault(Fault::open_failure().on("gpu"));
         assert_fails(run_saxpy(&mock, "gpu"), ErrorKind::Driver, "opening ");
         assert_eq!(run_saxpy(&mock, "cpu").unwrap(), [12.0, 14.0, 16.0]);
         mock.assert_faults_used();
@@ -197,7 +197,7 @@ mod faults {
     #[test]
     #[should_panic(expected = "never struck: device lost at call 8 on `gpu`")]
     fn an_unused_fault_is_named() {
-        let mock = laptop().fault(Fault::device_lost().at_call(8).on(selector("gpu")));
+        let mock = laptop().fault(Fault::device_lost().at_call(8).on("gpu"));
         run_saxpy(&mock, "auto").unwrap();
         mock.assert_faults_used();
     }

@@ -1,6 +1,6 @@
 //! What only the native backend promises. The conformance suite covers the rest.
 
-use devpick::{Class, Context, ErrorKind, Kernel, Native, Picker, Platform, Selector};
+use devpick::{Class, Context, ErrorKind, Kernel, Native, Picker, Platform};
 use devpick_core::backend::lock;
 use std::sync::Mutex;
 
@@ -8,7 +8,7 @@ use std::sync::Mutex;
 static ALONE: Mutex<()> = Mutex::new(());
 
 fn open(native: Native) -> Context<Native> {
-    Picker::new(native).device("native".parse::<Selector>().unwrap()).open().unwrap()
+    Picker::new(native).device("native").open().unwrap()
 }
 
 fn scale() -> Kernel {

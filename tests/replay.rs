@@ -1,10 +1,10 @@
 //! Recordings of real machines give the decisions that those machines gave.
 
-use devpick::{Class, Decision, Picker, Selector, mock::gallery};
+use devpick::{Class, Decision, Picker, mock::gallery};
 
 fn decide(selector: &str) -> Decision {
     let picker = Picker::new(gallery::h200().mock());
-    picker.device(selector.parse::<Selector>().unwrap()).decide().unwrap()
+    picker.device(selector).decide().unwrap()
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn chosen(picker: Picker<Mock>) -> String {
 }
 
 fn decide(text: &str) -> Decision {
-    picker("", "", &[]).device(selector(text)).decide().unwrap()
+    picker("", "", &[]).device(text).decide().unwrap()
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn each_source_beats_all_that_follow_it() {
         let system = if first <= 8 { "[kernel.fit]\ndevice = 'gpu'" } else { "" };
         let picker = picker(&user, system, &variables[first.saturating_sub(1).min(3)..])
             .compat(Tool::PyOpenCl)
-            .defaults(selector("gpu"));
+            .default_device("gpu");
         picker.device((first == 0).then(|| selector("gpu"))).decide().unwrap().preference.origin.to_string()
     };
     let expected = [
@@ -94,7 +94,7 @@ fn a_denial_yields_only_to_a_stronger_setting_that_names_the_device() {
 fn cautious_mode_trusts_the_list_and_the_user_but_not_the_applications_default() {
     let cautious = |user, variables| picker(user, "cautious = true", variables);
     assert_eq!(chosen(cautious("", &[])), "Host");
-    assert_eq!(chosen(cautious("", &[]).defaults(selector("gpu; auto"))), "Host");
+    assert_eq!(chosen(cautious("", &[]).default_device("gpu; auto")), "Host");
     assert_eq!(
         chosen(cautious("", &[]).defaults(Config::parse("known_good = ['iris']", "built in").unwrap())),
         "Iris Xe"
@@ -105,21 +105,21 @@ fn cautious_mode_trusts_the_list_and_the_user_but_not_the_applications_default()
 
 #[test]
 fn the_best_device_takes_the_first_variant_that_it_can_run() {
-    let double = Kernel::builder("@compute @workgroup_size(1) fn main() {}").need(selector("f64")).build().unwrap();
+    let double = Kernel::builder("@compute @workgroup_size(1) fn main() {}").need("f64").build().unwrap();
     let variant = |user| picker(user, "", &[]).variants([&double, &kernel("single")]).decide().unwrap().variant;
     assert_eq!((variant(""), variant("device = 'cpu'")), (Some(1), Some(0)));
 }
 
 #[test]
 fn no_setting_puts_a_cpu_only_kernel_on_a_gpu() {
-    let careful = Kernel::builder("@compute @workgroup_size(1) fn main() {}").need(selector("!gpu")).build().unwrap();
+    let careful = Kernel::builder("@compute @workgroup_size(1) fn main() {}").need("!gpu").build().unwrap();
     assert_eq!(chosen(picker("", "", &[]).kernel(&careful)), "Host");
     assert_eq!(chosen(picker("device = 'gpu'", "", &[]).kernel(&careful)), "none");
 }
 
 #[test]
 fn choices_show_every_device_even_with_the_gpu_off() {
-    let choices = picker("device = 'native'", "", &[]).need(selector("f64")).choices().unwrap();
+    let choices = picker("device = 'native'", "", &[]).need("f64").choices().unwrap();
     let rows: Vec<_> = choices.iter().map(|choice| (choice.is_current, choice.obstacle.is_some())).collect();
     assert_eq!(rows, [(false, false), (false, true), (false, true), (false, true), (false, false), (true, false)]);
     assert_eq!(choices[5].selector, Backend::Native.into());

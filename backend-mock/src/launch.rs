@@ -80,6 +80,12 @@ impl<'a> MockLaunch<'a> {
     }
 }
 
+impl std::fmt::Debug for MockLaunch<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "MockLaunch({:?} workgroups on {})", self.groups, self.device)
+    }
+}
+
 fn wrong_accessor(parameter: &Parameter) -> Error {
     let accessor = match parameter.access {
         Access::Uniform => "uniform",

@@ -11,10 +11,9 @@
 //!         launch.output::<f32>("values")?.iter_mut().for_each(|value| *value *= factor);
 //!         Ok(())
 //!     })
-//!     .fault(Fault::device_lost().at_call(5).on("gpu".parse()?));
+//!     .fault(Fault::device_lost().at_call(5).on("gpu"));
 //! // Give `mock.clone()` to the code under test, then look at `mock.calls()`.
 //! assert_eq!(mock.unused_faults().len(), 1);
-//! # Ok::<(), devpick_core::Error>(())
 //! ```
 #![deny(unsafe_op_in_unsafe_fn)]
 
@@ -25,9 +24,11 @@ mod launch;
 mod memory;
 mod script;
 
+#[doc(hidden)]
 pub use context::{MockContext, MockHandle};
 pub use device::MockDevice;
 pub use launch::MockLaunch;
+#[doc(hidden)]
 pub use memory::MockMemory;
 pub use script::{Call, Fault};
 

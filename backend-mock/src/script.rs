@@ -1,7 +1,7 @@
 //! What a test has scripted, and what has happened so far.
 
 use crate::MockLaunch;
-use devpick_core::{Descriptor, Error, ErrorKind, Result, Selector};
+use devpick_core::{Descriptor, Error, ErrorKind, IntoSelector, Result, Selector};
 use std::sync::{Arc, atomic::AtomicU64};
 use std::{collections::HashMap, fmt};
 
@@ -35,7 +35,7 @@ pub enum Call {
 #[must_use]
 pub struct Fault {
     failure: Failure,
-    devices: Option<Selector>,
+    devices: Result<Option<Selector>>,
     first_call: usize,
     once: bool,
 }
@@ -69,9 +69,9 @@ impl Fault {
         Self::new(Failure::DeviceLost)
     }
 
-    /// Spares the devices that do not match.
-    pub fn on(self, devices: Selector) -> Self {
-        Self { devices: Some(devices), ..self }
+    /// Spares the devices that do not match. If the selector is malformed, opening any device fails with that error.
+    pub fn on(self, devices: impl IntoSelector) -> Self {
+        Self { devices: devices.into_selector(), ..self }
     }
 
     /// Starts at the `n`-th call that it could strike, counted from 1 on each device.
@@ -85,7 +85,7 @@ impl Fault {
     }
 
     fn new(failure: Failure) -> Self {
-        Self { failure, devices: None, first_call: 1, once: false }
+        Self { failure, devices: Ok(None), first_call: 1, once: false }
     }
 
     fn concerns(&self, device: &Descriptor, call: &Call) -> bool {
@@ -95,7 +95,7 @@ impl Fault {
             Failure::OutOfMemory => matches!(call, Call::Allocate { .. }),
             Failure::DeviceLost => !matches!(call, Call::Open),
         };
-        kind_matches && self.devices.as_ref().is_none_or(|selector| selector.matches(device))
+        kind_matches && self.devices.iter().flatten().all(|selector| selector.matches(device))
     }
 
     fn error(&self) -> Error {
@@ -120,7 +120,7 @@ impl fmt::Display for Fault {
         if self.first_call > 1 {
             write!(f, " at call {}", self.first_call)?;
         }
-        self.devices.iter().try_for_each(|selector| write!(f, " on `{selector}`"))
+        self.devices.iter().flatten().try_for_each(|selector| write!(f, " on `{selector}`"))
     }
 }
 
@@ -155,6 +155,7 @@ impl Script {
     pub fn call(&mut self, device: &Arc<Descriptor>, call: Call) -> Result<()> {
         let mut outcome = Ok(());
         for Armed { fault, seen, struck } in &mut self.faults {
+            fault.devices.as_ref().map_err(Error::clone)?;
             if fault.concerns(device, &call) {
                 let count = seen.entry(device.id.clone()).or_default();
                 *count += 1;

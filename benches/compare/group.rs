@@ -2,7 +2,7 @@
 
 use crate::{Result, measure::take_turns, report::Outcome};
 use devpick::mock::MockDevice;
-use devpick::{Auto, Backend, Class, Context, Group, Job, Kernel, Mock, Picker, Selector, settings::Settings};
+use devpick::{Auto, Backend, Class, Context, Group, Job, Kernel, Mock, Picker, settings::Settings};
 use std::time::{Duration, Instant};
 
 const SECONDS: f64 = 2.0;
@@ -46,7 +46,7 @@ fn beside_the_cpu(gpu: &Context, kernel: &Kernel) -> Result<Outcome> {
             _ => rounds *= 2,
         }
     };
-    let cpu = Picker::new(Auto::new()).device("native".parse::<Selector>()?).open()?;
+    let cpu = Picker::new(Auto::new()).device("native").open()?;
     let group = Group::new([gpu.clone(), cpu])?;
     let together = || -> Result<Vec<u32>> {
         let mut values = input.clone();

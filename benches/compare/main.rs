@@ -104,7 +104,7 @@ fn run(options: &Options) -> Result {
 }
 
 fn open(device: &Descriptor) -> Result<Context> {
-    Ok(Picker::new(Auto::new()).device(device.position.to_string().parse::<Selector>()?).open()?)
+    Ok(Picker::new(Auto::new()).device(device.position).open()?)
 }
 
 /// Pairs a device with the baseline for its backend.

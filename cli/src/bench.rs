@@ -70,7 +70,7 @@ fn measure(options: &Options) -> Result<Vec<Outcome>> {
     let rate = |(index, &device): (usize, &&Descriptor)| {
         let show =
             |step: &str| output::progress(&format!("[{}/{}] {}: {step}", index + 1, devices.len(), device.position));
-        let rating = devpick::rate(&platform, device, show);
+        let rating = devpick::health::rate(&platform, device, show);
         output::progress("");
         let mut device = device.clone();
         device.measured = rating.as_ref().ok().copied();

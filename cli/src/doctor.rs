@@ -3,7 +3,8 @@
 use crate::options::{Options, Work};
 use crate::output::{self, BAD, DIM, GOOD, PLAIN, WARNING, paint};
 use crate::table::{Cell, Table, cell};
-use devpick::{Auto, Checkup, Descriptor, DriverReport, DriverStatus, Inventory, Mock, Native, Result, Selector};
+use devpick::health::{self, Checkup, DriverReport, DriverStatus};
+use devpick::{Auto, Descriptor, Inventory, Mock, Native, Result, Selector};
 use devpick_core::fail;
 use serde_json::json;
 
@@ -57,16 +58,16 @@ impl Doctor {
 
     fn test(&self, selector: Option<&Selector>) -> Result<(Vec<DriverReport>, Inventory)> {
         if self.reset {
-            devpick::forget()?;
-        } else if let Err(error) = devpick::forget_checkups() {
+            health::forget_all()?;
+        } else if let Err(error) = health::forget_checkups() {
             output::note(format_args!("these may be remembered results: {error}"));
         }
         if selector.is_some_and(Selector::is_native_only) {
-            return Ok((Vec::new(), devpick::examine(&Native::new())));
+            return Ok((Vec::new(), health::examine(&Native::new())));
         }
         let platform = Auto::new();
         let drivers = with_progress("Trying the drivers...", || platform.drivers());
-        Ok((drivers, with_progress("Testing the devices...", || devpick::examine(&platform))))
+        Ok((drivers, with_progress("Testing the devices...", || health::examine(&platform))))
     }
 }
 
@@ -133,7 +134,7 @@ fn result(checkup: Option<&Checkup>, is_supported: bool) -> Cell {
     match checkup {
         Some(Checkup::Passed) => cell(GOOD, "passed"),
         Some(Checkup::PassedInWorker) => cell(GOOD, "passed, kept in a worker"),
-        Some(Checkup::Failed(_)) => cell(BAD, "failed"),
+        Some(_) => cell(BAD, "failed"),
         None => cell(DIM, if is_supported { "not tested" } else { "unsupported" }),
     }
 }

@@ -1,9 +1,7 @@
 //! The flags that commands share, and the one place where they become a [`Picker`].
 
 use clap::Args;
-use devpick::{
-    Auto, Context, Decision, Inventory, Kernel, Mock, Needs, Origin, Picker, Platform, Result, Selector, files,
-};
+use devpick::{Auto, Context, Decision, Inventory, Kernel, Mock, Needs, Picker, Platform, Result, Selector, files};
 use devpick::{Choice, Verdict, compat::Tool};
 use devpick_core::fail;
 use std::{io, path::PathBuf};
@@ -91,7 +89,7 @@ impl Options {
 
     /// The whole machine with the health of every device, so that a replay decides as the machine would.
     pub fn examined_inventory(&self) -> Result<Inventory> {
-        Ok(self.recording()?.unwrap_or_else(|| devpick::examine(&Auto::new())))
+        Ok(self.recording()?.unwrap_or_else(|| devpick::health::examine(&Auto::new())))
     }
 
     /// Does a job on the real machine, on one device after another until it succeeds.
@@ -106,7 +104,7 @@ impl Options {
     }
 
     pub fn picker<P: Platform>(&self, platform: P, work: &Work) -> Picker<P> {
-        let picker = Picker::new(platform).device_from(self.device.clone(), Origin::Flag("--device".into()));
+        let picker = Picker::new(platform).device_from(self.device.as_ref(), "--device");
         let picker = work.count.into_iter().fold(picker, Picker::count);
         let picker = self.app.iter().fold(picker, |picker, name| picker.application(name));
         let picker = self.compat.iter().copied().fold(picker, Picker::compat);

@@ -6,31 +6,37 @@ use crate::kernel::KernelSpec;
 use crate::{Backend, Descriptor, Error, ErrorKind, Inventory, Result};
 use std::{sync::Arc, time::Duration};
 
-/// A source of devices: one API, several, or a script.
+/// A source of devices: one API, several, or a script. Programs name it as a bound, and do not implement it.
 pub trait Platform: Send + Sync + 'static {
     /// A handle to one of its devices.
+    #[doc(hidden)]
     type Device: Device;
 
     /// The one API that this platform stands for, if it is not a mixture.
+    #[doc(hidden)]
     fn backend(&self) -> Option<Backend>;
 
     /// Lists the devices. This cannot fail: a missing or broken driver is a [`Problem`](crate::Problem) in the result.
     fn inventory(&self) -> Inventory;
 
     /// Lists only the devices that need no driver, and loads none.
+    #[doc(hidden)]
     fn inventory_without_drivers(&self) -> Inventory {
         Inventory::default()
     }
 
     /// Finds the device that `descriptor` describes, by its id.
+    #[doc(hidden)]
     fn device(&self, descriptor: &Descriptor) -> Result<Self::Device>;
 
     /// How its devices can be tried.
+    #[doc(hidden)]
     fn nature(&self) -> Nature {
         Nature::InProcess
     }
 
     /// As [`Platform::device`], but the device will open in a worker process.
+    #[doc(hidden)]
     fn isolated_device(&self, descriptor: &Descriptor, isolation: Isolation) -> Result<Self::Device> {
         let _ = (descriptor, isolation);
         Err(no_worker())

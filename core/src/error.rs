@@ -40,7 +40,7 @@ pub enum ErrorKind {
 
 impl ErrorKind {
     /// Whether the same work might succeed on another device.
-    pub fn is_devices_fault(self) -> bool {
+    pub fn is_device_fault(self) -> bool {
         !matches!(self, Self::NoDevice | Self::Input | Self::Kernel | Self::Argument | Self::Cancelled)
     }
 }

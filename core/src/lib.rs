@@ -16,27 +16,35 @@
 //! ```
 #![deny(unsafe_op_in_unsafe_fn)]
 
+#[doc(hidden)]
 pub mod backend;
 pub mod compat;
 pub mod config;
 mod device;
 mod error;
+mod into_selector;
 mod inventory;
 pub mod kernel;
 mod knowledge;
+#[doc(hidden)]
 pub mod opencl;
+#[doc(hidden)]
 pub mod plan;
 mod policy;
 mod selector;
+#[doc(hidden)]
 pub mod text;
 mod variables;
 mod vendor;
 
+#[doc(inline)]
+pub use backend::Platform;
 pub use device::{
     Backend, Checkup, Class, Descriptor, Features, Health, Limits, PciAddress, Position, Properties, Property, Rating,
     Uuid,
 };
 pub use error::{Error, ErrorKind, Result};
+pub use into_selector::IntoSelector;
 pub use inventory::{Inventory, PlatformRecord, Problem};
 pub use kernel::Needs;
 pub use knowledge::Quirk;

@@ -28,9 +28,12 @@ mod server;
 mod shared;
 mod worker;
 
+#[doc(hidden)]
 pub use context::{IsolatedContext, IsolatedDevice, IsolatedMemory, IsolatedProgram};
 pub use serve::serve;
-pub use worker::{Listing, Worker};
+#[doc(hidden)]
+pub use worker::Listing;
+pub use worker::Worker;
 
 use devpick_core::backend::{Isolation, Nature, Platform};
 use devpick_core::{Backend, Descriptor, Inventory, Problem, Result};

@@ -92,12 +92,14 @@ impl Worker {
     }
 
     /// Sets whichever limits `isolation` has.
+    #[doc(hidden)]
     pub fn limited(self, isolation: Isolation) -> Self {
         let worker = isolation.call_limit.into_iter().fold(self, Self::call_limit);
         isolation.launch_limit.into_iter().map(Some).fold(worker, Self::launch_limit)
     }
 
     /// Lists the devices in a short-lived worker.
+    #[doc(hidden)]
     pub fn list(&self) -> Result<Listing> {
         let connection = Connection::start(self, format!("the {} driver", self.name))?;
         let inventory = connection.call(Request::List {}, &[])?;
@@ -105,6 +107,7 @@ impl Worker {
     }
 
     /// A handle to a device. Opening it starts a worker, which finds the device by its id.
+    #[doc(hidden)]
     pub fn device(&self, descriptor: &Descriptor) -> IsolatedDevice {
         IsolatedDevice { worker: self.clone(), descriptor: descriptor.clone() }
     }

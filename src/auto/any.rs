@@ -151,7 +151,7 @@ macro_rules! backends {
             }
         }
 
-        devices! { $(#[$when] $name($platform),)* #[cfg(true)] Isolated(crate::Isolated<AnyPlatform>), }
+        devices! { $(#[$when] $name($platform),)* #[cfg(true)] Isolated(crate::isolate::Isolated<AnyPlatform>), }
     };
 }
 

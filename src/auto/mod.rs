@@ -14,7 +14,7 @@ use crate::{Backend, Descriptor, Inventory, Platform, Problem, Result, digest::d
 use any::{AnyDevice, AnyPlatform};
 use devpick_core::backend::{Isolation, Nature, device_gone, no_worker};
 use devpick_isolate::Worker;
-use std::{thread, time::Duration};
+use std::{fmt, thread, time::Duration};
 
 /// The best device of any backend that the program was built with, chosen at run time.
 ///
@@ -70,6 +70,12 @@ fn discover(platform: &AnyPlatform, backend: Backend, machine: &str) -> Discover
         let is_complete = !discovery.has_failures() && discovery.inventory.devices().next().is_some();
         (discovery, if is_complete { SUCCESS_LIFETIME } else { FAILURE_LIFETIME })
     })
+}
+
+impl fmt::Debug for Auto {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Auto")
+    }
 }
 
 impl Default for Auto {

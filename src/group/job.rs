@@ -4,7 +4,7 @@ use crate::runtime::element_of;
 use crate::{Access, Kernel, Pod, Result};
 use devpick_core::kernel::Element;
 use devpick_core::{fail, plan::Shape};
-use std::sync::atomic::AtomicBool;
+use std::{fmt, sync::atomic::AtomicBool};
 
 pub(super) type Progress<'a> = Box<dyn FnMut(usize) + Send + 'a>;
 
@@ -119,6 +119,12 @@ impl<'a> Job<'a> {
         const { assert!(size_of::<T>() > 0, "an argument's elements must have a size") };
         self.recipe.sources.push((source, element_of::<T>()));
         self
+    }
+}
+
+impl fmt::Debug for Job<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Job({} on {} items)", self.recipe.kernel.name(), self.recipe.items)
     }
 }
 

@@ -136,7 +136,7 @@ impl<'a> Run<'a> {
     fn fail(&self, index: usize, error: Error) {
         let mut state = lock(&self.state);
         state.scheduler.failed(index);
-        if error.kind().is_devices_fault() {
+        if error.kind().is_device_fault() {
             log::warn!("{} left the group: {error}", state.contributions[index].device);
             state.contributions[index].failure = Some(error);
         } else {

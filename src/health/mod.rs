@@ -1,12 +1,18 @@
-//! Whether devices really work: known-answer kernels, and the memory of crashes.
+//! Whether drivers and devices really work, how fast they are, and the memory of both.
+//!
+//! A [`Picker`](crate::Picker) checks what it chooses by itself. This is for tools such as `devpick doctor`.
 
 mod known_answer;
 #[cfg(unix)]
 mod signals;
 pub(crate) mod watch;
 
+pub use crate::drivers::{DriverReport, DriverStatus};
+pub use crate::rating::rate;
+pub use devpick_core::{Checkup, Health};
+
 use crate::cache::{CRASH_LIFETIME, FAILURE_LIFETIME, SUCCESS_LIFETIME, Shelf};
-use crate::{Checkup, Descriptor, Inventory, Platform, Rating, Result, digest::digest, drivers};
+use crate::{Descriptor, Inventory, Platform, Rating, Result, digest::digest, drivers};
 use devpick_core::backend::{Conduct, Nature};
 use std::thread;
 
@@ -32,7 +38,7 @@ pub fn examine<P: Platform>(platform: &P) -> Inventory {
 }
 
 /// Empties the cache: what devices there are, how they fared, how fast they are, and which kernels crashed them.
-pub fn forget() -> Result<()> {
+pub fn forget_all() -> Result<()> {
     Shelf::ALL.into_iter().try_for_each(Shelf::clear)
 }
 

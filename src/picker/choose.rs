@@ -12,7 +12,7 @@ const UNGUARDED: &str =
     "drivers were tried in this process, where a broken one can crash it; `devpick::init()` prevents that";
 
 impl<P: Platform> Picker<P> {
-    /// Chooses without opening. Finding no device is a [`Decision`] too; the errors are malformed settings.
+    /// Chooses without opening. Finding no device is a [`Decision`] too; the errors are malformed selectors and settings.
     pub fn decide(&self) -> Result<Decision> {
         self.survey().map(|(_, decision)| decision)
     }
@@ -41,7 +41,7 @@ impl<P: Platform> Picker<P> {
     ///
     /// Only devices that the selector allows are tried, so one that the user demanded is never replaced. The decision
     /// that comes back says what happened on each. A job that checks its own result can return
-    /// [`ErrorKind::WrongAnswer`]; errors that are not [the device's fault](ErrorKind::is_devices_fault) end it at once.
+    /// [`ErrorKind::WrongAnswer`]; errors that are not [the device's fault](ErrorKind::is_device_fault) end it at once.
     pub fn run<T>(&self, mut job: impl FnMut(&Context<P>) -> Result<T>) -> Result<(T, Decision)> {
         let (settings, mut request) = (self.current_settings()?, self.request.clone());
         let (mut last_failure, mut may_be_stale) = (None::<Error>, self.platform.nature() != Nature::Scripted);
@@ -67,7 +67,7 @@ impl<P: Platform> Picker<P> {
             }
             match context.and_then(|context| job(&context)) {
                 Ok(value) => return Ok((value, decision)),
-                Err(error) if error.kind().is_devices_fault() => {
+                Err(error) if error.kind().is_device_fault() => {
                     log::warn!("{device} failed: {error}");
                     request.exclude(device.position, &error);
                     last_failure = Some(error);
@@ -105,6 +105,7 @@ impl<P: Platform> Picker<P> {
     }
 
     pub(super) fn current_settings(&self) -> Result<Cow<'_, Settings>> {
+        self.malformed.clone().map_or(Ok(()), Err)?;
         workers::deadline()?;
         self.settings.as_ref().map_or_else(|| settings::load().map(Cow::Owned), |given| Ok(Cow::Borrowed(given)))
     }

@@ -27,6 +27,7 @@ impl Claim {
     }
 
     /// Keeps the lock for as long as this process, or any program that it goes on to start or become, is running.
+    #[doc(hidden)]
     pub fn bequeath(self) {
         #[cfg(unix)]
         // SAFETY: the descriptor is open, and this only clears its close-on-exec flag.

@@ -35,7 +35,7 @@ impl<P: Platform> Picker<P> {
             for (decision, outcome) in decisions.iter().zip(outcomes) {
                 match outcome {
                     Ok(context) => opened.push(context),
-                    Err(error) if error.kind().is_devices_fault() => {
+                    Err(error) if error.kind().is_device_fault() => {
                         log::warn!("left out of the group: {error}");
                         request.exclude(decision.device()?.position, &error);
                         last_failure = Some(error);

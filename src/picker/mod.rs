@@ -6,10 +6,11 @@ mod group;
 
 pub use claim::Claim;
 
+use crate::compat::Tool;
 use crate::settings::{Config, Settings};
-use crate::{Context, Descriptor, Kernel, Needs, Origin, Platform, Preference, Result, Selector, compat::Tool};
-use devpick_core::{Request, backend::Isolation, config::Layers};
-use std::time::Duration;
+use crate::{Context, Descriptor, Error, IntoSelector, Kernel, Needs, Origin, Platform, Preference, Result, Selector};
+use devpick_core::{Request, backend::Isolation, config::Layers, text::one_line};
+use std::{fmt, time::Duration};
 
 /// Opens the best device for `kernel`, or the one that the user asked for. [`Picker`] has the options.
 pub fn open<P: Platform>(platform: P, kernel: &Kernel) -> Result<Context<P>> {
@@ -21,13 +22,13 @@ pub fn open<P: Platform>(platform: P, kernel: &Kernel) -> Result<Context<P>> {
 /// ```no_run
 /// use devpick::{Auto, Picker};
 ///
-/// let picker = Picker::new(Auto::new()).need("memory>=2GiB".parse()?);
+/// let picker = Picker::new(Auto::new()).need("memory>=2GiB");
 /// println!("{}", picker.decide()?);
 /// let context = picker.open()?;
 /// # Ok::<(), devpick::Error>(())
 /// ```
 #[must_use]
-pub struct Picker<P: Platform> {
+pub struct Picker<P: Platform = crate::Auto> {
     platform: P,
     request: Request,
     layers: Layers,
@@ -35,6 +36,8 @@ pub struct Picker<P: Platform> {
     settings: Option<Settings>,
     isolation: Option<Isolation>,
     is_exclusive: bool,
+    /// The first selector that would not parse, which fails every choice.
+    malformed: Option<Error>,
 }
 
 impl<P: Platform> Picker<P> {
@@ -42,7 +45,15 @@ impl<P: Platform> Picker<P> {
     pub fn new(platform: P) -> Self {
         let mut request = Request::default();
         request.backend = platform.backend();
-        Self { platform, request, layers: Layers::default(), settings: None, isolation: None, is_exclusive: false }
+        Self {
+            platform,
+            request,
+            layers: Layers::default(),
+            settings: None,
+            isolation: None,
+            is_exclusive: false,
+            malformed: None,
+        }
     }
 
     /// Names the application. It gets a section in config files, and a variable: `MY_APP_DEVICE` for `my-app`.
@@ -51,9 +62,15 @@ impl<P: Platform> Picker<P> {
         self
     }
 
-    /// Sets the application's own defaults, which every setting overrules: a [`Selector`], or a whole [`Config`].
-    pub fn defaults(mut self, defaults: impl Into<Config>) -> Self {
-        self.layers.defaults = defaults.into();
+    /// Asks for these devices unless the user has asked for others.
+    pub fn default_device(mut self, selector: impl IntoSelector) -> Self {
+        self.layers.default_device = self.parse(selector, Origin::Program);
+        self
+    }
+
+    /// Sets a config that the application ships, such as a deny list. Every setting of the user's overrules it.
+    pub fn defaults(mut self, defaults: Config) -> Self {
+        self.layers.defaults = defaults;
         self
     }
 
@@ -69,7 +86,7 @@ impl<P: Platform> Picker<P> {
         self
     }
 
-    /// Adds a kernel that the device must be able to run. The user's settings for that kernel apply.
+    /// Adds a kernel that the device must be able to run: call it once for each. The user's settings for that kernel apply.
     pub fn kernel(mut self, kernel: &Kernel) -> Self {
         self.layers.kernels.extend(kernel.names());
         self.needs(kernel.needs())
@@ -93,26 +110,36 @@ impl<P: Platform> Picker<P> {
     }
 
     /// Adds a condition, such as `f64` or `memory>=4GiB`, that no user's selector overrides.
-    pub fn need(mut self, condition: Selector) -> Self {
-        self.request.needs.conditions.push(condition);
+    pub fn need(mut self, condition: impl IntoSelector) -> Self {
+        let condition = self.parse(condition, "a need");
+        self.request.needs.conditions.extend(condition);
         self
     }
 
-    /// Adds needs in full, such as the size of the largest buffer.
+    /// Adds buffers of these sizes in bytes, which the device must be able to hold at once and pass to a kernel.
+    pub fn buffers(mut self, sizes: impl IntoIterator<Item = u64>) -> Self {
+        let needs = &mut self.request.needs;
+        for size in sizes {
+            needs.buffer_bytes = needs.buffer_bytes.max(size);
+            needs.memory_bytes = needs.memory_bytes.saturating_add(size);
+        }
+        self
+    }
+
+    #[doc(hidden)]
     pub fn needs(mut self, needs: &Needs) -> Self {
         self.request.needs = self.request.needs.and(needs);
         self
     }
 
     /// Demands these devices, ahead of every setting. `None` demands nothing, so an optional flag can be passed as it is.
-    pub fn device(self, selector: impl Into<Option<Selector>>) -> Self {
-        self.device_from(selector, Origin::Program)
+    pub fn device(self, selector: impl IntoSelector) -> Self {
+        self.demand(selector, Origin::Program)
     }
 
-    /// As [`Picker::device`], with the origin that explanations name.
-    pub fn device_from(mut self, selector: impl Into<Option<Selector>>, origin: Origin) -> Self {
-        self.layers.explicit = selector.into().map(|selector| Preference::new(selector, origin));
-        self
+    /// As [`Picker::device`], with the flag or file that explanations and errors name as its source.
+    pub fn device_from(self, selector: impl IntoSelector, source: &str) -> Self {
+        self.demand(selector, Origin::Input(one_line(source)))
     }
 
     /// Refuses devices for which `keep` is false, giving `reason`.
@@ -139,11 +166,35 @@ impl<P: Platform> Picker<P> {
         self
     }
 
-    /// Runs kernels in a worker process, each launch under `launch_limit`, as suits those that cannot be trusted.
+    /// Runs kernels in a worker process, where they cannot crash the program.
     ///
     /// Opening fails if there is no worker to be had: see [`init`](crate::init).
-    pub fn isolate(mut self, launch_limit: Option<Duration>) -> Self {
-        self.isolation = Some(Isolation::new(None, launch_limit));
+    pub fn isolate(mut self) -> Self {
+        self.isolation.get_or_insert_default();
         self
+    }
+
+    /// Ends a launch that takes longer, with [`Timeout`](crate::ErrorKind::Timeout). It implies [`Picker::isolate`].
+    pub fn launch_limit(mut self, limit: Duration) -> Self {
+        self.isolation = Some(Isolation::new(None, Some(limit)));
+        self
+    }
+
+    fn demand(mut self, selector: impl IntoSelector, origin: Origin) -> Self {
+        self.layers.explicit = self.parse(selector, &origin).map(|selector| Preference::new(selector, origin));
+        self
+    }
+
+    fn parse(&mut self, selector: impl IntoSelector, source: impl fmt::Display) -> Option<Selector> {
+        selector.into_selector().unwrap_or_else(|error| {
+            self.malformed.get_or_insert(error.about(source));
+            None
+        })
+    }
+}
+
+impl<P: Platform> fmt::Debug for Picker<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Picker").field("request", &self.request).field("layers", &self.layers).finish_non_exhaustive()
     }
 }

@@ -2,8 +2,8 @@
 
 mod trials;
 
-use crate::health::Records;
-use crate::{Backend, Checkup, Context, Descriptor, Platform, Rating, Result, workers};
+use crate::health::{Checkup, Records};
+use crate::{Backend, Context, Descriptor, Platform, Rating, Result, workers};
 use devpick_core::backend::{Isolation, Nature};
 use devpick_core::fail;
 use std::time::Instant;

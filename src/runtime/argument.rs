@@ -25,6 +25,15 @@ impl<'a, P: Platform> Argument<'a, P> {
     }
 }
 
+impl<P: Platform> std::fmt::Debug for Argument<'_, P> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.0 {
+            Passed::Buffer(storage, access) => write!(f, "Argument({access:?} buffer of {})", storage.element),
+            Passed::Value(_, element) => write!(f, "Argument({element})"),
+        }
+    }
+}
+
 impl<'a, T, P: Platform> From<&'a Buffer<T, P>> for Argument<'a, P> {
     fn from(buffer: &'a Buffer<T, P>) -> Self {
         Self(Passed::Buffer(&buffer.storage, Access::Read))

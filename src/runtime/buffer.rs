@@ -53,11 +53,6 @@ impl<T: Pod, P: Platform> Buffer<T, P> {
         self.storage.bytes == 0
     }
 
-    /// The backend's own allocation, which has the raw API's handle. An empty buffer has none.
-    pub fn backend(&self) -> Option<&MemoryOf<P>> {
-        self.storage.memory.as_ref()
-    }
-
     /// Sets every byte to zero.
     pub fn clear(&mut self) -> Result<()> {
         let Storage { memory, context, .. } = &mut self.storage;

@@ -95,6 +95,7 @@ impl<P: Platform> Context<P> {
     }
 
     /// The backend's own context, which has the raw API's handles.
+    #[doc(hidden)]
     pub fn backend(&self) -> &ContextOf<P> {
         &self.0.backend
     }

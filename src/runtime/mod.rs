@@ -7,6 +7,7 @@ mod element;
 mod fitted;
 mod grid;
 mod program;
+mod raw;
 #[cfg(any(feature = "opencl", feature = "wgpu"))]
 mod wrap;
 

@@ -30,6 +30,7 @@ pub struct Machine {
 
 /// Where a machine's figures come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Provenance {
     /// From `devpick record` on real hardware.
     Recorded,

@@ -13,6 +13,7 @@ mod sasmodels;
 mod vexcl;
 mod wgpu;
 
+#[doc(hidden)]
 pub use export::Export;
 pub use neon::NeonDevice;
 
@@ -73,11 +74,13 @@ impl Tool {
     }
 
     /// Whether any of its variables is set.
+    #[doc(hidden)]
     pub fn is_set(self, variables: &Variables) -> bool {
         !self.names_set(variables).is_empty()
     }
 
     /// Whether its variables alone demand the native CPU, as `SAS_OPENCL=none` does, so that no driver need be loaded.
+    #[doc(hidden)]
     pub fn is_off(self, variables: &Variables) -> bool {
         match self {
             Self::SasModels => sasmodels::is_off(variables),

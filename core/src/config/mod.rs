@@ -4,6 +4,7 @@ mod edit;
 mod parse;
 mod resolve;
 
+#[doc(hidden)]
 pub use edit::set_device;
 pub use resolve::{Layers, Settings};
 
@@ -36,14 +37,6 @@ impl Config {
     }
 }
 
-/// A config that sets only the device, for everything.
-impl From<Selector> for Config {
-    fn from(selector: Selector) -> Self {
-        let section = Section { device: Some(Located { value: selector, line: 1 }), ..Section::default() };
-        Self { path: String::new(), sections: [(Scope::default(), section)].into() }
-    }
-}
-
 /// What a section of a config file applies to. The default is everything. Names are compared without case.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Scope {
@@ -66,6 +59,7 @@ impl Scope {
 }
 
 /// A time limit in seconds, if it is positive and at most a year.
+#[doc(hidden)]
 pub fn seconds(number: f64) -> Option<Duration> {
     (number > 0.0 && number <= 3.2e7).then(|| Duration::from_secs_f64(number))
 }

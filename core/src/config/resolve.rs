@@ -34,6 +34,8 @@ pub struct Layers {
     pub tools: Vec<Tool>,
     /// What it ships with, which every setting beats.
     pub defaults: Config,
+    /// The devices that it asks for if no setting, and nothing in its defaults, names any.
+    pub default_device: Option<Selector>,
 }
 
 /// The winning source, before any device is known.
@@ -59,6 +61,7 @@ impl Layers {
     }
 
     /// Whether the config files ask for kernels to run in a worker process. A time limit implies that they do.
+    #[doc(hidden)]
     pub fn isolation(&self, settings: &Settings) -> Option<Isolation> {
         let sections = self.sections(settings);
         let launch_limit = sections.iter().find_map(|applied| applied.section.launch_limit);
@@ -113,7 +116,11 @@ impl Layers {
         let configured = self.sections(settings).into_iter().zip(1..).find_map(|(applied, count)| {
             Some((Source::Selector(self.preference(&applied, applied.section.device.as_ref()?)), count))
         });
-        let fallback = self.tools.first().map_or(Source::Selector(Preference::default()), |&tool| Source::Tool(tool));
+        let fallback = match (&self.default_device, self.tools.first()) {
+            (Some(selector), _) => Source::Selector(Preference::new(selector.clone(), self.own_origin())),
+            (None, Some(&tool)) => Source::Tool(tool),
+            (None, None) => Source::Selector(Preference::default()),
+        };
         Ok(configured.unwrap_or((fallback, usize::MAX)))
     }
 
@@ -138,8 +145,12 @@ impl Layers {
     fn origin(&self, applied: &Applied, line: usize) -> Origin {
         match applied.path {
             Some(path) => Origin::Config { path: path.into(), line },
-            None => Origin::DefaultOf(self.application.clone().unwrap_or_else(|| "the program".into())),
+            None => self.own_origin(),
         }
+    }
+
+    fn own_origin(&self) -> Origin {
+        Origin::DefaultOf(self.application.clone().unwrap_or_else(|| "the program".into()))
     }
 
     fn preference(&self, applied: &Applied, selector: &Located<Selector>) -> Preference {

@@ -65,7 +65,7 @@ pub struct PciAddress {
 
 impl PciAddress {
     /// Whether the two agree in every part that both know.
-    pub fn agrees_with(self, other: Self) -> bool {
+    pub(crate) fn agrees_with(self, other: Self) -> bool {
         let domains_agree = self.domain.zip(other.domain).is_none_or(|(a, b)| a == b);
         domains_agree && (self.bus, self.device, self.function) == (other.bus, other.device, other.function)
     }

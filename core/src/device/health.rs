@@ -20,6 +20,7 @@ pub struct Health {
 /// The result of one known-answer kernel.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Checkup {
     /// It built, ran and gave the right answer.
     Passed,
@@ -44,6 +45,7 @@ impl Health {
     }
 
     /// Whether a check showed that its driver must be kept out of the application's process.
+    #[doc(hidden)]
     pub fn needs_worker(&self) -> bool {
         [&self.single, &self.double].into_iter().flatten().any(|checkup| *checkup != Checkup::Passed)
     }

@@ -1,4 +1,4 @@
-//! A kernel as plain data: its source, its parameters and what it needs of a device.
+//! A kernel as plain data: its parameters, its cost and what it needs of a device.
 
 mod cost;
 mod needs;
@@ -6,7 +6,9 @@ mod signature;
 
 pub use cost::{Cost, Effort};
 pub use needs::Needs;
-pub use signature::{Access, Element, Layout, Parameter, Scalar, Signature};
+#[doc(hidden)]
+pub use signature::Element;
+pub use signature::{Access, Layout, Parameter, Scalar, Signature};
 
 use crate::{Backend, Result, fail};
 use serde::{Deserialize, Serialize};
@@ -15,6 +17,7 @@ use std::collections::BTreeMap;
 /// A checked kernel, ready for any backend to compile.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct KernelSpec {
     /// The name that settings and messages use.
     pub name: String,
@@ -57,6 +60,7 @@ impl KernelSpec {
 /// OpenCL C or CUDA C. Its function takes the signature's parameters in order: buffers as pointers, uniforms by value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct HandWritten {
     /// The backend whose language it is in.
     pub backend: Backend,
@@ -78,6 +82,7 @@ impl HandWritten {
 /// WGSL text, with the choices that make one kernel of it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Source {
     /// The module's text.
     pub text: String,

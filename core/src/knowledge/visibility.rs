@@ -6,6 +6,7 @@ use crate::{Backend, Class, Descriptor, Inventory};
 impl Inventory {
     /// For a process in which `CUDA_VISIBLE_DEVICES` is set: marks as unusable each NVIDIA card that is not among those
     /// that CUDA, or else NVIDIA's OpenCL, shows in `evidence`.
+    #[doc(hidden)]
     pub fn hide_nvidia_cards(&mut self, evidence: &Inventory) {
         let has_cuda = evidence.devices().any(|device| device.backend == Backend::Cuda);
         let is_witness = |device: &&Descriptor| match has_cuda {
@@ -21,6 +22,7 @@ impl Inventory {
     }
 
     /// Whether any device is an NVIDIA card.
+    #[doc(hidden)]
     pub fn has_nvidia_card(&self) -> bool {
         self.devices().any(is_nvidia_card)
     }

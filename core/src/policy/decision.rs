@@ -78,7 +78,7 @@ impl Decision {
     }
 
     /// The best route to each piece of hardware that would do, best first. `inventory` is the one decided on.
-    pub fn distinct<'a>(&self, inventory: &'a Inventory) -> Vec<&'a Descriptor> {
+    pub(super) fn distinct<'a>(&self, inventory: &'a Inventory) -> Vec<&'a Descriptor> {
         let devices: Vec<_> = inventory.devices().collect();
         let cards = identity::representatives(&devices);
         let indices: HashMap<_, _> =

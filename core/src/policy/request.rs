@@ -65,6 +65,7 @@ impl Request {
     }
 
     /// Leaves out a device that another process has to itself.
+    #[doc(hidden)]
     pub fn exclude_claimed(&mut self, device: Position) {
         self.claimed.push(device);
     }
@@ -138,8 +139,8 @@ pub enum Origin {
     Unset,
     /// A call in the program.
     Program,
-    /// A command-line flag.
-    Flag(String),
+    /// The program's own input, such as a flag or a file.
+    Input(String),
     /// An environment variable.
     Variable(String),
     /// A line of a config file.
@@ -160,7 +161,7 @@ impl fmt::Display for Origin {
             Self::Program => f.write_str("the program"),
             Self::Config { path, line } => write!(f, "{path}:{line}"),
             Self::DefaultOf(name) => write!(f, "the default of {name}"),
-            Self::Flag(name) | Self::Variable(name) => f.write_str(name),
+            Self::Input(name) | Self::Variable(name) => f.write_str(name),
         }
     }
 }

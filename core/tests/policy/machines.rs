@@ -27,7 +27,7 @@ pub fn laptop() -> Inventory {
 
 pub fn asking(selector: &str) -> Request {
     let mut request = Request::default();
-    request.preference = Preference::new(selector.parse().unwrap(), Origin::Flag("--device".into()));
+    request.preference = Preference::new(selector.parse().unwrap(), Origin::Input("--device".into()));
     request
 }
 
