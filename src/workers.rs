@@ -29,6 +29,7 @@ pub fn init() {
     IS_INITIALISED.store(true, Ordering::Relaxed);
 }
 
+#[cfg(unix)]
 pub(crate) fn is_initialised() -> bool {
     IS_INITIALISED.load(Ordering::Relaxed)
 }

@@ -4,7 +4,7 @@ use crate::options::{Options, Work};
 use crate::output::{self, BAD, DIM, GOOD, PLAIN, WARNING, paint};
 use crate::table::{Cell, Table, cell};
 use devpick::health::{self, Checkup, DriverReport, DriverStatus};
-use devpick::{Auto, Descriptor, Inventory, Mock, Native, Result, Selector};
+use devpick::{Auto, Descriptor, Inventory, Mock, Result, Selector};
 use devpick_core::fail;
 use serde_json::json;
 
@@ -63,7 +63,10 @@ impl Doctor {
             output::note(format_args!("these may be remembered results: {error}"));
         }
         if selector.is_some_and(Selector::is_native_only) {
-            return Ok((Vec::new(), health::examine(&Native::new())));
+            #[cfg(feature = "native")]
+            return Ok((Vec::new(), health::examine(&devpick::Native::new())));
+            #[cfg(not(feature = "native"))]
+            fail!(NoDevice, "this devpick was built without the `native` feature");
         }
         let platform = Auto::new();
         let drivers = with_progress("Trying the drivers...", || platform.drivers());

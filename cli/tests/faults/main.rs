@@ -12,11 +12,11 @@ mod rig;
 mod scenarios;
 
 use libtest_mimic::{Arguments, Completion, Trial};
-use std::{env, process::ExitCode};
+use std::process::ExitCode;
 
 #[cfg(target_os = "linux")]
 fn skip(backend: &str, missing: &str) -> Result<Completion, libtest_mimic::Failed> {
-    let required = env::var("DEVPICK_TEST_REQUIRE").unwrap_or_default();
+    let required = std::env::var("DEVPICK_TEST_REQUIRE").unwrap_or_default();
     match required.split(',').any(|name| name.trim().eq_ignore_ascii_case(backend)) {
         true => Err(format!("{backend} is required, but {missing}").into()),
         false => Ok(Completion::ignored_with(missing)),
@@ -63,7 +63,7 @@ fn trials() -> Vec<Trial> {
 fn main() -> ExitCode {
     devpick::init();
     #[cfg(target_os = "linux")]
-    if env::args().nth(1).as_deref() == Some(scenarios::THREADED_APPLICATION) {
+    if std::env::args().nth(1).as_deref() == Some(scenarios::THREADED_APPLICATION) {
         scenarios::threaded_application();
         return ExitCode::SUCCESS;
     }
