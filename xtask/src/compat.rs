@@ -1,6 +1,6 @@
 //! `--compat` and `exec` against the real PyOpenCL, sasmodels and Boost.Compute.
 
-use crate::cargo;
+use crate::{cargo, process::output};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -191,11 +191,4 @@ impl Bench<'_> {
         command.envs(settings.iter().flat_map(|each| each.split('|')).filter_map(|pair| pair.split_once('=')));
         command
     }
-}
-
-/// What a command that must succeed prints.
-fn output(command: &mut Command) -> Result<String> {
-    let output = command.output().with_context(|| format!("starting {command:?}"))?;
-    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
-    Ok(String::from_utf8_lossy(&output.stdout).trim().into())
 }

@@ -3,8 +3,12 @@
 mod bundle;
 mod cargo;
 mod compat;
+mod cross;
+mod features;
 mod hardware;
 mod oclgrind;
+mod package;
+mod process;
 
 use clap::Parser;
 use std::{ffi::OsString, process::ExitCode};
@@ -24,6 +28,12 @@ enum Task {
     },
     /// Checks `--compat` and `exec` against the real PyOpenCL, sasmodels and Boost.Compute
     Compat,
+    /// Lints the library and the command with each feature alone, and checks which crates they pull in
+    Features,
+    /// Lints everything for Windows and macOS
+    Cross,
+    /// Installs the command and uses the library outside the checkout, from packages and from git
+    Package,
     /// Runs the conformance suite on Oclgrind, and fails on any race or stray access
     Oclgrind {
         /// Passed on to the suite, such as part of a test's name
@@ -37,6 +47,9 @@ fn main() -> ExitCode {
         Task::TestHardware(options) => hardware::run(&options),
         Task::Bench { options } => bench(&options),
         Task::Compat => compat::run(),
+        Task::Features => features::run(),
+        Task::Cross => cross::run(),
+        Task::Package => package::run(),
         Task::Oclgrind { options } => oclgrind::run(&options),
     };
     match outcome {
