@@ -146,6 +146,7 @@ macro_rules! backends {
                 match *self { $(#[$when] Self::$name(ref platform) => platform.inventory_without_drivers(),)* }
             }
 
+            #[allow(unused_variables, reason = "a build may have no backend")]
             fn device(&self, descriptor: &Descriptor) -> Result<AnyDevice> {
                 match *self { $(#[$when] Self::$name(ref platform) => platform.device(descriptor).map(AnyDevice::$name),)* }
             }

@@ -21,12 +21,22 @@ const LEAN_BUILDS: [(&str, &str, &[&str]); 3] = [
 pub fn run() -> Result<()> {
     check_lean_builds()?;
     check_crate_count()?;
+    lint_each_feature()
+}
+
+fn lint_each_feature() -> Result<()> {
+    let mut failures = Vec::new();
     for package in cargo::packages()?.iter().filter(|package| !package.features.is_empty()) {
         for feature in [""].into_iter().chain(package.features.iter().map(String::as_str)) {
-            output(cargo::command("clippy").args(only(&package.name, feature)).args(["--quiet", "--", "-Dwarnings"]))?;
-            println!("ok {} [{feature}] has no warnings", package.name);
+            let build = format!("{} [{feature}]", package.name);
+            let mut clippy = cargo::command("clippy");
+            match clippy.args(only(&package.name, feature)).args(["--quiet", "--", "-Dwarnings"]).status()?.success() {
+                true => println!("ok {build} has no warnings"),
+                false => failures.push(build),
+            }
         }
     }
+    ensure!(failures.is_empty(), "these have errors or warnings: {}", failures.join(", "));
     Ok(())
 }
 
