@@ -1,0 +1,78 @@
+//! Solves Poisson's equation by conjugate gradients, on the device that the input file names.
+//!
+//! `cargo run --example solver -- examples/solver/input.json`
+
+mod gradients;
+
+use devpick::{Auto, Decision, Picker, Platform, Selector};
+use gradients::{Kernels, Problem, Solution};
+use std::{env, error::Error, fs, process::ExitCode};
+
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Input {
+    /// Without it, the user's settings or the default order decide.
+    device: Option<Selector>,
+    problem: Problem,
+}
+
+fn main() -> ExitCode {
+    devpick::init();
+    run().inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn run() -> Result<(), Box<dyn Error>> {
+    let path = env::args().nth(1).ok_or("usage: solver INPUT.json")?;
+    let json = fs::read_to_string(&path).map_err(|error| format!("{path}: {error}"))?;
+    let (solution, decision) = solve(Picker::new(Auto::new()), &json, &path)?;
+    println!("{decision}");
+    let peak = solution.values.into_iter().fold(0.0, f32::max);
+    println!("converged in {} iterations; the peak is {peak:.5}", solution.iterations);
+    Ok(())
+}
+
+fn solve<P: Platform>(picker: Picker<P>, json: &str, path: &str) -> Result<(Solution, Decision), Box<dyn Error>> {
+    let json = json.trim_start_matches('\u{feff}');
+    let Input { device, problem } = serde_json::from_str(json).map_err(|error| format!("{path}: {error}"))?;
+    let kernels = Kernels::new()?;
+    let picker = picker.application("solver").device_from(device, path).buffers(problem.buffer_sizes());
+    let picker = kernels.all().into_iter().fold(picker, Picker::kernel);
+    // If a device fails part of the way, the solve starts again on the next that the selector allows.
+    let (solution, decision) = picker.run(|context| problem.solve(context, &kernels))?;
+    Ok((solution.ok_or("the solver did not converge: raise `max_iterations` or `tolerance`")?, decision))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use devpick::{Native, settings::Settings};
+
+    const INPUT: &str = include_str!("input.json");
+
+    fn on_the_cpu(json: &str) -> Result<(Solution, Decision), String> {
+        let picker = Picker::new(Native::new()).settings(Settings::default());
+        solve(picker, json, "input.json").map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn the_peak_is_that_of_the_exact_solution() {
+        let (solution, decision) = on_the_cpu(INPUT).unwrap();
+        let peak = solution.values.into_iter().fold(0.0, f32::max);
+        // The exact solution's Fourier series sums to this at the centre. The grid is too coarse for the last digits.
+        assert!((peak - 0.073_671).abs() < 5e-5, "{peak}");
+        assert!(decision.summary().ends_with("by `gpu; auto` from input.json"), "{decision}");
+    }
+
+    #[test]
+    fn bad_input_is_explained() {
+        for (from, to, cause) in [
+            ("gpu; auto", "gpu", "no device fits `gpu` from input.json"),
+            ("gpu; auto", "memory>=lots", "line 2"),
+            ("500", "3", "did not converge"),
+            ("63", "0", "nonzero"),
+        ] {
+            let error = on_the_cpu(&INPUT.replace(from, to)).unwrap_err();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}
