@@ -1,6 +1,6 @@
 //! One function, unchanged, on four backends: `cargo run --example scale`.
 
-use devpick::{Kernel, Mock, Native, OpenCl, Platform, Wgpu};
+use devpick::{Kernel, Platform};
 
 fn scale<P: Platform>(platform: P, data: &[f32]) -> devpick::Result<Vec<f32>> {
     let kernel = Kernel::wgsl(include_str!("scale.wgsl"))?;
@@ -11,6 +11,8 @@ fn scale<P: Platform>(platform: P, data: &[f32]) -> devpick::Result<Vec<f32>> {
 }
 
 fn main() {
+    use devpick::{Mock, Native, OpenCl, Wgpu};
+
     // On a mock, a closure stands in for the kernel.
     let mock = Mock::new().kernel("scale", |launch| {
         let factor: f32 = launch.uniform("factor")?;

@@ -3,6 +3,17 @@ use devpick_core::kernel::{KernelSpec, Source};
 use std::{path::Path, sync::Arc};
 
 /// A checked kernel that knows its arguments and what it needs of a device. It is tied to no device, and cheap to clone.
+///
+/// ```
+/// let kernel = devpick::Kernel::wgsl(
+///     "enable wgpu_f64;
+///      @group(0) @binding(0) var<storage, read_write> x: array<f64>;
+///      @compute @workgroup_size(64)
+///      fn halve(@builtin(global_invocation_id) id: vec3u) { x[id.x] /= 2; }",
+/// )?;
+/// assert_eq!((kernel.name(), kernel.needs().f64), ("halve", true));
+/// # Ok::<(), devpick::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Kernel(pub(crate) Arc<KernelSpec>);
 

@@ -3,9 +3,11 @@ use crate::{Descriptor, Kernel, Prediction};
 /// The size of a job, by which [`Picker::workload`](crate::Picker::workload) finds the device that ends it soonest.
 ///
 /// ```
-/// let kernel = devpick::Kernel::wgsl(include_str!("../examples/scale.wgsl"))?;
-/// let workload = devpick::Workload::new(&kernel, 1 << 20).bytes_in(4 << 20).bytes_out(4 << 20).repeats(100);
-/// let picker = devpick::Picker::new(devpick::Auto::new()).workload(workload);
+/// # use devpick::{Auto, Picker, Workload};
+/// # let kernel = devpick::KernelBuilder::from_file("examples/scale.wgsl")?.build()?;
+/// let workload = Workload::new(&kernel, 1 << 20).bytes_in(4 << 20).bytes_out(4 << 20).repeats(100);
+/// let context = Picker::new(Auto::new()).workload(workload).open()?;
+/// assert!(context.decision().devices.iter().any(|device| device.prediction.is_some()));
 /// # Ok::<(), devpick::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -47,6 +49,17 @@ impl Workload {
 
     /// Calibrates the kernel's cost on the CPU. `sample` launches `invocations` typical invocations, and gives the time
     /// from [`Program::time`](crate::Program::time). It should fill every core for a millisecond or more.
+    ///
+    /// ```
+    /// # use devpick::Workload;
+    /// # let kernel = devpick::KernelBuilder::from_file("examples/scale.wgsl")?.build()?;
+    /// # let data = vec![1.0f32; 1 << 20];
+    /// let workload = Workload::new(&kernel, data.len() as u64).sampled(10_000, |cpu| {
+    ///     let mut values = cpu.upload(&data[..10_000])?;
+    ///     cpu.compile(&kernel)?.time(10_000, (2.0f32, &mut values))
+    /// })?;
+    /// # Ok::<(), devpick::Error>(())
+    /// ```
     #[cfg(feature = "native")]
     pub fn sampled(
         mut self,

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, atomic::AtomicU64};
 use std::time::{Duration, Instant};
 
 /// A device of a [`Mock`](crate::Mock), not yet opened.
+#[doc(hidden)]
 #[derive(Clone)]
 pub struct MockHandle {
     pub(crate) device: Arc<Descriptor>,
@@ -28,6 +29,7 @@ impl Device for MockHandle {
 }
 
 /// An opened mock device. Its work is done by the time each call returns.
+#[doc(hidden)]
 pub struct MockContext {
     handle: MockHandle,
     lost: OnceLock<Error>,

@@ -3,8 +3,7 @@
 //! A [`Mock`] goes wherever a real backend does. Its buffers hold real bytes, and a closure stands in for each kernel.
 //!
 //! ```
-//! use devpick_backend_mock::{Fault, Mock, MockDevice};
-//!
+//! # use devpick_backend_mock::{Fault, Mock, MockDevice};
 //! let mock = Mock::with_devices([MockDevice::gpu("RTX 4090").f64(false), MockDevice::cpu("Xeon")])
 //!     .kernel("scale", |launch| {
 //!         let factor: f32 = launch.uniform("factor")?;
@@ -24,11 +23,9 @@ mod launch;
 mod memory;
 mod script;
 
-#[doc(hidden)]
 pub use context::{MockContext, MockHandle};
 pub use device::MockDevice;
 pub use launch::MockLaunch;
-#[doc(hidden)]
 pub use memory::MockMemory;
 pub use script::{Call, Fault};
 

@@ -9,6 +9,7 @@ use std::sync::{Arc, Weak};
 use std::{fmt, time::Duration};
 
 /// A device that opens in a worker process of its own.
+#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct IsolatedDevice {
     pub(crate) worker: Worker,
@@ -40,13 +41,16 @@ fn to_json(value: &impl serde::Serialize) -> Result<Vec<u8>> {
 }
 
 /// A device opened in a worker. Dropping it kills the worker, whatever that is doing.
+#[doc(hidden)]
 pub struct IsolatedContext(Arc<Connection>);
 
 /// An allocation in a worker.
+#[doc(hidden)]
 #[derive(Debug)]
 pub struct IsolatedMemory(Remote);
 
 /// A kernel compiled in a worker.
+#[doc(hidden)]
 #[derive(Debug)]
 pub struct IsolatedProgram(Remote);
 

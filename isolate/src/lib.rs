@@ -1,17 +1,18 @@
 //! Any devpick backend, behind the same traits, in a worker process.
 //!
+//! `Auto` does this by itself, so this is for a program that names one backend.
+//!
 //! A driver that crashes, exits or hangs there becomes an error that names the driver and the call. Requests and
 //! replies go through two rings in shared memory; pipes only wake the other side and show that it is alive. Launches,
 //! writes, copies and clears do not wait, so their errors come from the next read, timed launch or `finish`.
 //!
 //! This contains faults. It is no sandbox: the worker has all the rights of its parent.
 //!
-//! ```no_run
-//! use devpick_backend_mock::Mock;
-//! use devpick_isolate::{Isolated, Worker, serve};
-//!
+//! ```
+//! # use {devpick_backend_mock::Mock, devpick_core::Platform, devpick_isolate::{Isolated, Worker, serve}};
 //! serve("mock", Mock::new); // first in `main`
-//! let platform = Worker::own("mock").map(|worker| Isolated::new(Mock::new(), worker));
+//! let platform = Isolated::new(Mock::new(), Worker::own("mock").unwrap());
+//! assert_eq!(platform.inventory().devices().count(), 1);
 //! ```
 #![deny(unsafe_op_in_unsafe_fn)]
 
@@ -28,12 +29,9 @@ mod server;
 mod shared;
 mod worker;
 
-#[doc(hidden)]
 pub use context::{IsolatedContext, IsolatedDevice, IsolatedMemory, IsolatedProgram};
 pub use serve::serve;
-#[doc(hidden)]
-pub use worker::Listing;
-pub use worker::Worker;
+pub use worker::{Listing, Worker};
 
 use devpick_core::backend::{Isolation, Nature, Platform};
 use devpick_core::{Backend, Descriptor, Inventory, Problem, Result};
@@ -87,10 +85,11 @@ impl<B: Platform> Platform for Isolated<B> {
 ///
 /// Their entry point is listed as an ignored test, `NAME::worker`.
 ///
-/// ```no_run
-/// devpick_isolate::test_worker!(mock_worker, devpick_backend_mock::Mock::new());
+/// ```
+/// # use {devpick_backend_mock::Mock, devpick_isolate::{Isolated, test_worker}};
+/// test_worker!(mock_worker, Mock::new());
 /// # fn main() {
-/// let listing = mock_worker().list();
+/// let platform = Isolated::new(Mock::new(), mock_worker());
 /// # }
 /// ```
 #[macro_export]

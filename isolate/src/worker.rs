@@ -22,6 +22,7 @@ pub struct Worker {
 }
 
 /// What a worker found.
+#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct Listing {
     /// The devices, and the problems that the backend reported.

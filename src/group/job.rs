@@ -13,13 +13,16 @@ pub(super) type Progress<'a> = Box<dyn FnMut(usize) + Send + 'a>;
 /// A split slice holds the same number of elements for each item. The kernel sees one piece of it at a time, indexed
 /// from zero, and `arrayLength` gives the piece's length.
 ///
-/// ```no_run
-/// use devpick::{Auto, Job, Kernel, Picker};
-///
-/// let kernel = Kernel::wgsl(include_str!("../../examples/scale.wgsl"))?;
-/// let mut values = vec![1.0f32; 1 << 28];
+/// ```
+/// # use devpick::{Auto, Job, Picker};
+/// # let kernel = devpick::KernelBuilder::from_file("examples/scale.wgsl")?.build()?;
+/// # let mut values = vec![1.0f32; 10_000];
 /// let group = Picker::new(Auto::new()).kernel(&kernel).open_group()?;
-/// group.run(Job::new(&kernel, values.len()).uniform(2.0f32).in_place(&mut values))?;
+/// let job = Job::new(&kernel, values.len()).uniform(2.0f32).in_place(&mut values);
+/// for share in group.run(job)? {
+///     println!("{} did {} items", share.device, share.items);
+/// }
+/// assert!(values.iter().all(|&value| value == 2.0));
 /// # Ok::<(), devpick::Error>(())
 /// ```
 #[must_use]

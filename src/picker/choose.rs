@@ -42,6 +42,17 @@ impl<P: Platform> Picker<P> {
     /// Only devices that the selector allows are tried, so one that the user demanded is never replaced. The decision
     /// that comes back says what happened on each. A job that checks its own result can return
     /// [`ErrorKind::WrongAnswer`]; errors that are not [the device's fault](ErrorKind::is_device_fault) end it at once.
+    ///
+    /// ```
+    /// use devpick::mock::{Fault, Mock, MockDevice};
+    ///
+    /// let machine = Mock::with_devices([MockDevice::gpu("Card"), MockDevice::cpu("Host")]);
+    /// let picker = devpick::Picker::new(machine.fault(Fault::out_of_memory().on("gpu")));
+    /// # let picker = picker.settings(Default::default());
+    /// let (values, decision) = picker.run(|context| context.upload(&[1, 2, 3])?.to_vec())?;
+    /// assert_eq!((values, &*decision.device()?.name), (vec![1, 2, 3], "Host"));
+    /// # Ok::<(), devpick::Error>(())
+    /// ```
     pub fn run<T>(&self, mut job: impl FnMut(&Context<P>) -> Result<T>) -> Result<(T, Decision)> {
         let (settings, mut request) = (self.current_settings()?, self.request.clone());
         let (mut last_failure, mut may_be_stale) = (None::<Error>, self.platform.nature() != Nature::Scripted);

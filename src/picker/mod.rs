@@ -19,12 +19,17 @@ pub fn open<P: Platform>(platform: P, kernel: &Kernel) -> Result<Context<P>> {
 
 /// Chooses a device: for which work, by whose wishes, and under which of the program's own rules.
 ///
-/// ```no_run
-/// use devpick::{Auto, Picker};
-///
-/// let picker = Picker::new(Auto::new()).need("memory>=2GiB");
-/// println!("{}", picker.decide()?);
-/// let context = picker.open()?;
+/// ```
+/// # use devpick::{Auto, Picker};
+/// # let kernel = devpick::KernelBuilder::from_file("examples/scale.wgsl")?.build()?;
+/// # let flag: Option<String> = None;
+/// let context = Picker::new(Auto::new())
+///     .application("fit") // FIT_DEVICE, and [app.fit] in config files
+///     .device_from(flag, "--device") // an `Option` of text or of a `Selector`, straight from clap or serde
+///     .default_device("gpu; auto")
+///     .kernel(&kernel)
+///     .open()?;
+/// println!("{}", context.decision());
 /// # Ok::<(), devpick::Error>(())
 /// ```
 #[must_use]

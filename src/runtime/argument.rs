@@ -5,6 +5,16 @@ use devpick_core::kernel::Element;
 /// One argument of a launch, for lists whose length is known only at run time. A tuple is simpler otherwise.
 ///
 /// It converts from `&Buffer` and `&mut Buffer`.
+///
+/// ```
+/// # let kernel = devpick::KernelBuilder::from_file("examples/scale.wgsl")?.build()?;
+/// # let context = devpick::Picker::new(devpick::Native::new()).settings(Default::default()).open()?;
+/// let mut values = context.upload(&[1.0f32, 2.0])?;
+/// let arguments = vec![devpick::Argument::value(&3.0f32), (&mut values).into()];
+/// context.compile(&kernel)?.launch(2, arguments)?;
+/// assert_eq!(values.to_vec()?, [3.0, 6.0]);
+/// # Ok::<(), devpick::Error>(())
+/// ```
 pub struct Argument<'a, P: Platform = Auto>(pub(super) Passed<'a, P>);
 
 pub(super) enum Passed<'a, P: Platform> {

@@ -9,6 +9,16 @@ use std::{fmt, marker::PhantomData};
 ///
 /// `T` is a number, an array such as `[f32; 4]`, or a `#[repr(C)]` struct padded as WGSL pads it. A `Buffer<u8>` is
 /// untyped, and suits any parameter of the right size.
+///
+/// ```
+/// # let context = devpick::Picker::new(devpick::Native::new()).settings(Default::default()).open()?;
+/// let mut first = context.upload(&[1.0f32, 2.0, 3.0])?;
+/// let mut second = context.zeros::<f32>(4)?;
+/// first.write(2, &[9.0])?; // offsets count elements
+/// second.copy_from(1, &first, ..)?; // on the device
+/// assert_eq!(second.to_vec()?, [0.0, 1.0, 2.0, 9.0]);
+/// # Ok::<(), devpick::Error>(())
+/// ```
 pub struct Buffer<T, P: Platform = Auto> {
     pub(super) storage: Storage<P>,
     element: PhantomData<fn() -> T>,

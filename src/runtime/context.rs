@@ -7,6 +7,15 @@ use std::{fmt, sync::Arc};
 /// An opened device. Work on it takes effect in the order it is issued, from however many threads.
 ///
 /// Clones share the device, which closes when the last of them and of its buffers and programs is dropped.
+///
+/// ```
+/// # let kernel = devpick::KernelBuilder::from_file("examples/scale.wgsl")?.build()?;
+/// let context = devpick::open(devpick::Auto::new(), &kernel)?;
+/// let clone = context.clone();
+/// let values = std::thread::spawn(move || clone.upload(&[1u32, 2])).join().unwrap()?;
+/// assert_eq!(values.to_vec()?, [1, 2]);
+/// # Ok::<(), devpick::Error>(())
+/// ```
 pub struct Context<P: Platform = Auto>(Arc<Opened<P>>);
 
 struct Opened<P: Platform> {

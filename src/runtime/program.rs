@@ -8,6 +8,20 @@ use smallvec::SmallVec;
 use std::{fmt, time::Duration};
 
 /// A kernel compiled for one device.
+///
+/// ```
+/// # let kernel = devpick::KernelBuilder::from_file("examples/scale.wgsl")?.build()?;
+/// # let context = devpick::Picker::new(devpick::Native::new()).settings(Default::default()).open()?;
+/// let program = context.compile(&kernel)?;
+/// let mut values = context.upload(&[1.0f32, 2.0])?;
+/// program.launch(values.len(), (2.0f32, &mut values))?;
+/// program.launch(devpick::Grid::groups(1), (5.0f32, &mut values))?;
+/// assert_eq!(values.to_vec()?, [10.0, 20.0]);
+///
+/// let error = program.launch(2, (2u32, &mut values)).unwrap_err();
+/// assert_eq!(error.to_string(), "argument `factor: f32` was given u32");
+/// # Ok::<(), devpick::Error>(())
+/// ```
 pub struct Program<P: Platform = Auto> {
     /// Declared first, to be dropped before its context.
     compiled: ProgramOf<P>,

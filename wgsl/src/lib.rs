@@ -4,7 +4,7 @@
 //! is particular to WGSL has been spelt out once: layout, built-in functions, wrapping and guarded arithmetic, bounds,
 //! zeroing and uniformity. The [`c`] emitter and the native compiler have only that to translate.
 //!
-//! This crate serves devpick's own crates, which depend on an exact version of it. Programs use `devpick::Kernel`.
+//! Programs use `devpick::Kernel` instead.
 #![forbid(unsafe_code)]
 
 pub mod c;

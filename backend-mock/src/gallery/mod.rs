@@ -1,8 +1,7 @@
 //! Typical machines, for testing what a program chooses on hardware that you do not have.
 //!
 //! ```
-//! use devpick_backend_mock::gallery;
-//!
+//! # use devpick_backend_mock::gallery;
 //! for machine in gallery::all() {
 //!     println!("{machine}: {} devices", machine.inventory.devices().count());
 //!     let platform = machine.mock(); // goes wherever a real backend does

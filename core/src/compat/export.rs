@@ -30,6 +30,7 @@ const RIVALS: [&str; 19] = [
 ];
 
 /// The changes to an environment that send other tools to one piece of hardware.
+#[doc(hidden)]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Export {

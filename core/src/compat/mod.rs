@@ -13,7 +13,6 @@ mod sasmodels;
 mod vexcl;
 mod wgpu;
 
-#[doc(hidden)]
 pub use export::Export;
 pub use neon::NeonDevice;
 

@@ -10,11 +10,12 @@ use serde_json::Number;
 /// Unlike neon, this obeys the indices, and the device there must be of the kind that `device` names.
 ///
 /// ```
+/// # use devpick_core::compat::NeonDevice;
 /// #[derive(serde::Deserialize)]
 /// struct Solver {
 ///     tolerance: f64,
 ///     #[serde(flatten)]
-///     device: devpick_core::compat::NeonDevice,
+///     device: NeonDevice,
 /// }
 /// let json = r#"{"tolerance": 1e-6, "device": "gpu", "backend": {"type": "opencl", "platform": 1, "device": 0}}"#;
 /// let solver: Solver = serde_json::from_str(json)?;

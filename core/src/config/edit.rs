@@ -7,6 +7,7 @@ use toml_edit::{Item, Table, TableLike, Value};
 /// The text with the device of `scope` set to `selector`, or unset if that is `auto`. Comments and layout are kept.
 ///
 /// Text that is not a valid config is an error, so that a file which was not understood is never rewritten.
+#[doc(hidden)]
 pub fn set_device(text: &str, path: &str, scope: &Scope, selector: &Selector) -> Result<String> {
     if scope.keys().any(str::is_empty) {
         fail!(Input, "the name of an application or kernel cannot be empty");

@@ -4,7 +4,6 @@ mod edit;
 mod parse;
 mod resolve;
 
-#[doc(hidden)]
 pub use edit::set_device;
 pub use resolve::{Layers, Settings};
 
@@ -21,7 +20,8 @@ use std::{collections::BTreeMap, time::Duration};
 ///     [kernel.cylinder]
 ///     device = "native"
 /// "#;
-/// devpick_core::config::Config::parse(text, "defaults.toml")?;
+/// # use devpick_core::config::Config;
+/// Config::parse(text, "defaults.toml")?;
 /// # Ok::<(), devpick_core::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]

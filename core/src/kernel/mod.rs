@@ -6,9 +6,7 @@ mod signature;
 
 pub use cost::{Cost, Effort};
 pub use needs::Needs;
-#[doc(hidden)]
-pub use signature::Element;
-pub use signature::{Access, Layout, Parameter, Scalar, Signature};
+pub use signature::{Access, Element, Layout, Parameter, Scalar, Signature};
 
 use crate::{Backend, Result, fail};
 use serde::{Deserialize, Serialize};

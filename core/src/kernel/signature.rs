@@ -81,6 +81,7 @@ impl Layout {
 }
 
 /// The Rust type of a buffer's elements or of a uniform, as far as it can be told.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Element {

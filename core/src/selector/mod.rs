@@ -16,7 +16,8 @@ use std::{fmt, str::FromStr};
 /// (`vendor=amd`), or else a fragment of a name. Case is ignored, and the empty selector is `auto`.
 ///
 /// ```
-/// let selector: devpick_core::Selector = "4090; gpu,!display; native".parse()?;
+/// # use devpick_core::Selector;
+/// let selector: Selector = "4090; gpu,!display; native".parse()?;
 /// assert_eq!(selector.to_string(), "4090; gpu,!display; native");
 /// # Ok::<(), devpick_core::Error>(())
 /// ```

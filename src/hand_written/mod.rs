@@ -1,5 +1,7 @@
 //! Kernels in OpenCL C and CUDA C, alone or beside their WGSL.
 
+mod prototype;
+
 use crate::{
     Access, Backend, IntoSelector, Kernel, Layout, Needs, Parameter, Pod, Result, Scalar, Selector, Signature,
 };
@@ -45,6 +47,7 @@ impl CSource {
         if [text, entry].into_iter().chain(options).any(|text| text.contains('\0')) {
             fail!(Kernel, "the {backend} source of kernel `{}`, its name or an option holds a NUL", spec.name);
         }
+        prototype::check(&self.0, &spec.signature)?;
         // A mark against other code must not keep this off a device.
         let fingerprint = format!("{:?} {backend} {entry:?} {options:?} {text}", spec.needs.kernels);
         spec.needs.kernels = vec![digest(fingerprint.as_bytes())];
@@ -61,6 +64,16 @@ impl Kernel {
 
     /// This kernel, with `source` run in place of the WGSL on the backend that speaks its language.
     ///
+    /// ```
+    /// # use devpick::{CSource, Kernel};
+    /// # const WGSL: &str = "@group(0) @binding(0) var<storage, read_write> x: f32;
+    /// #     @compute @workgroup_size(1) fn scale() { x *= 2; }";
+    /// const CUDA: &str = r#"extern "C" __global__ void scale(float* x) { *x *= 2; }"#;
+    /// // SAFETY: the function takes the kernel's one buffer, which holds a float.
+    /// let kernel = unsafe { Kernel::wgsl(WGSL)?.tuned(CSource::cuda(CUDA, "scale")) }?;
+    /// # Ok::<(), devpick::Error>(())
+    /// ```
+    ///
     /// # Safety
     ///
     /// As for [`Declaration::build`], with this kernel's [signature](Kernel::signature) as the declaration.
@@ -73,6 +86,19 @@ impl Kernel {
 }
 
 /// The parameters and workgroup size of a kernel in C. Every launch is checked against them.
+///
+/// ```
+/// use devpick::{CSource, Kernel};
+///
+/// const SCALE: &str = "__kernel void scale(uint count, __global float* values) {
+///     if (get_global_id(0) < count) values[get_global_id(0)] *= FACTOR;
+/// }";
+/// let declaration = Kernel::declare("scale", [64, 1, 1]).value::<u32>("count").buffer_mut::<f32>("values");
+/// // SAFETY: the function takes these parameters, and `count` will be the buffer's length.
+/// let kernel = unsafe { declaration.build([CSource::opencl(SCALE, "scale").option("-DFACTOR=2.0f")]) }?;
+/// assert_eq!(kernel.signature().parameters[1].type_name, "array<f32>");
+/// # Ok::<(), devpick::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Declaration {
@@ -107,7 +133,7 @@ impl Declaration {
     ///
     /// # Safety
     ///
-    /// Nothing checks the C, and on a CPU device it runs in this process. Each function must:
+    /// Only a plain mismatch of parameters is caught, and on a CPU device the C runs in this process. Each function must:
     ///
     /// - take exactly the declared parameters in order, buffers as global pointers and the rest by value, with the same
     ///   layouts, and work at the declared workgroup size;
