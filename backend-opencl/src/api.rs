@@ -59,6 +59,7 @@ impl fmt::Display for Failure {
     }
 }
 
+#[doc(hidden)]
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         failure.error(failure.kind())

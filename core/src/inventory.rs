@@ -178,6 +178,7 @@ struct Stored {
     problems: Vec<Problem>,
 }
 
+#[doc(hidden)]
 impl TryFrom<Stored> for Inventory {
     type Error = Error;
 

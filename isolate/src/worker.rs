@@ -87,8 +87,8 @@ impl Worker {
     }
 
     /// Limits each launch, transfer and wait. The worker then runs launches one at a time. The default is no limit.
-    pub fn launch_limit(mut self, limit: Option<Duration>) -> Self {
-        self.limits.launch = limit;
+    pub fn launch_limit(mut self, limit: Duration) -> Self {
+        self.limits.launch = Some(limit);
         self
     }
 
@@ -96,7 +96,7 @@ impl Worker {
     #[doc(hidden)]
     pub fn limited(self, isolation: Isolation) -> Self {
         let worker = isolation.call_limit.into_iter().fold(self, Self::call_limit);
-        isolation.launch_limit.into_iter().map(Some).fold(worker, Self::launch_limit)
+        isolation.launch_limit.into_iter().fold(worker, Self::launch_limit)
     }
 
     /// Lists the devices in a short-lived worker.

@@ -127,13 +127,13 @@ fn a_death_names_the_driver_the_call_and_the_cause_and_sticks() {
 #[test]
 fn a_hang_is_a_timeout_even_with_a_full_ring() {
     assert_eq!(on_load("hang").call_limit(SHORT).list().unwrap_err().kind(), ErrorKind::Timeout);
-    let context = open(worker().launch_limit(Some(SHORT)));
+    let context = open(worker().launch_limit(SHORT));
     expect(&queue(&context, "hang", 100_000).unwrap_err(), ErrorKind::Timeout, &["Mock", "launching"]);
 }
 
 #[test]
 fn the_limit_is_for_each_launch_and_not_for_rest() {
-    let context = open(worker().launch_limit(Some(2 * SHORT)));
+    let context = open(worker().launch_limit(2 * SHORT));
     queue(&context, "slow", 20).unwrap();
     context.finish().unwrap();
     thread::sleep(3 * SHORT);
@@ -203,7 +203,7 @@ mod linux {
     #[test]
     fn a_hung_worker_is_reaped_when_dropped_or_overdue_with_nobody_waiting() {
         for limit in [None, Some(SHORT)] {
-            let context = open(worker().launch_limit(limit));
+            let context = open(limit.into_iter().fold(worker(), Worker::launch_limit));
             let pid = pid(&context);
             queue(&context, "hang", 1).unwrap();
             let kept = limit.map(|_| context);

@@ -46,7 +46,7 @@ fn endless_kernel<P: Platform>(platform: fn() -> P, worker: Worker, device: &Des
         return Err(Stop::Skip("an endless kernel could freeze a screen or upset other work".into()));
     }
     let run = |stride: u32, limit| -> Outcome<devpick::Result<Vec<u32>>> {
-        let platform = Isolated::new(platform(), worker.clone().launch_limit(Some(limit)));
+        let platform = Isolated::new(platform(), worker.clone().launch_limit(limit));
         let context = Picker::new(platform).device(Selector::from(device)).open()?;
         let (program, mut count) = (compile(&context, COUNT_TO_ONE, "main")?, context.upload(&[0_u32])?);
         Ok(program.launch(1, (stride, &mut count)).and_then(|()| count.to_vec()))

@@ -1,5 +1,6 @@
 //! Chores of the repository, run as `cargo xtask`.
 
+mod api;
 mod bundle;
 mod cargo;
 mod compat;
@@ -19,6 +20,12 @@ use std::{ffi::OsString, process::ExitCode};
 enum Task {
     /// Runs the conformance suite on every real device
     TestHardware(hardware::Options),
+    /// Compares the public API with its snapshot
+    Api {
+        /// Replace the snapshot
+        #[arg(long)]
+        write: bool,
+    },
     /// Times kernels through devpick beside hand-written ones on the raw API
     #[command(disable_help_flag = true)]
     Bench {
@@ -45,6 +52,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::TestHardware(options) => hardware::run(&options),
+        Task::Api { write } => api::run(write),
         Task::Bench { options } => bench(&options),
         Task::Compat => compat::run(),
         Task::Features => features::run(),

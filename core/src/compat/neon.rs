@@ -95,6 +95,7 @@ fn index(key: &str, number: Option<&Number>) -> Result<u32> {
     }
 }
 
+#[doc(hidden)]
 impl TryFrom<Keys> for NeonDevice {
     type Error = Error;
 

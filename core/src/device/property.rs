@@ -23,6 +23,7 @@ pub enum Property {
 }
 
 // A shape that a later release writes is kept as text, so that it cannot break this reader.
+#[doc(hidden)]
 impl From<Value> for Property {
     fn from(value: Value) -> Self {
         let known = match &value {
