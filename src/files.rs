@@ -2,8 +2,12 @@
 
 use crate::{Error, ErrorKind, Inventory, Result};
 use devpick_core::{fail, text::Bytes};
-use std::io::{self, Read, Write};
+use std::io::Read;
 use std::{fs, path::Path};
+
+pub(crate) use devpick_host::files::io_error;
+#[doc(hidden)]
+pub use devpick_host::files::write_atomically;
 
 /// The largest text file that is read: an inventory, a config file or a kernel.
 const MAX_TEXT_BYTES: u64 = 16 << 20;
@@ -43,10 +47,6 @@ fn open(path: &Path) -> Result<fs::File> {
     fs::File::open(path).map_err(|error| io_error("read", path, &error))
 }
 
-pub(crate) fn io_error(verb: &str, path: &Path, error: &io::Error) -> Error {
-    Error::new(ErrorKind::Input, format_args!("cannot {verb} {}: {error}", path.display()))
-}
-
 /// Text as editors and shells save it: UTF-8 or UTF-16, with or without a BOM, or else Latin-1. Lines end in `\n`.
 fn decode(reader: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
@@ -69,29 +69,6 @@ fn decode(reader: impl Read) -> Result<String> {
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// Replaces a file in one step, following a symbolic link and keeping its permissions.
-#[doc(hidden)]
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let existing = fs::metadata(&target).ok();
-        // Renaming onto a pipe or a device would replace it.
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return fs::write(&target, bytes);
-        }
-        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let mut file =
-            tempfile::Builder::new().prefix(".devpick").make_in(folder, |path| fs::File::create_new(path))?;
-        if let Some(existing) = existing {
-            file.as_file().set_permissions(existing.permissions())?;
-        }
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(&target).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(|error| io_error("write", path, &error))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -112,6 +89,6 @@ mod tests {
 
     #[test]
     fn endless_input_is_refused() {
-        assert!(decode(io::repeat(b' ')).unwrap_err().to_string().contains("16 MiB"));
+        assert!(decode(std::io::repeat(b' ')).unwrap_err().to_string().contains("16 MiB"));
     }
 }

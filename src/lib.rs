@@ -33,9 +33,7 @@
 
 mod anonymous;
 mod auto;
-mod cache;
 mod choices;
-mod digest;
 mod drivers;
 pub mod files;
 mod group;
@@ -49,6 +47,8 @@ pub mod settings;
 mod visibility;
 mod workers;
 mod workload;
+
+use devpick_host::{cache, digest};
 
 pub use auto::Auto;
 #[doc(no_inline)]

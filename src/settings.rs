@@ -5,6 +5,7 @@ pub use devpick_core::config::{Config, Scope, Settings};
 
 use crate::files::{io_error, read_text, write_atomically};
 use crate::{Error, ErrorKind, Result, Selector};
+use devpick_host::environment::{path_variable, user_folder};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -54,25 +55,6 @@ pub(crate) fn variables() -> Variables {
     env::vars_os()
         .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
         .collect()
-}
-
-pub(crate) fn path_variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
-
-/// devpick's folder in one of the user's usual places, given that place on Windows, on macOS, and elsewhere.
-pub(crate) fn user_folder(
-    windows_variable: &str,
-    macos: &str,
-    (xdg_variable, xdg_default): (&str, &str),
-) -> Option<PathBuf> {
-    let in_home = |folder| env::home_dir().map(|home| home.join(folder));
-    let place = match env::consts::OS {
-        "windows" => path_variable(windows_variable),
-        "macos" => in_home(macos),
-        _ => path_variable(xdg_variable).filter(|path| path.is_absolute()).or_else(|| in_home(xdg_default)),
-    };
-    place.map(|place| place.join("devpick"))
 }
 
 fn user_file() -> Option<PathBuf> {

@@ -1,7 +1,7 @@
 //! Where worker processes come from.
 
-use crate::settings::path_variable;
 use crate::{Backend, Error, ErrorKind, Result};
+use devpick_host::environment::path_variable;
 use devpick_isolate::Worker;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{ffi::OsString, sync::OnceLock, time::Duration};

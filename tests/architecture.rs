@@ -67,10 +67,11 @@ fn the_core_depends_only_on_pure_crates() {
 #[test]
 fn the_front_end_and_the_backends_depend_only_on_the_layers_below() {
     assert_eq!(other_members("devpick-wgsl", &[]), ["devpick-core"]);
+    assert_eq!(other_members("devpick-host", &[]), ["devpick-core"]);
     let backends: Vec<_> = DEPENDENCIES.keys().filter(|name| name.starts_with(BACKEND)).collect();
     assert!(backends.len() >= 3, "found only {backends:?}");
     for backend in backends {
-        let others = other_members(backend, &["devpick-core", "devpick-wgsl"]);
+        let others = other_members(backend, &["devpick-core", "devpick-host", "devpick-wgsl"]);
         assert!(others.is_empty(), "{backend} depends on {others:?}");
     }
 }
@@ -96,7 +97,7 @@ fn the_core_uses_no_file_environment_clock_or_global_state() {
 fn the_library_neither_prints_nor_sets_the_environment() {
     let backends = DEPENDENCIES.keys().filter(|name| name.starts_with(BACKEND));
     let backends = backends.map(|name| format!("{}/src", name.trim_start_matches("devpick-")));
-    for folder in backends.chain(["src", "core/src", "wgsl/src"].map(String::from)) {
+    for folder in backends.chain(["src", "core/src", "host/src", "wgsl/src"].map(String::from)) {
         let found = uses(&folder, &["println", "eprintln", "eprint", "dbg", "set_var", "remove_var"]);
         assert!(found.is_empty(), "{found:#?}");
     }

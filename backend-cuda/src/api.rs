@@ -51,6 +51,8 @@ functions!(Driver {
     cuStreamSynchronize(CUstream);
     cuMemAlloc_v2(*mut u64, usize);
     cuMemFree_v2(u64);
+    cuMemHostAlloc(*mut *mut c_void, usize, u32);
+    cuMemFreeHost(*mut c_void);
     cuMemsetD8Async(u64, u8, usize, CUstream);
     cuMemcpyHtoDAsync_v2(u64, *const c_void, usize, CUstream);
     cuMemcpyDtoHAsync_v2(*mut c_void, u64, usize, CUstream);
@@ -63,6 +65,7 @@ functions!(Driver {
     cuEventCreate(*mut CUevent, u32);
     cuEventDestroy_v2(CUevent);
     cuEventRecord(CUevent, CUstream);
+    cuEventSynchronize(CUevent);
     cuEventElapsedTime(*mut f32, CUevent, CUevent);
 });
 
@@ -94,6 +97,13 @@ pub fn driver() -> Result<&'static Driver, Problem> {
 }
 
 impl Driver {
+    /// The CUDA version that it implements, such as 13010 for 13.1.
+    pub fn version(&self) -> Result<u32, Error> {
+        let mut version = 0;
+        // SAFETY: the pointer is to a place for the answer.
+        unsafe { call!(self, cuDriverGetVersion(&raw mut version)) }.map(|()| version.unsigned_abs())
+    }
+
     #[inline]
     pub fn check(&self, call: &str, code: i32) -> Result<(), Error> {
         if code == 0 { Ok(()) } else { Err(self.error(call, code)) }

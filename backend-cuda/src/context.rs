@@ -1,20 +1,23 @@
 //! An opened device.
 
-use crate::{Compiler, CudaMemory, CudaProgram, api::call, queue::Queue};
+use crate::{Compiler, CudaMemory, CudaProgram, api::call, pinned::Pinned, queue::Queue};
 use devpick_core::backend::{Context, Launch};
-use devpick_core::{Result, kernel::KernelSpec};
+use devpick_core::{Class, Descriptor, Result, kernel::KernelSpec};
+use devpick_host::staging::{self, OnDemand};
 use std::{sync::Arc, time::Duration};
 
 /// A card's primary context, with one stream.
 #[derive(Debug)]
 pub struct CudaContext {
+    pinned: OnDemand<Pinned>,
     queue: Arc<Queue>,
     compiler: Compiler,
 }
 
 impl CudaContext {
-    pub(crate) fn open(ordinal: u32, compiler: Compiler) -> Result<Self> {
-        Ok(Self { queue: Arc::new(Queue::open(ordinal)?), compiler })
+    pub(crate) fn open(device: &Descriptor, compiler: Compiler) -> Result<Self> {
+        let pinned = OnDemand::new(device.class == Class::Discrete);
+        Ok(Self { pinned, queue: Arc::new(Queue::open(device.position.device)?), compiler })
     }
 
     /// cudarc's context.
@@ -43,6 +46,11 @@ impl Context for CudaContext {
 
     fn write(&self, memory: &mut CudaMemory, offset: usize, data: &[u8]) -> Result<()> {
         let (to, stream) = (memory.range(offset, data.len())?, self.queue.enter()?);
+        // SAFETY: the range is checked.
+        let upload = |pinned: &mut Pinned| staging::upload(&mut unsafe { pinned.aimed_at(to) }, 0, data);
+        if let Some(staged) = self.pinned.stage(data.len(), || Pinned::new(&self.queue), upload) {
+            return staged;
+        }
         // SAFETY: the range is checked, and the copy is waited for while the slice is still borrowed.
         unsafe { call!(self.queue.driver, cuMemcpyHtoDAsync_v2(to, data.as_ptr().cast(), data.len(), stream)) }?;
         self.finish()
@@ -50,8 +58,14 @@ impl Context for CudaContext {
 
     fn read(&self, memory: &CudaMemory, offset: usize, into: &mut [u8]) -> Result<()> {
         let (from, stream) = (memory.range(offset, into.len())?, self.queue.enter()?);
+        let bytes = into.len();
+        // SAFETY: the range is checked.
+        let download = |pinned: &mut Pinned| staging::download(&mut unsafe { pinned.aimed_at(from) }, 0, into);
+        if let Some(staged) = self.pinned.stage(bytes, || Pinned::new(&self.queue), download) {
+            return staged;
+        }
         // SAFETY: as in `write`.
-        unsafe { call!(self.queue.driver, cuMemcpyDtoHAsync_v2(into.as_mut_ptr().cast(), from, into.len(), stream)) }?;
+        unsafe { call!(self.queue.driver, cuMemcpyDtoHAsync_v2(into.as_mut_ptr().cast(), from, bytes, stream)) }?;
         self.finish()
     }
 
@@ -73,7 +87,7 @@ impl Context for CudaContext {
 
     unsafe fn time(&self, program: &CudaProgram, launch: Launch<'_, CudaMemory>) -> Result<Duration> {
         // Compiling is no part of the time.
-        program.module_for(launch.groups)?;
+        program.module_for(&launch)?;
         // SAFETY: the caller vouches for the launch.
         self.queue.time(|| unsafe { program.enqueue(&launch) })
     }

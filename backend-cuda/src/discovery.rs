@@ -90,16 +90,12 @@ pub fn discover() -> (Inventory, Vec<Result<Compiler>>) {
 /// The driver, its version and how many devices it has.
 fn start() -> Result<(&'static Driver, u32, i32), Problem> {
     let driver = api::driver()?;
-    let (mut version, mut count) = (0, 0);
-    // SAFETY: each pointer is to a place for the answer.
-    let started = unsafe {
-        call!(driver, cuInit(0))
-            .and_then(|()| call!(driver, cuDriverGetVersion(&raw mut version)))
-            .and_then(|()| call!(driver, cuDeviceGetCount(&raw mut count)))
-    };
+    let mut count = 0;
+    // SAFETY: the pointer is to a place for the answer.
+    let started = unsafe { call!(driver, cuInit(0)).and_then(|()| call!(driver, cuDeviceGetCount(&raw mut count))) };
     let problem = |message: &str, remedy| Err(Problem::new(Backend::Cuda, message).with_remedy(remedy));
-    match started {
-        Ok(()) if count > 0 => Ok((driver, version.unsigned_abs(), count.min(MAX_DEVICES))),
+    match started.and_then(|()| driver.version()) {
+        Ok(version) if count > 0 => Ok((driver, version, count.min(MAX_DEVICES))),
         Err(error) if error.driver_code() == Some(CUresult::CUDA_ERROR_STUB_LIBRARY as i32) => {
             problem("no driver was loaded, only the toolkit's stub", REPLACE_STUB)
         }

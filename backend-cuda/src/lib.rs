@@ -6,7 +6,9 @@ mod api;
 mod context;
 mod discovery;
 mod memory;
+mod module;
 mod nvrtc;
+mod pinned;
 mod program;
 mod queue;
 
@@ -71,6 +73,6 @@ impl Device for CudaDevice {
     }
 
     fn open(&self) -> Result<CudaContext> {
-        CudaContext::open(self.descriptor.position.device, self.compiler)
+        CudaContext::open(&self.descriptor, self.compiler)
     }
 }

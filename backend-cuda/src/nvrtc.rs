@@ -1,11 +1,11 @@
 //! NVIDIA's run-time compiler. It is loaded here because cudarc looks for one major version only.
 
-use crate::api::functions;
+use crate::{api::functions, program::Variant};
 use devpick_core::{Error, ErrorKind, Result, fail, kernel::KernelSpec};
 use libloading::Library;
 use std::ffi::{CString, c_char, c_void};
 use std::ptr::{null, null_mut};
-use std::{env, path::PathBuf, sync::OnceLock};
+use std::{collections::BTreeSet, env, path::PathBuf, sync::OnceLock};
 
 type Program = *mut c_void;
 type SizeOf = unsafe extern "C" fn(Program, *mut usize) -> i32;
@@ -37,6 +37,7 @@ const NAMES: [(&str, u32); 3] = if cfg!(windows) {
 struct Nvrtc {
     functions: Functions,
     major: u32,
+    minor: u32,
     architectures: Vec<u32>,
 }
 
@@ -66,7 +67,7 @@ impl Nvrtc {
             true => format!("nvrtc-builtins64_{major}{minor}.dll"),
             false => format!("libnvrtc-builtins.so.{major}.{minor}"),
         }));
-        has_answered.then_some(Self { functions, major, architectures })
+        has_answered.then_some(Self { functions, major, minor, architectures })
     }
 }
 
@@ -74,6 +75,7 @@ impl Nvrtc {
 #[derive(Clone, Copy, Debug)]
 pub struct Compiler {
     functions: &'static Functions,
+    version: [u32; 2],
     architecture: u32,
     /// If not, the card is newer than NVRTC, and the driver finishes the job from PTX.
     is_exact: bool,
@@ -87,7 +89,12 @@ impl Compiler {
         let found = names.filter_map(|((name, _), slot)| slot.get_or_init(|| Nvrtc::search(name)).as_ref());
         let compiler = found.filter(|nvrtc| nvrtc.major <= driver_major).find_map(|nvrtc| {
             let known = nvrtc.architectures.iter().copied().filter(|&known| known <= architecture).max()?;
-            Some(Self { functions: &nvrtc.functions, architecture: known, is_exact: known == architecture })
+            Some(Self {
+                functions: &nvrtc.functions,
+                version: [nvrtc.major, nvrtc.minor],
+                architecture: known,
+                is_exact: known == architecture,
+            })
         });
         let Some(compiler) = compiler else {
             fail!(
@@ -98,10 +105,16 @@ impl Compiler {
         Ok(compiler)
     }
 
+    /// What its output depends on, besides the source and the options.
+    pub(crate) fn identity(&self) -> impl std::fmt::Debug {
+        ("NVRTC", self.version, self.architecture, self.is_exact)
+    }
+
     /// Compiles a kernel in each form that a launch may need, and discards the results.
     pub fn check(&self, kernel: &KernelSpec) -> Result<()> {
         let translation = crate::program::translate(kernel)?;
-        [false, true].into_iter().try_for_each(|folded| crate::program::image(self, &translation, folded).map(drop))
+        let texts = BTreeSet::from(Variant::ALL.map(|variant| variant.code(&translation)));
+        texts.iter().try_for_each(|code| self.compile(code, &translation.options).map(drop))
     }
 
     /// Compiles CUDA C to what `cuModuleLoadData` takes: a cubin, or PTX that ends in a NUL.

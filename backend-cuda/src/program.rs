@@ -1,10 +1,10 @@
 //! Building a kernel, and launching it.
 
-use crate::{Compiler, CudaMemory, api::call, queue::Queue};
-use cudarc::driver::sys::{CUfunction, CUmodule};
+use crate::{Compiler, CudaMemory, api::call, module::Module, queue::Queue};
 use devpick_core::backend::{Argument, Launch, lock};
 use devpick_core::{Result, fail, kernel::KernelSpec};
-use devpick_wgsl::c::{self, CArgument, Dialect, Translation};
+use devpick_host::binaries::{Entry, adopt_or_build};
+use devpick_wgsl::c::{self, CArgument, Dialect, Form, Translation};
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -14,9 +14,9 @@ const MAX_GRID_HEIGHT: u32 = 65_535;
 
 /// A kernel built for one CUDA device.
 pub struct CudaProgram {
-    plain: Module,
-    /// For grids past [`MAX_GRID_HEIGHT`]; built when the first one comes.
-    folded: OnceLock<Result<Module>>,
+    /// For each of [`Variant::ALL`]; built when a launch first needs it.
+    modules: [OnceLock<Result<Module>>; Variant::ALL.len()],
+    queue: Arc<Queue>,
     /// Held until the launch is queued, so that another thread's uniforms cannot come between.
     bindings: Mutex<Bindings>,
     translation: Translation,
@@ -46,27 +46,65 @@ pub(crate) fn translate(spec: &KernelSpec) -> Result<Translation> {
     c::for_kernel(spec, Dialect::Cuda)
 }
 
-pub(crate) fn image(compiler: &Compiler, translation: &Translation, folded: bool) -> Result<Vec<u8>> {
-    let prelude = if folded { include_str!("folded.cu") } else { "" };
-    compiler.compile(&format!("{prelude}{}", translation.code), &translation.options)
+/// What a launch needs of its module.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Variant {
+    form: Form,
+    /// For grids past [`MAX_GRID_HEIGHT`].
+    is_folded: bool,
+}
+
+impl Variant {
+    const USUAL: Self = Self { form: Form::Usual, is_folded: false };
+    pub(crate) const ALL: [Self; 4] = [
+        Self::USUAL,
+        Self { form: Form::Usual, is_folded: true },
+        Self { form: Form::Checked, is_folded: false },
+        Self { form: Form::Checked, is_folded: true },
+    ];
+
+    #[inline]
+    fn index(self) -> usize {
+        2 * usize::from(self.form == Form::Checked) + usize::from(self.is_folded)
+    }
+
+    pub(crate) fn code(self, translation: &Translation) -> String {
+        format!("{}{}", if self.is_folded { include_str!("folded.cu") } else { "" }, translation.text(self.form))
+    }
 }
 
 impl CudaProgram {
     pub(crate) fn build(queue: &Arc<Queue>, compiler: Compiler, spec: &Arc<KernelSpec>) -> Result<Self> {
         let translation = translate(spec)?;
-        let plain = Module::build(queue, &compiler, &translation, false)?;
         let slots: Vec<_> = translation.arguments.iter().map(|_| Slot::default()).collect();
         let bindings = Mutex::new(Bindings { pointers: vec![null_mut(); slots.len()], slots });
-        Ok(Self { plain, folded: OnceLock::new(), bindings, translation, compiler, spec: spec.clone() })
+        let (modules, queue) = (Default::default(), queue.clone());
+        let program = Self { modules, queue, bindings, translation, compiler, spec: spec.clone() };
+        program.module(Variant::USUAL)?;
+        Ok(program)
     }
 
     #[inline]
-    pub(crate) fn module_for(&self, [_, y, z]: [u32; 3]) -> Result<&Module> {
-        if y.max(z) <= MAX_GRID_HEIGHT {
-            return Ok(&self.plain);
-        }
-        let build = || Module::build(&self.plain.queue, &self.compiler, &self.translation, true);
-        self.folded.get_or_init(build).as_ref().map_err(Clone::clone)
+    pub(crate) fn module_for(&self, launch: &Launch<'_, CudaMemory>) -> Result<&Module> {
+        let form = self.translation.form_for(&self.spec.signature, launch.arguments, |memory| memory.bytes);
+        self.module(Variant { form, is_folded: launch.groups[1].max(launch.groups[2]) > MAX_GRID_HEIGHT })
+    }
+
+    #[inline]
+    fn module(&self, variant: Variant) -> Result<&Module> {
+        self.modules[variant.index()].get_or_init(|| self.compile(variant)).as_ref().map_err(Clone::clone)
+    }
+
+    fn compile(&self, variant: Variant) -> Result<Module> {
+        let Translation { entry, options, .. } = &self.translation;
+        let Ok(entry) = CString::new(&**entry) else { fail!(Kernel, "the entry point's name holds a NUL") };
+        let code = variant.code(&self.translation);
+        let cached = Entry::of(&self.spec, (self.compiler.identity(), self.queue.driver.version()?, options, &code));
+        let load = |image: &[u8]| Module::load(&self.queue, image, &entry, variant.is_folded);
+        adopt_or_build(cached.as_ref(), load, || {
+            let image = self.compiler.compile(&code, options)?;
+            load(&image).inspect(|_| cached.iter().for_each(|cached| cached.store(&image)))
+        })
     }
 
     /// # Safety
@@ -74,8 +112,8 @@ impl CudaProgram {
     /// As for `Context::launch`.
     #[inline]
     pub(crate) unsafe fn enqueue(&self, launch: &Launch<'_, CudaMemory>) -> Result<()> {
-        let module = self.module_for(launch.groups)?;
-        let (driver, stream) = (module.queue.driver, module.queue.enter()?);
+        let module = self.module_for(launch)?;
+        let (driver, stream) = (self.queue.driver, self.queue.enter()?);
         let mut bindings = lock(&self.bindings);
         let Bindings { slots, pointers } = &mut *bindings;
         for ((&source, slot), pointer) in self.translation.arguments.iter().zip(slots).zip(pointers.iter_mut()) {
@@ -105,7 +143,7 @@ impl CudaProgram {
         | CArgument::Block { parameter }) = source;
         slot.address = match (source, &arguments[parameter]) {
             (CArgument::Buffer { .. }, Argument::Memory(memory)) => memory.raw(),
-            (CArgument::Block { .. }, Argument::Value(value)) => slot.hold(&self.plain.queue, value)?,
+            (CArgument::Block { .. }, Argument::Value(value)) => slot.hold(&self.queue, value)?,
             (CArgument::Length { .. }, Argument::Memory(memory)) => {
                 let length = self.spec.signature.parameters[parameter].layout.runtime_length(memory.bytes as u64);
                 slot.length = u32::try_from(length).unwrap_or(u32::MAX);
@@ -135,44 +173,5 @@ impl Slot {
                 .inspect_err(|_| self.held.clear())?;
         }
         Ok(block.raw())
-    }
-}
-
-pub(crate) struct Module {
-    queue: Arc<Queue>,
-    raw: CUmodule,
-    function: CUfunction,
-    /// Where a folded kernel reads its grid.
-    grid: Option<u64>,
-}
-
-// SAFETY: the driver's handles may be used from any thread on which their context is current.
-unsafe impl Send for Module {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Module {}
-
-impl Module {
-    fn build(queue: &Arc<Queue>, compiler: &Compiler, translation: &Translation, folded: bool) -> Result<Self> {
-        let Ok(entry) = CString::new(&*translation.entry) else { fail!(Kernel, "the entry point's name holds a NUL") };
-        let (image, driver, mut raw) = (image(compiler, translation, folded)?, queue.driver, null_mut());
-        queue.enter()?;
-        // SAFETY: the image is NVRTC's, and the pointer is to a place for the answer.
-        unsafe { call!(driver, cuModuleLoadData(&raw mut raw, image.as_ptr().cast())) }?;
-        let mut module = Self { queue: queue.clone(), raw, function: null_mut(), grid: folded.then_some(0) };
-        // SAFETY: the module is live, the names end in a NUL, and the size of the variable need not be asked for.
-        unsafe {
-            call!(driver, cuModuleGetFunction(&raw mut module.function, raw, entry.as_ptr()))?;
-            if let Some(grid) = &mut module.grid {
-                call!(driver, cuModuleGetGlobal_v2(grid, null_mut(), raw, c"devpick_grid".as_ptr()))?;
-            }
-        }
-        Ok(module)
-    }
-}
-
-impl Drop for Module {
-    fn drop(&mut self) {
-        // SAFETY: the module is ours, and nothing runs it any more.
-        self.queue.release(|driver| unsafe { call!(driver, cuModuleUnload(self.raw)) });
     }
 }

@@ -1,7 +1,7 @@
 //! A card's primary context with one stream, shared by everything that was made on it.
 
 use crate::api::{self, Driver, call};
-use cudarc::driver::sys::{CUevent, CUstream};
+use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream};
 use cudarc::driver::{CudaContext, CudaStream};
 use devpick_core::{Error, ErrorKind, Result};
 use std::{ptr::null_mut, sync::Arc, time::Duration};
@@ -47,13 +47,11 @@ impl Queue {
 
     /// How long the device takes over what `enqueue` queues.
     pub fn time(&self, enqueue: impl FnOnce() -> Result<()>) -> Result<Duration> {
-        let stream = self.enter()?;
-        let (start, end, mut milliseconds) = (Event::new(self.driver)?, Event::new(self.driver)?, 0.0);
-        // SAFETY: the event and the stream are live, and of the current context.
-        let record = |event: &Event| unsafe { call!(self.driver, cuEventRecord(event.1, stream)) };
-        record(&start)?;
+        self.enter()?;
+        let (start, end, mut milliseconds) = (Event::new(self.driver, 0)?, Event::new(self.driver, 0)?, 0.0);
+        start.record(self)?;
         enqueue()?;
-        record(&end)?;
+        end.record(self)?;
         self.finish()?;
         // SAFETY: both events have happened, and the pointer is to a place for the answer.
         unsafe { call!(self.driver, cuEventElapsedTime(&raw mut milliseconds, start.1, end.1)) }?;
@@ -61,14 +59,32 @@ impl Queue {
     }
 }
 
-struct Event(&'static Driver, CUevent);
+/// A point in a stream. It is made and used while its context is current.
+#[derive(Debug)]
+pub struct Event(&'static Driver, CUevent);
 
 impl Event {
-    fn new(driver: &'static Driver) -> Result<Self> {
+    fn new(driver: &'static Driver, flags: u32) -> Result<Self> {
         let mut event = null_mut();
         // SAFETY: the pointer is to a place for the answer.
-        unsafe { call!(driver, cuEventCreate(&raw mut event, 0)) }?;
+        unsafe { call!(driver, cuEventCreate(&raw mut event, flags)) }?;
         Ok(Self(driver, event))
+    }
+
+    pub fn untimed(driver: &'static Driver) -> Result<Self> {
+        Self::new(driver, CUevent_flags::CU_EVENT_DISABLE_TIMING as u32)
+    }
+
+    /// Moves it to the end of what is queued now.
+    pub fn record(&self, queue: &Queue) -> Result<()> {
+        // SAFETY: the event and the stream are live.
+        unsafe { call!(self.0, cuEventRecord(self.1, queue.stream.cu_stream())) }
+    }
+
+    /// Returns at once if it was never recorded.
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: the event is live.
+        unsafe { call!(self.0, cuEventSynchronize(self.1)) }
     }
 }
 

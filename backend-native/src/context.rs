@@ -1,8 +1,9 @@
 //! The opened processor. There is no queue: each call has done its work when it returns.
 
-use crate::{NativeMemory, NativeProgram, pool::Pool};
+use crate::{NativeMemory, NativeProgram};
 use devpick_core::backend::{Context, Launch};
 use devpick_core::{Result, kernel::KernelSpec};
+use devpick_host::Pool;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 

@@ -7,7 +7,6 @@ mod codegen;
 mod context;
 mod host;
 mod memory;
-mod pool;
 mod program;
 mod schedule;
 

@@ -1,7 +1,8 @@
 //! Buffers, and the accounting that refuses one before an overcommitting system would kill the process for it.
 
-use crate::{block::Block, host, pool::Pool};
+use crate::{block::Block, host};
 use devpick_core::{Result, backend::lock, fail, text::Bytes};
+use devpick_host::Pool;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{slice, sync::Mutex};
 

@@ -1,10 +1,11 @@
 //! A compiled kernel, and how a launch's arguments reach it.
 
+use crate::NativeMemory;
 use crate::codegen::{self, Code, Slot};
 use crate::schedule::{Job, Pace};
-use crate::{NativeMemory, pool::Pool};
 use devpick_core::backend::{Argument, Launch};
 use devpick_core::{Result, kernel::KernelSpec};
+use devpick_host::Pool;
 use smallvec::SmallVec;
 use std::{fmt, sync::Arc};
 

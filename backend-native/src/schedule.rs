@@ -1,7 +1,8 @@
 //! Which thread runs which workgroups.
 
-use crate::{block::Block, pool::Pool};
+use crate::block::Block;
 use devpick_core::Result;
+use devpick_host::Pool;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{cell::Cell, ops::Range};

@@ -3,10 +3,11 @@
 use crate::api::{Outcome, call, create};
 use crate::discovery::{DRIVER_START, DeviceIds, discover};
 use crate::handle::{Handle, Object};
-use crate::{OpenClMemory, OpenClProgram, queue::Queue};
+use crate::{OpenClMemory, OpenClProgram, compiler::Compiler, pinned::Pinned, queue::Queue};
 use cl3::context::CL_CONTEXT_PLATFORM;
 use devpick_core::backend::{Context, Launch, lock};
 use devpick_core::{Descriptor, Error, ErrorKind, Result, fail, kernel::KernelSpec, opencl::Info};
+use devpick_host::staging::{self, OnDemand};
 use opencl3::command_queue::{
     CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
 };
@@ -22,11 +23,13 @@ const ZERO_CHUNK_BYTES: usize = 4 << 20;
 /// An OpenCL context on one device, with its queue.
 #[derive(Debug)]
 pub struct OpenClContext {
+    pinned: OnDemand<Pinned>,
     queue: Queue,
     /// Made on first use: profiling slows every launch on the queue that has it.
     timing_queue: Mutex<Option<Queue>>,
     context: Handle,
     ids: DeviceIds,
+    compiler: Compiler,
     can_fill: bool,
     lost: OnceLock<Error>,
 }
@@ -77,7 +80,9 @@ impl OpenClContext {
     fn new(context: Handle, queue: Queue, ids: DeviceIds, descriptor: &Descriptor) -> Self {
         let info = Info::new(&descriptor.properties);
         let can_fill = [info.platform_version, info.version].into_iter().all(|text| version(text) >= Some((1, 2)));
-        Self { queue, timing_queue: Mutex::default(), context, ids, can_fill, lost: OnceLock::new() }
+        let (pinned, compiler) =
+            (OnDemand::new(info.host_unified_memory == Some(false)), Compiler::new(ids, descriptor));
+        Self { pinned, queue, timing_queue: Mutex::default(), context, ids, compiler, can_fill, lost: OnceLock::new() }
     }
 
     /// The `cl_context`, valid while this lives.
@@ -117,6 +122,12 @@ impl OpenClContext {
         self.lost.get_or_init(|| loss.about("the device is lost")).clone()
     }
 
+    /// Makes a copy through pinned memory, unless the driver's own path is the better one for it.
+    fn staged(&self, bytes: usize, copy: impl FnOnce(&mut Pinned) -> Result<()>) -> Option<Result<()>> {
+        let pin = || self.guarded(|| Pinned::new(&self.context, &self.queue));
+        self.pinned.stage(bytes, pin, |pinned| self.guarded(|| copy(pinned)))
+    }
+
     fn write_zeros(&self, memory: &mut OpenClMemory) -> Result<()> {
         let bytes = memory.bytes;
         let zeros = vec![0; bytes.min(ZERO_CHUNK_BYTES)];
@@ -147,6 +158,9 @@ impl Context for OpenClContext {
     }
 
     fn write(&self, memory: &mut OpenClMemory, offset: usize, data: &[u8]) -> Result<()> {
+        if let Some(done) = self.staged(data.len(), |it| staging::upload(&mut it.aimed_at(memory), offset, data)) {
+            return done;
+        }
         let (queue, buffer, bytes, data) = (self.queue.raw(), memory.raw(), data.len(), data.as_ptr().cast());
         // SAFETY: the call blocks until it has read the slice, and the driver checks the buffer's range.
         self.guarded(|| unsafe {
@@ -155,6 +169,9 @@ impl Context for OpenClContext {
     }
 
     fn read(&self, memory: &OpenClMemory, offset: usize, into: &mut [u8]) -> Result<()> {
+        if let Some(done) = self.staged(into.len(), |it| staging::download(&mut it.aimed_at(memory), offset, into)) {
+            return done;
+        }
         let (queue, buffer, bytes, into) = (self.queue.raw(), memory.raw(), into.len(), into.as_mut_ptr().cast());
         // SAFETY: the call blocks until it has filled the slice, and the driver checks the buffer's range.
         self.guarded(|| unsafe {
@@ -171,19 +188,21 @@ impl Context for OpenClContext {
     }
 
     fn compile(&self, kernel: &Arc<KernelSpec>) -> Result<OpenClProgram> {
-        self.guarded(|| OpenClProgram::build(&self.context, self.ids, kernel))
+        self.guarded(|| OpenClProgram::build(&self.context, &self.compiler, kernel))
     }
 
     #[inline]
     unsafe fn launch(&self, program: &OpenClProgram, launch: Launch<'_, OpenClMemory>) -> Result<()> {
+        let function = self.guarded(|| program.function_for(&self.context, &self.compiler, &launch))?;
         // SAFETY: the caller vouches for the launch, and the queue for the rest.
-        let enqueue = |queue, event| unsafe { program.enqueue(&self.context, &launch, queue, event) };
-        self.guarded(|| self.queue.submit(enqueue)).map_err(|error| program.explain(self.ids, error))
+        let enqueue = |queue, event| unsafe { function.enqueue(&self.context, &launch, queue, event) };
+        self.guarded(|| self.queue.submit(enqueue)).map_err(|error| function.explain(self.ids, error))
     }
 
     unsafe fn time(&self, program: &OpenClProgram, launch: Launch<'_, OpenClMemory>) -> Result<Duration> {
+        let function = self.guarded(|| program.function_for(&self.context, &self.compiler, &launch))?;
         // SAFETY: as in `launch`.
-        let enqueue = |queue, event| unsafe { program.enqueue(&self.context, &launch, queue, event) };
+        let enqueue = |queue, event| unsafe { function.enqueue(&self.context, &launch, queue, event) };
         let timed = || -> Outcome<Duration> {
             let mut timing_queue = lock(&self.timing_queue);
             let queue = match &mut *timing_queue {
@@ -195,7 +214,7 @@ impl Context for OpenClContext {
             self.queue.finish()?;
             queue.time(enqueue)
         };
-        self.guarded(timed).map_err(|error| program.explain(self.ids, error))
+        self.guarded(timed).map_err(|error| function.explain(self.ids, error))
     }
 
     fn finish(&self) -> Result<()> {
@@ -220,7 +239,26 @@ fn version(text: Option<&str>) -> Option<(u32, u32)> {
 
 #[cfg(test)]
 mod tests {
-    use super::version;
+    use super::*;
+    use crate::OpenCl;
+    use devpick_core::backend::{Device, Platform};
+
+    /// Only a card would stage its copies unasked.
+    #[test]
+    #[ignore = "needs an OpenCL device"]
+    fn staged_copies_keep_their_place_in_the_queue() {
+        let inventory = OpenCl.inventory();
+        let mut context = OpenCl.device(inventory.devices().next().expect("a device")).unwrap().open().unwrap();
+        context.pinned = OnDemand::new(true);
+        let data = (1..=251).collect::<Vec<u8>>().repeat(300_000);
+        let [mut first, mut second] = [(); 2].map(|()| context.allocate(data.len() + 3).unwrap());
+        context.write(&mut first, 3, &data).unwrap();
+        context.copy((&first, 3), (&mut second, 1), data.len()).unwrap();
+        context.write(&mut first, 0, &data).unwrap();
+        let mut back = vec![0; data.len()];
+        context.read(&second, 1, &mut back).unwrap();
+        assert!(back == data && context.staged(data.len(), |_| Ok(())).is_some());
+    }
 
     #[test]
     fn versions_are_read_or_unknown() {

@@ -3,7 +3,7 @@
 use crate::api::{Failure, Outcome, call, query};
 use crate::decode;
 use devpick_core::opencl::{QUERIES, Query, describe};
-use devpick_core::{Backend, Inventory, PlatformRecord, Position, Problem, Properties, backend::lock};
+use devpick_core::{Backend, Inventory, PlatformRecord, Position, Problem, Properties, backend::lock, text::one_line};
 use opencl3::device::CL_DEVICE_TYPE_ALL;
 use opencl3::error_codes::{CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR};
 use opencl3::types::{cl_device_id, cl_platform_id};
@@ -36,6 +36,11 @@ unsafe impl Sync for DeviceIds {}
 
 /// The inventory, and the ids of its devices in the same order.
 pub fn discover() -> (Inventory, Vec<DeviceIds>) {
+    discover_where(|_| true)
+}
+
+/// As [`discover`], for the platforms whose names are wanted. Listing a driver's devices is what starts it up.
+pub fn discover_where(is_wanted: impl Fn(&str) -> bool) -> (Inventory, Vec<DeviceIds>) {
     let _alone = lock(&DRIVER_START);
     let platforms = match platforms() {
         Ok(platforms) => platforms,
@@ -45,6 +50,9 @@ pub fn discover() -> (Inventory, Vec<DeviceIds>) {
     for (index, platform) in (0..).zip(platforms) {
         let shared = platform_properties(platform);
         let name = shared.text("CL_PLATFORM_NAME").unwrap_or("unnamed platform");
+        if !is_wanted(&one_line(name)) {
+            continue;
+        }
         let devices = devices(platform).unwrap_or_else(|failure| {
             problems.push(problem(format_args!("platform {index} ({name}) cannot list its devices: {failure}")));
             Vec::new()

@@ -5,11 +5,13 @@
 #![deny(unsafe_op_in_unsafe_fn)]
 
 mod api;
+mod compiler;
 mod context;
 mod decode;
 mod discovery;
 mod handle;
 mod memory;
+mod pinned;
 mod program;
 mod queue;
 
@@ -53,7 +55,7 @@ impl Platform for OpenCl {
     }
 
     fn device(&self, descriptor: &Descriptor) -> Result<OpenClDevice> {
-        let (inventory, ids) = discovery::discover();
+        let (inventory, ids) = discovery::discover_where(|platform| platform == descriptor.platform);
         find_device(&inventory, ids, descriptor).map(|(descriptor, ids)| OpenClDevice { descriptor, ids })
     }
 }

@@ -1,30 +1,33 @@
 //! Building a kernel, and binding its arguments.
 
-use crate::api::{Failure, Outcome, call, create, query};
+use crate::api::{Failure, Outcome, call, query};
+use crate::compiler::{Built, Compiler};
 use crate::discovery::DeviceIds;
-use crate::handle::{Handle, Object};
+use crate::handle::Handle;
 use crate::{OpenClMemory, decode, memory};
 use devpick_core::backend::{Argument, Launch, lock};
-use devpick_core::{Error, ErrorKind, Result, fail, kernel::KernelSpec};
-use devpick_wgsl::c::{CArgument, Dialect, for_kernel};
-use opencl3::error_codes::{
-    CL_INVALID_ARG_VALUE, CL_INVALID_KERNEL_NAME, CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES,
-};
+use devpick_core::{Error, ErrorKind, Result, kernel::KernelSpec};
+use devpick_wgsl::c::{CArgument, Dialect, Form, Translation, for_kernel};
+use opencl3::error_codes::{CL_INVALID_ARG_VALUE, CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES};
+use opencl3::kernel::CL_KERNEL_WORK_GROUP_SIZE;
 use opencl3::types::{cl_command_queue, cl_event};
-use opencl3::{kernel::CL_KERNEL_WORK_GROUP_SIZE, program::CL_PROGRAM_BUILD_LOG};
-use std::ffi::CString;
-use std::ptr::{null, null_mut};
-use std::sync::{Arc, Mutex};
-
-/// No warnings: some drivers print them on the application's stderr.
-const QUIET: &str = "-w";
+use std::ptr::null;
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// A kernel built for one OpenCL device.
 pub struct OpenClProgram {
+    usual: Function,
+    /// Built when a launch first needs it.
+    checked: OnceLock<Result<Function>>,
+    translation: Translation,
+    spec: Arc<KernelSpec>,
+}
+
+/// One [`Form`] of a kernel.
+pub(crate) struct Function {
     /// A kernel's arguments are shared state until it is enqueued, so this lock is held over both steps.
     slots: Mutex<Vec<Slot>>,
-    kernel: Handle,
-    _program: Handle,
+    built: Built,
     spec: Arc<KernelSpec>,
 }
 
@@ -38,43 +41,47 @@ struct Slot {
 }
 
 impl OpenClProgram {
-    pub(crate) fn build(context: &Handle, ids: DeviceIds, spec: &Arc<KernelSpec>) -> Result<Self> {
+    pub(crate) fn build(context: &Handle, compiler: &Compiler, spec: &Arc<KernelSpec>) -> Result<Self> {
         let translation = for_kernel(spec, Dialect::OpenCl)?;
-        let Ok(entry) = CString::new(translation.entry) else { fail!(Kernel, "the entry point's name holds a NUL") };
-        let options: Vec<_> = [QUIET].into_iter().chain(translation.options.iter().map(String::as_str)).collect();
-        let Ok(options) = CString::new(options.join(" ")) else { fail!(Kernel, "a build option holds a NUL") };
-        // A length of zero would have the driver look for a NUL, and some stop at one whatever the length.
-        if translation.code.is_empty() || translation.code.contains('\0') {
-            fail!(Kernel, "the source is empty or holds a NUL");
-        }
-        let (code, length) = (translation.code.as_ptr().cast(), translation.code.len());
-        // SAFETY: the context is live, there is one string of the given length, and the new program is ours.
-        let program = unsafe {
-            let raw = create!(clCreateProgramWithSource(context.raw(), 1, &raw const code, &raw const length))?;
-            Handle::new(Object::Program, raw)
-        };
-        let options = options.as_ptr();
-        // SAFETY: the program is live, and the list holds its context's one device.
-        unsafe { call!(clBuildProgram(program.raw(), 1, &raw const ids.device, options, None, null_mut())) }
-            .map_err(|failure| build_error(failure, &program, ids))?;
-        // SAFETY: the program is built, the name ends in a NUL, and the new kernel is ours.
-        let kernel = match unsafe {
-            create!(clCreateKernel(program.raw(), entry.as_ptr())).map(|raw| Handle::new(Object::Kernel, raw))
-        } {
-            Err(Failure { code: CL_INVALID_KERNEL_NAME, .. }) => {
-                fail!(Kernel, "the source has no kernel named {entry:?}")
+        let usual = Function::build(context, compiler, spec, &translation, Form::Usual)?;
+        Ok(Self { usual, checked: OnceLock::new(), translation, spec: spec.clone() })
+    }
+
+    #[inline]
+    pub(crate) fn function_for(
+        &self,
+        context: &Handle,
+        compiler: &Compiler,
+        launch: &Launch<'_, OpenClMemory>,
+    ) -> Result<&Function> {
+        match self.translation.form_for(&self.spec.signature, launch.arguments, |memory| memory.bytes) {
+            Form::Usual => Ok(&self.usual),
+            Form::Checked => {
+                let build = || Function::build(context, compiler, &self.spec, &self.translation, Form::Checked);
+                self.checked.get_or_init(build).as_ref().map_err(Clone::clone)
             }
-            kernel => kernel?,
-        };
-        let slots = translation.arguments.into_iter().map(|source| Slot { source, held: Vec::new(), block: None });
-        Ok(Self { slots: Mutex::new(slots.collect()), kernel, _program: program, spec: spec.clone() })
+        }
+    }
+}
+
+impl Function {
+    fn build(
+        context: &Handle,
+        compiler: &Compiler,
+        spec: &Arc<KernelSpec>,
+        translation: &Translation,
+        form: Form,
+    ) -> Result<Self> {
+        let built = compiler.build(context, spec, translation, form)?;
+        let slots = translation.arguments.iter().map(|&source| Slot { source, held: Vec::new(), block: None });
+        Ok(Self { slots: Mutex::new(slots.collect()), built, spec: spec.clone() })
     }
 
     /// Sets the arguments that changed since the last launch, and enqueues.
     ///
     /// # Safety
     ///
-    /// As for `Context::launch`. The queue is of this program's context, and `event` is null or writable.
+    /// As for `Context::launch`, and this is the function for that launch. The queue is of its context, and `event` is null or writable.
     #[inline]
     pub(crate) unsafe fn enqueue(
         &self,
@@ -89,7 +96,7 @@ impl OpenClProgram {
         for (index, slot) in (0..).zip(slots.iter_mut()) {
             self.bind(context, index, slot, launch.arguments)?;
         }
-        let (kernel, global, local) = (self.kernel.raw(), global.as_ptr(), local.as_ptr());
+        let (kernel, global, local) = (self.built.kernel.raw(), global.as_ptr(), local.as_ptr());
         // SAFETY: every argument is set and has been checked, and both sizes have three dimensions.
         unsafe { call!(clEnqueueNDRangeKernel(queue, kernel, 3, null(), global, local, 0, null(), event)) }
     }
@@ -128,7 +135,7 @@ impl OpenClProgram {
     #[inline]
     fn set<T: ?Sized>(&self, index: u32, value: &T) -> Outcome {
         // SAFETY: `bind` runs under the lock, and gives each parameter a value of the type that the translation declares.
-        unsafe { call!(clSetKernelArg(self.kernel.raw(), index, size_of_val(value), (&raw const *value).cast())) }
+        unsafe { call!(clSetKernelArg(self.built.kernel.raw(), index, size_of_val(value), (&raw const *value).cast())) }
     }
 
     /// Explains a refused launch by the compiled kernel's own limit, if that is below its workgroup size.
@@ -143,7 +150,7 @@ impl OpenClProgram {
         // SAFETY: the kernel was built for this device, and `query` passes room for `capacity` bytes.
         let answer = query(|capacity, into, size| unsafe {
             call!(clGetKernelWorkGroupInfo(
-                self.kernel.raw(),
+                self.built.kernel.raw(),
                 ids.device,
                 CL_KERNEL_WORK_GROUP_SIZE,
                 capacity,
@@ -170,17 +177,4 @@ fn if_changed(held: &mut Vec<u8>, wanted: &[u8], set: impl FnOnce() -> Outcome) 
         held.extend_from_slice(wanted);
     }
     Ok(())
-}
-
-fn build_error(failure: Failure, program: &Handle, ids: DeviceIds) -> Error {
-    // SAFETY: the program is live and of this device, and `query` passes room for `capacity` bytes.
-    let log = query(|capacity, into, size| unsafe {
-        call!(clGetProgramBuildInfo(program.raw(), ids.device, CL_PROGRAM_BUILD_LOG, capacity, into, size))
-    });
-    let log = log.map(|log| decode::c_string(&log)).filter(|log| !log.trim().is_empty());
-    match log {
-        // NVIDIA's assembler reports its errors under codes that mean something else.
-        Some(log) => failure.error(ErrorKind::Build).with_build_log(&log),
-        None => failure.into(),
-    }
 }

@@ -37,6 +37,14 @@ impl Queue {
         Self { checkpoint: Mutex::default(), submitted: AtomicU32::new(1), handle }
     }
 
+    /// Another reference to the same queue.
+    pub fn share(&self) -> Outcome<Self> {
+        // SAFETY: the queue is live, and the handle owns the reference just taken.
+        unsafe {
+            call!(clRetainCommandQueue(self.raw())).map(|()| Self::owning(Handle::new(Object::Queue, self.raw())))
+        }
+    }
+
     #[inline]
     pub fn raw(&self) -> cl_command_queue {
         self.handle.raw()
@@ -49,8 +57,7 @@ impl Queue {
             return enqueue(self.raw(), null_mut());
         }
         let event = self.with_event(enqueue)?;
-        // SAFETY: the queue is live.
-        unsafe { call!(clFlush(self.raw())) }?;
+        self.flush()?;
         let previous = lock(&self.checkpoint).replace(event);
         previous.map_or(Ok(()), |event| event.wait())
     }
@@ -69,12 +76,19 @@ impl Queue {
         Ok(Duration::from_nanos(clock(CL_PROFILING_COMMAND_END)?.saturating_sub(clock(CL_PROFILING_COMMAND_START)?)))
     }
 
+    /// Has the device start on what is queued.
+    pub fn flush(&self) -> Outcome {
+        // SAFETY: the queue is live.
+        unsafe { call!(clFlush(self.raw())) }
+    }
+
     pub fn finish(&self) -> Outcome {
         // SAFETY: the queue is live.
         unsafe { call!(clFinish(self.raw())) }
     }
 
-    fn with_event(&self, enqueue: impl FnOnce(cl_command_queue, *mut cl_event) -> Outcome) -> Outcome<Handle> {
+    /// As [`Queue::submit`], but returns the command's event.
+    pub fn with_event(&self, enqueue: impl FnOnce(cl_command_queue, *mut cl_event) -> Outcome) -> Outcome<Handle> {
         let mut event = null_mut();
         enqueue(self.raw(), &raw mut event)?;
         // SAFETY: a successful enqueue gave us a new event.

@@ -2,10 +2,11 @@
 
 use crate::gpu::{Gpu, catch};
 use crate::timer::{self, Timestamps};
-use crate::transfer::{Staging, Transfer, WORD};
+use crate::transfer::{Transfer, WORD};
 use crate::{
     WgpuProgram,
     bindings::Id,
+    chunks::Staging,
     platform::{creation_lock, describe_opened},
     stream::Stream,
 };

@@ -6,6 +6,8 @@
 //! wgpu reports some losses of a device only by panicking. They become errors here, which needs `panic = "unwind"`.
 
 mod bindings;
+mod cache;
+mod chunks;
 mod context;
 mod describe;
 mod gpu;

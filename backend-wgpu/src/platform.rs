@@ -138,7 +138,7 @@ impl Device for WgpuDevice {
     fn open(&self) -> Result<WgpuContext> {
         let request = wgpu::DeviceDescriptor {
             label: Some("devpick"),
-            required_features: self.adapter.features() & COMPUTE_FEATURES,
+            required_features: self.adapter.features() & (COMPUTE_FEATURES | wgpu::Features::PIPELINE_CACHE),
             required_limits: self.adapter.limits(),
             ..Default::default()
         };

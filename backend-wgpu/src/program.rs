@@ -1,7 +1,7 @@
 //! A compiled kernel, and the choice of pipeline for each launch of it.
 
-use crate::shader::{self, Fold, GridUniform, Variant};
-use crate::{WgpuMemory, bindings::Id, gpu::Gpu, transfer::WORD};
+use crate::shader::{self, Condition, Fold, GridUniform, Variant};
+use crate::{WgpuMemory, bindings::Id, cache::Cache, gpu::Gpu, transfer::WORD};
 use devpick_core::backend::{Argument, Launch, lock};
 use devpick_core::kernel::{Access, KernelSpec};
 use devpick_core::{ErrorKind, Result};
@@ -24,6 +24,8 @@ pub struct Pipeline {
     pub layout: wgpu::BindGroupLayout,
     /// Whether it takes a [`GridUniform`] after the kernel's own parameters.
     pub folded: bool,
+    /// What a launch has to meet, because wgpu does not bound this pipeline's loops.
+    conditions: Vec<Condition>,
 }
 
 /// A launch in the device's terms.
@@ -43,7 +45,8 @@ impl WgpuProgram {
     pub(crate) fn plan(&self, gpu: &Gpu, launch: &Launch<WgpuMemory>) -> Result<Dispatch<'_>> {
         let signature = &self.kernel.signature;
         let (fold, groups) = Fold::plan(launch.groups, gpu.limits.max_compute_workgroups_per_dimension);
-        let mut variant = Variant { fold, ..Variant::default() };
+        let may_loop_for_ever = !self.plain.conditions.iter().all(|condition| condition.holds(launch.arguments));
+        let mut variant = Variant { fold, may_loop_for_ever, ..Variant::default() };
         for (index, argument) in launch.arguments.iter().enumerate() {
             if let Argument::Memory(memory) = argument
                 && !memory.bytes.is_multiple_of(WORD)
@@ -53,7 +56,7 @@ impl WgpuProgram {
                 variant.surplus.extend((surplus > 0).then_some((index, surplus as u32)));
             }
         }
-        let is_plain = fold.is_none() && variant.surplus.is_empty();
+        let is_plain = fold.is_none() && variant.surplus.is_empty() && !may_loop_for_ever;
         let pipeline = if is_plain { Cow::Borrowed(&self.plain) } else { Cow::Owned(self.variant(gpu, variant)?) };
         let [x, y, z] = launch.groups;
         let invocations = launch.groups.into_iter().chain(signature.workgroup_size).map(u64::from).product();
@@ -72,12 +75,18 @@ impl WgpuProgram {
 }
 
 fn build(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipeline> {
-    let source = wgpu::ShaderSource::Naga(Cow::Owned(shader::prepare(kernel.wgsl()?, variant)?));
+    let (module, conditions) = shader::prepare(kernel.wgsl()?, variant)?;
+    let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
+    let checks =
+        wgpu::ShaderRuntimeChecks { force_loop_bounding: conditions.is_none(), ..wgpu::ShaderRuntimeChecks::checked() };
     let (label, folded) = (Some(kernel.name.as_str()), variant.fold.is_some());
     let accesses = kernel.signature.parameters.iter().map(|parameter| parameter.access);
     let entries: Vec<_> = accesses.chain(folded.then_some(Access::Uniform)).zip(0..).map(layout_entry).collect();
-    gpu.create(ErrorKind::Build, |device| {
-        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
+    let cache = Cache::open(gpu, kernel, variant);
+    let pipeline = gpu.create(ErrorKind::Build, |device| {
+        // SAFETY: every check stays but the bound on loops, which all end in the launches that `plan` sends here.
+        let module =
+            unsafe { device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label, source }, checks) };
         let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
         let layouts = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
         let raw = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
@@ -90,10 +99,11 @@ fn build(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipeline> 
                 zero_initialize_workgroup_memory: false,
                 ..Default::default()
             },
-            cache: None,
+            cache: cache.as_ref().map(|cache| &cache.raw),
         });
-        Pipeline { id: Id::new(), raw, layout, folded }
-    })
+        Pipeline { id: Id::new(), raw, layout, folded, conditions: conditions.unwrap_or_default() }
+    });
+    pipeline.inspect(|_| cache.into_iter().for_each(Cache::save))
 }
 
 fn layout_entry((access, binding): (Access, u32)) -> wgpu::BindGroupLayoutEntry {

@@ -4,19 +4,9 @@ use super::host::{self, Host};
 use super::loader::Loader;
 use crate::digest::digest;
 use devpick_core::Backend;
+use devpick_host::environment::affects_drivers;
 use std::fmt::{Debug, Write};
 use std::{fs, path::Path};
-
-#[rustfmt::skip]
-const VARIABLE_PREFIXES: &[&str] = &[
-    "OCL_", "OPENCL_", "CL_", "POCL_", "RUSTICL_", "OCLGRIND_", "VK_", "MVK_", "LP_", "LVP_", "MESA_", "GALLIUM_", "DRI_",
-    "RADV_", "ANV_", "NVK_", "CUDA_", "NVIDIA_", "__NV", "__VK", "AMD_", "ROCR_", "HIP_", "HSA_", "GPU_", "ZE_", "NEO",
-    "INTEL_", "IGC_", "LD_LIBRARY_PATH", "LD_PRELOAD", "CONDA_PREFIX", "DYLD_",
-];
-
-/// Other tools' choices of device, which no driver reads.
-const SETTINGS: &[&str] =
-    &["OCL_DEVICE", "OCL_PLATFORM", "OCL_VENDOR", "OCL_TYPE", "OCL_POSITION", "OCL_MAX_DEVICES", "OCL_EXTENSION"];
 
 /// The host's identity, and the versions of what runs in its kernel.
 const SYSTEM_FILES: &[&str] = &["/etc/machine-id", "/proc/sys/kernel/osrelease", "/sys/module/nvidia/version"];
@@ -67,10 +57,6 @@ pub(super) fn of(host: &Host) -> String {
     }
     note(&std::thread::available_parallelism().ok());
     digest(facts)
-}
-
-fn affects_drivers(name: &str) -> bool {
-    VARIABLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !SETTINGS.contains(&name)
 }
 
 fn stamp(path: &Path) -> impl Debug + use<> {

@@ -3,7 +3,7 @@
 use crate::{Backend, Context, Descriptor, Error, ErrorKind, Kernel, Platform, Pod, Result, workers};
 use devpick_core::backend::{Conduct, Isolation, Nature};
 use devpick_core::fail;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 const COUNT: usize = 64;
 /// The workgroup size in both kernels. The smallest GPUs allow 12.
@@ -46,7 +46,9 @@ pub fn lifetime_of(error: &Error, usual: Duration) -> Duration {
 
 fn compute<T: Pod, P: Platform>(context: &Context<P>, source: &str, inputs: &[T]) -> Result<Vec<T>> {
     let mut values = context.upload(inputs)?;
-    context.compile(&Kernel::wgsl(source)?)?.launch(inputs.len(), &mut values)?;
+    let mut kernel = Kernel::wgsl(source)?;
+    Arc::make_mut(&mut kernel.0).bypasses_cache = true;
+    context.compile(&kernel)?.launch(inputs.len(), &mut values)?;
     values.to_vec()
 }
 

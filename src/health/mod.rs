@@ -37,7 +37,8 @@ pub fn examine<P: Platform>(platform: &P) -> Inventory {
     inventory
 }
 
-/// Empties the cache: what devices there are, how they fared, how fast they are, and which kernels crashed them.
+/// Empties the cache: what devices there are, how they fared, how fast they are, which kernels crashed them, and
+/// compiled kernels.
 pub fn forget_all() -> Result<()> {
     Shelf::ALL.into_iter().try_for_each(Shelf::clear)
 }
@@ -63,8 +64,8 @@ impl Records {
 
     /// Adds what is remembered, and tries nothing.
     pub fn annotate(&self, inventory: &mut Inventory) {
-        let recent = Shelf::Crashes.files().filter(|(_, age)| *age < CRASH_LIFETIME);
-        let crashes: Vec<_> = recent.filter_map(|(path, _)| path.file_name()?.to_str().map(String::from)).collect();
+        let recent = Shelf::Crashes.files().filter(|file| file.age < CRASH_LIFETIME);
+        let crashes: Vec<_> = recent.filter_map(|file| file.path.file_name()?.to_str().map(String::from)).collect();
         inventory.update(|device| {
             [device.health.single, device.health.double] =
                 [false, true].map(|double| Shelf::Checkups.get(&self.key(device, double)));

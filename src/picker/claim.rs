@@ -1,7 +1,7 @@
 //! Having a card to oneself, among the processes that ask for that.
 
-use crate::settings::path_variable;
 use crate::{Descriptor, Inventory, Result, digest::digest, files::io_error};
+use devpick_host::environment::path_variable;
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind::AlreadyExists};
 use std::path::Path;

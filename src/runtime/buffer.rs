@@ -26,11 +26,19 @@ pub struct Buffer<T, P: Platform = Auto> {
 
 /// A buffer without its Rust type.
 pub(super) struct Storage<P: Platform> {
-    /// `None` when empty, as most drivers cannot allocate nothing. Declared first, to be dropped before its context.
+    /// `None` when empty, as most drivers cannot allocate nothing.
     pub memory: Option<MemoryOf<P>>,
     pub context: Context<P>,
     pub bytes: usize,
     pub element: Element,
+}
+
+impl<P: Platform> Drop for Storage<P> {
+    fn drop(&mut self) {
+        if let Some(memory) = self.memory.take() {
+            self.context.spares().give_back(self.bytes, memory);
+        }
+    }
 }
 
 impl<T: Pod, P: Platform> Buffer<T, P> {
@@ -48,7 +56,8 @@ impl<T: Pod, P: Platform> Buffer<T, P> {
                 Bytes(bytes as u64)
             );
         }
-        let memory = (bytes > 0).then(|| context.backend().allocate(bytes)).transpose()?;
+        let memory =
+            (bytes > 0).then(|| context.spares().take_or(bytes, || context.backend().allocate(bytes))).transpose()?;
         let storage = Storage { memory, context: context.clone(), bytes, element: element_of::<T>() };
         Ok(Self { storage, element: PhantomData })
     }

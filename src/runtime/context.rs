@@ -1,6 +1,6 @@
-use super::{Buffer, Program};
+use super::{Buffer, Program, spares::Spares};
 use crate::{Auto, Claim, Decision, Descriptor, Inventory, Kernel, Platform, Pod, Result, health::watch::Watch};
-use devpick_core::backend::{Conduct, Context as _, ContextOf, Device as _, Nature};
+use devpick_core::backend::{Conduct, Context as _, ContextOf, Device as _, MemoryOf, Nature};
 use devpick_core::{Request, fail, select};
 use std::{fmt, sync::Arc};
 
@@ -19,6 +19,8 @@ use std::{fmt, sync::Arc};
 pub struct Context<P: Platform = Auto>(Arc<Opened<P>>);
 
 struct Opened<P: Platform> {
+    /// Declared first, to be freed before the device is closed.
+    spares: Spares<MemoryOf<P>>,
     backend: ContextOf<P>,
     watch: Watch,
     device: Descriptor,
@@ -31,15 +33,20 @@ impl<P: Platform> Context<P> {
     /// Opens the device that `decision` chose. Its kernels are marked if they kill it, unless it is scripted.
     pub(crate) fn open(handle: &P::Device, decision: Decision, nature: Nature, claim: Option<Claim>) -> Result<Self> {
         let device = decision.device()?.clone();
-        let watch = if nature == Nature::Scripted { Watch::off() } else { Watch::on(&device) };
+        // A script counts calls, so each buffer has to make its own.
+        let (watch, spares) = match nature {
+            Nature::Scripted => (Watch::off(), Spares::off()),
+            _ => (Watch::on(&device), Spares::on(&device)),
+        };
         let backend = handle.open().map_err(|error| error.about(format_args!("opening {device}")))?;
-        Ok(Self(Arc::new(Opened { backend, watch, device, decision, _claim: claim })))
+        Ok(Self(Arc::new(Opened { spares, backend, watch, device, decision, _claim: claim })))
     }
 
     /// Opens a device that has not been chosen, to test it.
     pub(crate) fn on_trial(handle: &P::Device, device: &Descriptor) -> Result<Self> {
         let decision = select(&Inventory::from_iter([device.clone()]), &Request::default());
         Ok(Self(Arc::new(Opened {
+            spares: Spares::off(),
             backend: handle.open()?,
             watch: Watch::off(),
             device: device.clone(),
@@ -54,12 +61,22 @@ impl<P: Platform> Context<P> {
         let mut request = Request::default();
         request.preference = crate::Preference::new((&device).into(), crate::Origin::Program);
         let decision = select(&Inventory::from_iter([device.clone()]), &request);
-        Self(Arc::new(Opened { backend, watch: Watch::off(), device, decision, _claim: None }))
+        Self(Arc::new(Opened {
+            spares: Spares::on(&device),
+            backend,
+            watch: Watch::off(),
+            device,
+            decision,
+            _claim: None,
+        }))
     }
 
     /// Closes the device, and reports a failure to. Its buffers and programs have been dropped.
     pub(crate) fn close(self) -> Result<Conduct> {
-        Arc::into_inner(self.0).map_or(Ok(Conduct::Clean), |opened| opened.backend.close())
+        Arc::into_inner(self.0).map_or(Ok(Conduct::Clean), |opened| {
+            opened.spares.free();
+            opened.backend.close()
+        })
     }
 
     /// The device.
@@ -107,6 +124,10 @@ impl<P: Platform> Context<P> {
     #[doc(hidden)]
     pub fn backend(&self) -> &ContextOf<P> {
         &self.0.backend
+    }
+
+    pub(super) fn spares(&self) -> &Spares<MemoryOf<P>> {
+        &self.0.spares
     }
 
     pub(super) fn watch(&self) -> &Watch {

@@ -8,6 +8,7 @@ mod fitted;
 mod grid;
 mod program;
 mod raw;
+mod spares;
 #[cfg(any(feature = "opencl", feature = "wgpu"))]
 mod wrap;
 

@@ -1,7 +1,7 @@
 //! Buffers on their own, with no kernel. A `Vec` is the model.
 
 use crate::check::{Outcome, ensure, noise, noises, on_threads, refused, same};
-use devpick::{Context, ErrorKind, Platform, Pod};
+use devpick::{Class, Context, ErrorKind, Platform, Pod};
 use std::{any::type_name, fmt::Debug};
 
 trait Element: Pod + PartialEq + Debug {}
@@ -24,6 +24,21 @@ pub fn round_trips<P: Platform>(context: &Context<P>) -> Outcome {
     of::<[u8; 3], P>(context)?;
     of::<i32, P>(context)?;
     of::<[u64; 3], P>(context)
+}
+
+/// Long enough to be staged in pieces, and on a card to be worth pinning memory for.
+pub fn large_copies<P: Platform>(context: &Context<P>) -> Outcome {
+    const PERIOD: usize = 65_521;
+    let periods = if context.device().class == Class::Discrete { 1_100 } else { 80 };
+    let [first, second] = [1, 2].map(|seed| pattern::<u8>(PERIOD, seed).repeat(periods));
+    let (mut buffer, mut copy) = (context.upload(&first)?, context.zeros(first.len())?);
+    copy.copy_from(0, &buffer, ..)?;
+    let (start, end) = (5, first.len() - 2);
+    buffer.write(start, &second[start..end])?;
+    let mut part = vec![0; first.len() - 3];
+    copy.read(3, &mut part)?;
+    ensure(part == first[3..], "a copy queued before a write saw it, or was misread")?;
+    ensure(buffer.to_vec()? == [&first[..start], &second[start..end], &first[end..]].concat(), "a write went astray")
 }
 
 pub fn zeros<P: Platform>(context: &Context<P>) -> Outcome {

@@ -104,3 +104,25 @@ pub fn stray_indices<P: Platform>(context: &Context<P>) -> Outcome {
     let seen = seen.to_vec()?;
     ensure(seen.iter().all(|&word| word <= 1), format_args!("reads at {strays:?} saw foreign data: {seen:x?}"))
 }
+
+/// A guard on a count spares the checks only in the launches whose buffers are that long.
+pub fn overstated_counts<P: Platform>(context: &Context<P>) -> Outcome {
+    const COPY: &str = "@group(0) @binding(0) var<uniform> count: u32;
+        @group(0) @binding(1) var<storage> source: array<u32>;
+        @group(0) @binding(2) var<storage, read_write> copy: array<u32>;
+        @compute @workgroup_size(8) fn main(@builtin(global_invocation_id) id: vec3u) {
+            if id.x < count { copy[id.x] = source[id.x] + 1u; }
+        }";
+    const MARKED: [u32; 64] = [0xffff_0000; 64];
+    let program = compile(context, COPY, "main")?;
+    for (count, source_len, copy_len) in [(4, 4, 4), (512u32, 4, 512), (512, 512, 4), (4, 4, 4)] {
+        let (source, before) = (context.zeros::<u32>(source_len)?, context.upload(&MARKED)?);
+        let (mut copy, after) = (context.zeros::<u32>(copy_len)?, context.upload(&MARKED)?);
+        program.launch(512, (count, &source, &mut copy))?;
+        same(format_args!("{count} of {source_len} into {copy_len}"), &copy.to_vec()?, &vec![1; copy_len])?;
+        [before, after]
+            .iter()
+            .try_for_each(|neighbour| same("a neighbouring buffer", &neighbour.to_vec()?, &MARKED))?;
+    }
+    Ok(())
+}

@@ -44,13 +44,13 @@ macro_rules! tests {
 
 /// The tests that run no kernel, and so suit the mock too.
 fn buffer_tests<P: Platform>() -> Vec<Test<P>> {
-    tests! { buffers: round_trips zeros ranges copies empty bad_ranges threads; }
+    tests! { buffers: round_trips zeros ranges copies large_copies empty bad_ranges threads; }
 }
 
 fn all_tests<P: Platform>() -> Vec<Test<P>> {
     let kernel_tests = tests! {
         launches: builtin_ids many_workgroups ordering uniforms overrides timing threads bad_arguments;
-        layout: structs runtime_arrays matrices stray_indices;
+        layout: structs runtime_arrays matrices stray_indices overstated_counts;
         integers: unsigned signed bits;
         floats: arithmetic transcendental geometry conversions packing doubles;
         subgroups: whole partial;

@@ -1,5 +1,6 @@
 //! What the front end reports, refuses and emits. What the emitted code computes is the conformance suite's concern.
 
+use devpick_core::backend::Argument;
 use devpick_core::kernel::{Access, KernelSpec, Scalar, Source};
 use devpick_core::{ErrorKind, Result};
 use devpick_wgsl::c::{Dialect, translate};
@@ -159,10 +160,16 @@ fn checks_are_dropped_only_where_they_cannot_fire() {
 
 #[test]
 fn a_guard_on_a_count_is_trusted_only_if_the_buffer_is_that_long() {
-    let code = opencl(&kernel("if id.x < count { out[id.x] = 1u; }"));
-    let (trusting, checking) =
-        code.split_once("if (count_ <= out_length_) {").unwrap().1.split_once("} else {").unwrap();
-    assert!(!trusting.contains("out_length_") && checking.contains("< out_length_) out_["), "{code}");
+    let text = kernel("if id.x < count { out[id.x] = 1u; }");
+    let (signature, translation) =
+        (check(&text).unwrap().signature, translate(&Source::new(&text), Dialect::OpenCl).unwrap());
+    let is_checked = |count: u32, bytes: usize| {
+        let arguments = [Argument::Memory(&bytes), Argument::Value(&count.to_le_bytes())];
+        translation.text(translation.form_for(&signature, &arguments, |&bytes| bytes)).contains("< out_length_) out_[")
+    };
+    assert!(!is_checked(0, 4) && !is_checked(10, 40) && !is_checked(10, 44));
+    assert!(is_checked(11, 40) && is_checked(11, 43) && is_checked(u32::MAX, 40));
+    assert!(translation.code.contains("< out_length_) out_["));
 }
 
 #[test]

@@ -3,9 +3,11 @@
 mod builder;
 mod fold;
 mod length;
+mod loops;
 mod zero;
 
 pub use fold::{Fold, GridUniform};
+pub use loops::Condition;
 
 use builder::{Builder, Value};
 use devpick_core::{Result, kernel::Source};
@@ -20,16 +22,20 @@ pub struct Variant {
     pub fold: Option<Fold>,
     /// Parameters whose runtime array is lengthened by its buffer's padding, and by how many elements.
     pub surplus: SmallVec<[(usize, u32); 4]>,
+    /// Whether a [`Condition`] fails.
+    pub may_loop_for_ever: bool,
 }
 
-/// The module to compile, with parameter `n` at binding `n` of group 0.
-pub fn prepare(source: &Source, variant: &Variant) -> Result<Module> {
+/// The module to compile, with parameter `n` at binding `n` of group 0, and what ensures that its loops end.
+pub fn prepare(source: &Source, variant: &Variant) -> Result<(Module, Option<Vec<Condition>>)> {
     let shader = devpick_wgsl::Shader::parse(source)?;
     let resources = shader.resources().to_vec();
     let mut module = shader.into_module();
     for (&resource, binding) in resources.iter().zip(0..) {
         module.global_variables[resource].binding = Some(ResourceBinding { group: 0, binding });
     }
+    // The loops that are added below all end.
+    let conditions = loops::ending_conditions(&module).filter(|_| !variant.may_loop_for_ever);
     for &(parameter, surplus) in &variant.surplus {
         length::shorten(&mut module, resources[parameter], surplus);
     }
@@ -38,7 +44,7 @@ pub fn prepare(source: &Source, variant: &Variant) -> Result<Module> {
     {
         wrap_entry_point(&mut module, variant.fold, resources.len() as u32)?;
     }
-    Ok(module)
+    Ok((module, conditions))
 }
 
 /// Makes the entry point an ordinary function, called by one that finds its place in the grid and zeroes memory.
@@ -94,7 +100,9 @@ mod tests {
             }",
         );
         for fold in [None, Some(Fold::Line), Some(Fold::Volume)] {
-            let module = prepare(&source, &Variant { fold, surplus: [(0, 1)].into_iter().collect() }).unwrap();
+            let (module, _) =
+                prepare(&source, &Variant { fold, surplus: [(0, 1)].into_iter().collect(), ..Variant::default() })
+                    .unwrap();
             Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).unwrap();
             let bindings = module.global_variables.iter().filter_map(|(_, global)| global.binding);
             let bindings: Vec<_> = bindings.map(|place| (place.group, place.binding)).collect();

@@ -11,7 +11,7 @@ use wgpu::naga::{
     TypeInner,
 };
 
-/// Up to so many stores for each invocation are written out, as wgpu adds a counter to every loop.
+/// Up to so many stores for each invocation are written out, as wgpu may add a counter to every loop.
 const UNROLLED_ROUNDS: u32 = 8;
 
 #[derive(Clone, Copy)]

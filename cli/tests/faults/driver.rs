@@ -4,7 +4,8 @@
 //! `NAME.script`, whose lines are `STAGE FAULT`, and appends lines of `PID ROLE EVENT` to `NAME.log`.
 //!
 //! Stages: `load`, `listing`, `query`, `context`, `build`, `launch`, `read`, `release`, `exit` (an exit handler),
-//! `company` (loading after another fake) and `kernel:NAME` (a launch of that kernel).
+//! `source` and `binary` (making a program from each), `company` (loading after another fake)
+//! and `kernel:NAME` (a launch of that kernel).
 //! Faults: `segfault`, `abort`, `exit`, `hang`, `error`, `noise` and `wrong`.
 //!
 //! Every `unsafe` block rests on the caller keeping to the OpenCL specification.
@@ -42,6 +43,7 @@ mod slot {
     pub const RELEASE_CONTEXT: usize = 7;
     pub const CREATE_QUEUE: usize = 9;
     pub const CREATE_PROGRAM: usize = 26;
+    pub const LOAD_PROGRAM: usize = 27;
     pub const BUILD: usize = 30;
     pub const BUILD_INFO: usize = 33;
     pub const CREATE_KERNEL: usize = 34;
@@ -161,6 +163,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         (slot::RELEASE_CONTEXT, release_context as Ptr),
         (slot::CREATE_QUEUE, create_queue as Ptr),
         (slot::CREATE_PROGRAM, create_program as Ptr),
+        (slot::LOAD_PROGRAM, load_program as Ptr),
         (slot::BUILD, build as Ptr),
         (slot::BUILD_INFO, info_on_device::<{ slot::BUILD_INFO }> as Ptr),
         (slot::CREATE_KERNEL, create_kernel as Ptr),
@@ -289,7 +292,18 @@ unsafe extern "C" fn create_queue(context: Ptr, _: Ptr, properties: u64, status:
 }
 
 unsafe extern "C" fn create_program(context: Ptr, count: u32, texts: Ptr, lengths: Ptr, status: *mut i32) -> Ptr {
+    if reach("source") == Act::Fail {
+        return null_mut();
+    }
     unsafe { adopt(call!(POCL.table[slot::CREATE_PROGRAM], (context, count, texts, lengths, status) -> Ptr)) }
+}
+
+unsafe extern "C" fn load_program(context: Ptr, _: u32, _: Ptr, sizes: Ptr, data: Ptr, each: Ptr, status: Ptr) -> Ptr {
+    if reach("binary") == Act::Fail {
+        return null_mut();
+    }
+    let (load, device) = (POCL.table[slot::LOAD_PROGRAM], &raw const POCL.device);
+    unsafe { adopt(call!(load, (context, 1u32, device, sizes, data, each, status) -> Ptr)) }
 }
 
 unsafe extern "C" fn create_kernel(program: Ptr, name: Ptr, status: *mut i32) -> Ptr {

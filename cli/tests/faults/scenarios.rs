@@ -22,6 +22,7 @@ pub const ALL: &[(&str, Test)] = named![
     an_interrupted_launch_marks_nothing,
     a_demanded_device_is_never_replaced,
     a_warm_cache_loads_no_driver_until_the_drivers_change,
+    a_kernel_is_compiled_once_and_again_if_its_binary_is_bad,
     a_damaged_cache_is_harmless,
     a_cache_that_cannot_be_written_is_harmless,
     many_processes_choose_and_run_at_once,
@@ -151,6 +152,23 @@ fn a_warm_cache_loads_no_driver_until_the_drivers_change(rig: &Rig) {
     assert_ne!(chosen(&machine), FAKE);
     machine.install("newer", "");
     assert_eq!(chosen(&machine), FAKE);
+}
+
+fn a_kernel_is_compiled_once_and_again_if_its_binary_is_bad(rig: &Rig) {
+    let machine = Machine::with_fake(rig, "");
+    let computes_under = |script| {
+        machine.script("fake", script);
+        machine.compute("squares", "") == FAKE
+    };
+    assert!(computes_under("") && computes_under("source error"));
+    assert!(computes_under("binary error") && machine.events("fake").iter().any(|event| event.what == "error"));
+
+    // The health check's kernel is not among them, as it tests the compiler.
+    let [binary] = &files(&machine.path("cache/kernels"))[..] else { panic!("one kernel should be cached") };
+    let mut bytes = fs::read(binary).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    fs::write(binary, bytes).unwrap();
+    assert!(computes_under("binary abort") && computes_under("source error"));
 }
 
 fn a_damaged_cache_is_harmless(rig: &Rig) {

@@ -30,6 +30,9 @@ pub struct KernelSpec {
     /// What one invocation costs.
     #[serde(default)]
     pub cost: Cost,
+    /// Whether it is compiled afresh every time, as a test of the compiler has to be.
+    #[serde(default)]
+    pub bypasses_cache: bool,
 }
 
 impl KernelSpec {
@@ -42,6 +45,7 @@ impl KernelSpec {
             signature,
             needs,
             cost: Cost::default(),
+            bypasses_cache: false,
         }
     }
 

@@ -5,7 +5,7 @@ use super::{CArgument, Emitter, Translation};
 use crate::ir::{Cell, Input, Op, RegionId, Space, Statement, Type, visit};
 
 impl Emitter<'_> {
-    pub(super) fn kernel(mut self, entry: String) -> Translation {
+    pub(super) fn kernel(&mut self, entry: String) -> Translation {
         let program = self.program;
         let used =
             || program.values.iter().zip(program.use_counts()).filter(|(_, uses)| *uses > 0).map(|(value, _)| value);
@@ -27,12 +27,13 @@ impl Emitter<'_> {
         let header = self.dialect.kernel_header(program.workgroup_size);
         let parameters: Vec<_> = parameters.iter().map(|parameter| format!("\n    {parameter}")).collect();
         let kernel = format!("{header} {entry}({})\n{{\n{}}}\n", parameters.join(","), self.text);
-        let sections = [prelude].into_iter().chain(tables).chain(self.helpers.into_values()).chain([kernel]);
+        let sections = [prelude].into_iter().chain(tables).chain(self.helpers.values().cloned()).chain([kernel]);
         Translation {
             code: sections.filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n"),
             entry,
             arguments,
             options: Vec::new(),
+            shortcut: None,
         }
     }
 

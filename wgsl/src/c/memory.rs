@@ -1,7 +1,7 @@
 //! Loads, stores and atomics, each behind the bounds checks that it still needs.
 
 use super::dialect::AXES;
-use super::{Emitter, Version, expression::Expression};
+use super::{Emitter, expression::Expression};
 use crate::ir::{Address, Atomic, Space, Value};
 
 /// An address in C.
@@ -34,8 +34,7 @@ impl Emitter<'_> {
         for index in &address.indices {
             let (subscript, bound) = (self.take(index.value), self.take(index.bound).operand());
             let value = subscript.operand();
-            let is_safe = index.proven || self.version == Version::Trusting && self.assumption(index).is_some();
-            if !is_safe {
+            if !index.proven && !self.assume_safe(index) {
                 guards.push(format!("{value} < {bound}"));
             }
             // A buffer may hold more than 2^32 cells.

@@ -5,10 +5,11 @@ mod expression;
 mod interface;
 mod memory;
 mod names;
+mod shortcut;
 mod statement;
-mod versions;
 
 pub use dialect::Dialect;
+pub use shortcut::Form;
 
 use crate::Shader;
 use crate::ir::{Cell, Label, Op, Program, Value, Var};
@@ -16,13 +17,13 @@ use devpick_core::kernel::{Access, KernelSpec, Parameter, Source};
 use devpick_core::{Backend, Result};
 use expression::Expression;
 use names::Names;
+use shortcut::{Assumed, Shortcut};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use versions::Version;
 
 /// A kernel in C.
 #[derive(Clone, Debug)]
 pub struct Translation {
-    /// The source text.
+    /// The source text, with every check that any launch could need.
     pub code: String,
     /// The name of the kernel function.
     pub entry: String,
@@ -30,6 +31,7 @@ pub struct Translation {
     pub arguments: Vec<CArgument>,
     /// Options for the compiler. Generated code needs none.
     pub options: Vec<String>,
+    shortcut: Option<Shortcut>,
 }
 
 /// One parameter of the C function. `parameter` is an index into the kernel's signature.
@@ -64,12 +66,22 @@ pub fn for_kernel(spec: &KernelSpec, dialect: Dialect) -> Result<Translation> {
         entry: code.entry.clone(),
         arguments: spec.signature.parameters.iter().enumerate().map(argument).collect(),
         options: code.options.clone(),
+        shortcut: None,
     })
 }
 
 /// Translates a WGSL kernel.
 pub fn translate(source: &Source, dialect: Dialect) -> Result<Translation> {
     let program = if dialect == Dialect::Cuda { Shader::lower_for_warps(source) } else { Shader::lower(source) }?;
+    let (trusting, assumed) = emit(&program, dialect, Some(BTreeSet::new()));
+    let conditions: Vec<_> = assumed.into_iter().flatten().collect();
+    if conditions.is_empty() {
+        return Ok(trusting);
+    }
+    Ok(Translation { shortcut: Some(Shortcut { code: trusting.code, conditions }), ..emit(&program, dialect, None).0 })
+}
+
+fn emit(program: &Program, dialect: Dialect, assumed: Assumed) -> (Translation, Assumed) {
     let only_cell = |cells: &[Cell]| if let [only] = *cells { only } else { Cell::I8 };
     let mut names = Names::default();
     let entry = names.unique(&program.name);
@@ -77,8 +89,8 @@ pub fn translate(source: &Source, dialect: Dialect) -> Result<Translation> {
     let region_name = |(region, cells): (&crate::ir::Region, &[Cell])| {
         if cells.is_empty() { String::new() } else { names.unique(&region.name) }
     };
-    let emitter = Emitter {
-        program: &program,
+    let mut emitter = Emitter {
+        program,
         dialect,
         regions: program.regions.iter().zip(cells.iter().map(|cells| &cells[..])).map(region_name).collect(),
         names,
@@ -93,9 +105,9 @@ pub fn translate(source: &Source, dialect: Dialect) -> Result<Translation> {
         helpers: BTreeMap::new(),
         text: String::new(),
         depth: 1,
-        version: Version::Only,
+        assumed,
     };
-    Ok(emitter.kernel(entry))
+    (emitter.kernel(entry), emitter.assumed)
 }
 
 struct Emitter<'a> {
@@ -118,7 +130,7 @@ struct Emitter<'a> {
     helpers: BTreeMap<String, String>,
     text: String,
     depth: usize,
-    version: Version,
+    assumed: Assumed,
 }
 
 impl Emitter<'_> {

@@ -5,7 +5,7 @@ use crate::ir::{Block, Label, Statement};
 
 impl Emitter<'_> {
     pub(super) fn block(&mut self, block: &Block) {
-        block.iter().for_each(|statement| self.in_versions(statement));
+        block.iter().for_each(|statement| self.statement(statement));
     }
 
     fn indented(&mut self, opening: &str, block: &Block) {
@@ -16,8 +16,7 @@ impl Emitter<'_> {
     }
 
     fn close(&mut self, label: Label) {
-        let landing =
-            if self.jumped_to.remove(&label) { format!(" {}:;", self.version.label(label)) } else { String::new() };
+        let landing = if self.jumped_to.remove(&label) { format!(" end{}:;", label.0) } else { String::new() };
         self.line(&format!("}}{landing}"));
     }
 
@@ -26,10 +25,10 @@ impl Emitter<'_> {
             return "break;".into();
         }
         self.jumped_to.insert(label);
-        format!("goto {};", self.version.label(label))
+        format!("goto end{};", label.0)
     }
 
-    pub(super) fn statement(&mut self, statement: &Statement) {
+    fn statement(&mut self, statement: &Statement) {
         match *statement {
             Statement::Let(value) => self.define(value),
             Statement::Set(var, value) => {

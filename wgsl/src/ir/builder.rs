@@ -152,7 +152,10 @@ impl Builder {
             return value;
         }
         let value = self.program.borrow_mut().define(ty, op);
-        self.available.borrow_mut().insert((ty, op), value);
+        // A product that is written twice stays twice, so that each can fuse with its own addition.
+        if !(ty.is_float() && matches!(op, Op::Binary(Binary::Mul, ..))) {
+            self.available.borrow_mut().insert((ty, op), value);
+        }
         if !op.is_ambient() {
             self.push(Statement::Let(value));
         }

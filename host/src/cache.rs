@@ -2,13 +2,14 @@
 //!
 //! The cache is only ever a shortcut. An entry that is missing, damaged, expired or unwritable is worked out again.
 
-use crate::files::{io_error, write_atomically};
-use crate::settings::{path_variable, user_folder};
-use crate::{Result, digest::digest};
-use devpick_core::backend::lock;
+use crate::digest::digest;
+use crate::environment::{path_variable, user_folder};
+use crate::files::{io_error, replace};
+use devpick_core::{Result, backend::lock};
 use serde::{Serialize, de::DeserializeOwned};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 use std::{fs, thread};
@@ -18,17 +19,38 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 pub const SUCCESS_LIFETIME: Duration = DAY.saturating_mul(30);
 /// Nothing stays off for good.
 pub const FAILURE_LIFETIME: Duration = DAY;
+/// How long a kernel is kept from a device that it crashed.
 pub const CRASH_LIFETIME: Duration = DAY.saturating_mul(7);
 /// Another process that is working out the same entry is waited for, but not if it seems stuck.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// A shelf is cut back to this, oldest files first.
+const SHELF_BYTES: u64 = 256 << 20;
+/// Pruning looks at every file, which would slow a program that compiles thousands of kernels.
+const STORES_PER_PRUNING: usize = 64;
 
 /// A folder of the cache.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Shelf {
+    /// What devices there are.
     Inventories,
+    /// Whether they work.
     Checkups,
+    /// Which kernels crashed them.
     Crashes,
+    /// How fast they are.
     Ratings,
+    /// What their compilers made.
+    Kernels,
+}
+
+/// A file on a shelf.
+#[derive(Debug)]
+pub struct File {
+    /// Where it is.
+    pub path: PathBuf,
+    /// How long ago it was written.
+    pub age: Duration,
+    bytes: u64,
 }
 
 /// An entry's JSON, and when it expires.
@@ -39,8 +61,10 @@ type Slot = Arc<Mutex<Entry>>;
 static REMEMBERED: Mutex<BTreeMap<(Shelf, String), Slot>> = Mutex::new(BTreeMap::new());
 
 impl Shelf {
-    pub const ALL: [Self; 4] = [Self::Inventories, Self::Checkups, Self::Crashes, Self::Ratings];
+    /// Every shelf.
+    pub const ALL: [Self; 5] = [Self::Inventories, Self::Checkups, Self::Crashes, Self::Ratings, Self::Kernels];
 
+    /// Where it is, if the user has a place for caches.
     pub fn folder(self) -> Option<PathBuf> {
         let root = path_variable("DEVPICK_CACHE_DIR")
             .or_else(|| user_folder("LOCALAPPDATA", "Library/Caches", ("XDG_CACHE_HOME", ".cache")));
@@ -100,7 +124,7 @@ impl Shelf {
     }
 
     /// The bytes that `store` wrote, if they are intact, and when.
-    pub fn load(self, key: &str) -> Option<(Vec<u8>, SystemTime)> {
+    pub(crate) fn load(self, key: &str) -> Option<(Vec<u8>, SystemTime)> {
         let path = self.folder()?.join(key);
         let metadata = fs::metadata(&path).ok().filter(|metadata| metadata.is_file() && metadata.len() < 1 << 28)?;
         let written = metadata.modified().ok().filter(|&written| written < SystemTime::now() + DAY)?;
@@ -109,32 +133,48 @@ impl Shelf {
         (checksum == digest(payload).as_bytes()).then(|| (payload.into(), written))
     }
 
-    pub fn store(self, key: &str, payload: &[u8]) {
+    pub(crate) fn store(self, key: &str, payload: &[u8]) {
+        static STORES: [AtomicUsize; Shelf::ALL.len()] = [const { AtomicUsize::new(0) }; _];
         let Some(folder) = self.folder().filter(|folder| fs::create_dir_all(folder).is_ok()) else { return };
-        self.files().filter(|(_, age)| *age > SUCCESS_LIFETIME).for_each(|(path, _)| _ = fs::remove_file(path));
-        if let Err(error) = write_atomically(&folder.join(key), &[digest(payload).as_bytes(), payload].concat()) {
+        if STORES[self as usize].fetch_add(1, Ordering::Relaxed).is_multiple_of(STORES_PER_PRUNING) {
+            surplus(self.files().collect()).for_each(|file| _ = fs::remove_file(file.path));
+        }
+        // The checksum shows what a power cut tore, so the disk is not waited for.
+        if let Err(error) = replace(&folder.join(key), &[digest(payload).as_bytes(), payload].concat(), |_| Ok(())) {
             log::debug!("not cached: {error}");
         }
     }
 
-    /// The files that devpick put here, with their ages. The user may have named a folder that holds others.
-    pub fn files(self) -> impl Iterator<Item = (PathBuf, Duration)> {
+    /// The files that devpick put here. The user may have named a folder that holds others.
+    pub fn files(self) -> impl Iterator<Item = File> {
         let entries = self.folder().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
         entries.filter_map(|entry| {
             let is_ours =
                 entry.file_name().to_str()?.get(..digest([]).len())?.bytes().all(|byte| byte.is_ascii_hexdigit());
-            let written = entry.metadata().ok()?.modified().ok().filter(|_| is_ours)?;
-            Some((entry.path(), written.elapsed().unwrap_or_else(|ahead| ahead.duration())))
+            let metadata = entry.metadata().ok().filter(|_| is_ours)?;
+            let age = metadata.modified().ok()?.elapsed().unwrap_or_else(|ahead| ahead.duration());
+            Some(File { path: entry.path(), age, bytes: metadata.len() })
         })
     }
 
+    /// Removes every entry.
     pub fn clear(self) -> Result<()> {
         lock(&REMEMBERED).retain(|(shelf, _), _| *shelf != self);
-        self.files().try_for_each(|(path, _)| match fs::remove_file(&path) {
+        self.files().try_for_each(|File { path, .. }| match fs::remove_file(&path) {
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(io_error("remove", &path, &error)),
             _ => Ok(()),
         })
     }
+}
+
+/// The files that are too old, or that newer ones leave no room for.
+fn surplus(mut files: Vec<File>) -> impl Iterator<Item = File> {
+    files.sort_by_key(|file| file.age);
+    let mut total = 0u64;
+    files.into_iter().filter(move |file| {
+        total = total.saturating_add(file.bytes);
+        file.age > SUCCESS_LIFETIME || total > SHELF_BYTES
+    })
 }
 
 fn take_turn(folder: &Path, key: &str) -> Option<fs::File> {
@@ -145,4 +185,14 @@ fn take_turn(folder: &Path, key: &str) -> Option<fs::File> {
         thread::sleep(Duration::from_millis(10));
     }
     Some(file)
+}
+
+#[test]
+fn the_oldest_files_make_room() {
+    let removed = |files: &[(u32, u64)]| {
+        let file = |&(days, bytes)| File { path: format!("{days}").into(), age: DAY * days, bytes };
+        surplus(files.iter().map(file).collect()).map(|file| file.path.display().to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(removed(&[(31, 1), (29, 1)]), ["31"]);
+    assert_eq!(removed(&[(3, 1), (1, SHELF_BYTES / 2), (2, SHELF_BYTES / 2)]), ["3"]);
 }

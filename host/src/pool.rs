@@ -20,8 +20,9 @@ const LINGER: Duration = Duration::from_micros(500);
 
 type Work<'a> = &'a (dyn Fn() + Sync);
 
+/// Threads that join the caller for a while. The caller never does the work of another.
 #[derive(Debug)]
-pub(crate) struct Pool {
+pub struct Pool {
     threads: usize,
     /// How many of them are to be left to other work.
     spared: AtomicUsize,
@@ -32,6 +33,7 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
+    /// `threads` includes the caller. None is started until there is work for it.
     pub fn new(threads: usize) -> Self {
         Self { threads, spared: AtomicUsize::new(0), calls: Arc::default(), helpers: OnceLock::new() }
     }
@@ -41,6 +43,7 @@ impl Pool {
         self.threads.saturating_sub(self.spared.load(Relaxed)).max(1)
     }
 
+    /// Leaves `count` threads to other work from now on.
     pub fn spare(&self, count: usize) {
         self.spared.store(count, Relaxed);
     }
@@ -79,13 +82,18 @@ impl Pool {
         }
         let size = (bytes.len() / (2 * self.threads)).next_power_of_two();
         let size = size.clamp(SMALLEST_PART_BYTES, LARGEST_PART_BYTES);
-        let count = bytes.len().div_ceil(size);
-        let parts = Mutex::new(bytes.chunks_mut(size).enumerate());
-        let next = || lock(&parts).next();
-        let work = || std::iter::from_fn(next).for_each(|(index, part)| each(index * size, part));
+        self.for_each(bytes.chunks_mut(size).enumerate(), |(index, part)| each(index * size, part));
+    }
+
+    /// Calls `each` with every item, on as many threads as there are items.
+    pub fn for_each<T>(&self, items: impl ExactSizeIterator<Item = T> + Send, each: impl Fn(T) + Sync) {
+        let (count, items) = (items.len(), Mutex::new(items));
+        let next = || lock(&items).next();
+        let work = || std::iter::from_fn(next).for_each(&each);
         self.share(count, &work, work);
     }
 
+    /// Copies the front of `from` over all of `to`.
     pub fn copy(&self, from: &[u8], to: &mut [u8]) {
         self.for_parts(to, |offset, part| part.copy_from_slice(&from[offset..][..part.len()]));
     }
