@@ -20,9 +20,7 @@ fn measure(direct: &Context, batches: usize, launches: usize) -> Result<Outcome>
     let isolated = Picker::new(platform).device(Selector::from(direct.device())).open()?;
     let workload = workload::saxpy(256);
     let (mut isolated, mut direct) = (Loaded::checked(&isolated, &workload)?, Loaded::checked(direct, &workload)?);
-    let seconds = take_turns(
-        || (0..batches).try_for_each(|_| isolated.run(launches)),
-        Some(|| (0..batches).try_for_each(|_| direct.run(launches))),
-    )?;
+    let seconds =
+        take_turns(|| isolated.run_batches(batches, launches), Some(|| direct.run_batches(batches, launches)))?;
     Ok(Outcome::added(seconds, batches * launches))
 }

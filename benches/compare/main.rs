@@ -1,5 +1,7 @@
 //! Times kernels through devpick beside hand-written ones on the raw API. docs/testing.md describes the method.
 
+mod chart;
+mod endurance;
 mod fit;
 mod group;
 mod isolation;
@@ -10,13 +12,15 @@ mod raw;
 mod report;
 mod scaling;
 mod scattering;
+mod start;
 mod subject;
+mod transfer;
 mod workload;
 
 use clap::{Parser, ValueEnum};
 use devpick::{Auto, Backend, Context, Descriptor, Inventory, Picker, Platform, Selector};
 use measure::{Measurement, Pair};
-use raw::{Raw, RawCuda, RawOpenCl, RawWgpu};
+use raw::{Peer, Raw, RawCuda, RawOpenCl, RawWgpu};
 use report::Outcome;
 use serde_json::json;
 use std::{path::PathBuf, process::ExitCode};
@@ -35,6 +39,21 @@ struct Options {
     /// Also write the results to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Also draw the ratios in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+    /// Measure nothing, and draw the chart from what --json wrote
+    #[arg(long, value_name = "FILE", requires = "chart")]
+    from: Option<PathBuf>,
+    /// Also set CUDA devices against PyTorch, run by this interpreter
+    #[arg(long, value_name = "PYTHON")]
+    pytorch: Option<PathBuf>,
+    /// Also set wgpu devices against CubeCL, as built in benches/peers/cubecl
+    #[arg(long, value_name = "PROGRAM")]
+    cubecl: Option<PathBuf>,
+    /// Makes this process a child of the `start` measurement.
+    #[arg(long, hide = true, requires = "device")]
+    start_as: Option<start::Side>,
     /// Makes this process a child of the `fit` measurement.
     #[arg(long, hide = true, value_delimiter = ',', requires = "fit_elements")]
     fit_jobs: Vec<fit::Job>,
@@ -49,6 +68,7 @@ struct Options {
 type Row = (String, Outcome);
 
 fn main() -> ExitCode {
+    devpick::init();
     isolation::serve();
     std::sync::LazyLock::force(&fit::ENVIRONMENT);
     match run(&Options::parse()) {
@@ -63,6 +83,12 @@ fn main() -> ExitCode {
 fn run(options: &Options) -> Result {
     if let Some(elements) = options.fit_elements {
         return fit::serve(&options.fit_jobs, elements, options.device.as_ref());
+    }
+    if let Some((side, device)) = options.start_as.zip(options.device.as_ref()) {
+        return start::serve(side, device);
+    }
+    if let Some(path) = &options.from {
+        return save(options, &serde_json::from_slice(&std::fs::read(path)?)?);
     }
     if cfg!(debug_assertions) {
         eprintln!("warning: this build is not optimised, so its figures mean little");
@@ -81,12 +107,14 @@ fn run(options: &Options) -> Result {
 
     let devices = if measurements.is_empty() { Vec::new() } else { devices };
     if !devices.is_empty() {
-        println!("Medians. The ratio is devpick over hand-written: more is better for a rate, less for a time.");
+        println!("Medians. The ratio is devpick over the baseline: more is better for a rate, less for a time.");
     }
     let (mut reports, mut failures) = (Vec::new(), 0);
     for device in devices {
         println!("\n{device}\n{}", report::HEADING);
-        let rows = compare(device, &inventory, &measurements).unwrap_or_else(|error| vec![row("open", Err(error))]);
+        let unopened = |error| vec![row("open", Err(error))];
+        let mut rows = compare(device, &inventory, &measurements).unwrap_or_else(unopened);
+        rows.extend(against_peer(device, options, &measurements).unwrap_or_else(unopened));
         failures += rows.iter().filter(|(_, outcome)| matches!(outcome, Outcome::Failed { .. })).count();
         let results: serde_json::Map<_, _> = rows.into_iter().map(|(name, outcome)| (name, json!(outcome))).collect();
         let Descriptor { id, position, name, driver_version, .. } = device;
@@ -94,13 +122,15 @@ fn run(options: &Options) -> Result {
             "id": id, "position": position, "name": name, "driver_version": driver_version, "results": results,
         }));
     }
-    if let Some(path) = &options.json {
-        devpick::files::write_atomically(
-            path,
-            format!("{:#}\n", json!({ "devices": reports, "fit": fit })).as_bytes(),
-        )?;
-    }
+    save(options, &json!({ "devices": reports, "fit": fit }))?;
     if failures == 0 { Ok(()) } else { Err(format!("{failures} of the measurements failed").into()) }
+}
+
+fn save(options: &Options, results: &serde_json::Value) -> Result {
+    for (path, text) in [(&options.json, format!("{results:#}\n")), (&options.chart, chart::draw(results))] {
+        path.iter().try_for_each(|path| devpick::files::write_atomically(path, text.as_bytes()))?;
+    }
+    Ok(())
 }
 
 fn open(device: &Descriptor) -> Result<Context> {
@@ -111,12 +141,27 @@ fn open(device: &Descriptor) -> Result<Context> {
 fn compare(device: &Descriptor, inventory: &Inventory, measurements: &[Measurement]) -> Result<Vec<Row>> {
     let devpick = open(device)?;
     Ok(match device.backend {
-        Backend::Cuda => rows(&Pair { devpick, baseline: Some(RawCuda::open(device)?) }, measurements),
+        Backend::Cuda => rows(&Pair { devpick, baseline: Some(RawCuda::open(device.position)?) }, measurements),
         Backend::OpenCl => rows(&Pair { devpick, baseline: Some(RawOpenCl::open(device.position)?) }, measurements),
-        Backend::Wgpu => rows(&Pair { devpick, baseline: Some(RawWgpu::open(device)?) }, measurements),
+        Backend::Wgpu => rows(&Pair { devpick, baseline: Some(RawWgpu::beside(device)?) }, measurements),
         Backend::Native => native::compare(devpick, inventory, measurements)?,
         _ => vec![row("open", Ok(Outcome::Skipped { skipped: "this backend has no hand-written baseline" }))],
     })
+}
+
+/// Rows named after the peer, such as `cubecl-saxpy`.
+fn against_peer(device: &Descriptor, options: &Options, measurements: &[Measurement]) -> Result<Vec<Row>> {
+    use Measurement::*;
+    let (name, peer, offered): (_, _, &[_]) = match (device.backend, &options.pytorch, &options.cubecl) {
+        (Backend::Cuda, Some(python), _) => ("pytorch", Peer::pytorch(python, device), &[Saxpy4]),
+        (Backend::Wgpu, _, Some(program)) => {
+            ("cubecl", Peer::cubecl(program, device), &[Saxpy, Saxpy4, Reduce, Matmul, Mandelbrot, Launch, Wait])
+        }
+        _ => return Ok(Vec::new()),
+    };
+    let pair = Pair { devpick: open(device)?, baseline: Some(peer) };
+    let wanted = measurements.iter().filter(|each| offered.contains(each));
+    Ok(wanted.map(|&each| row(&format!("{name}-{}", each.name()), pair.measure(each))).collect())
 }
 
 fn rows(pair: &Pair<impl Raw>, measurements: &[Measurement]) -> Vec<Row> {

@@ -1,7 +1,7 @@
 //! The measurements. Both sides are checked first, and then take turns, so that drift falls on them equally.
 
 use crate::workload::{self, Sizes, Workload};
-use crate::{Result, raw::Raw, report::Outcome};
+use crate::{Result, raw::Raw, report::Outcome, transfer::Direction};
 use devpick::Context;
 use std::time::{Duration, Instant};
 
@@ -12,12 +12,12 @@ const TIME_PER_MEASUREMENT: Duration = Duration::from_secs(2);
 /// Long enough to hide the cost of waiting.
 const SECONDS_PER_BATCH: f64 = 0.025;
 pub const QUEUED_LAUNCHES: usize = 1_000;
-const ENDURANCE_LAUNCHES: usize = 1_000_000;
-const ENDURANCE_TIME: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Measurement {
     Saxpy,
+    /// saxpy on `vec4`s
+    Saxpy4,
     Reduce,
     Matmul,
     Scattering,
@@ -28,8 +28,24 @@ pub enum Measurement {
     Wait,
     /// From source that no cache holds to the end of the first launch
     Compile,
+    /// From the start of a process to its first result, with warm caches
+    Start,
+    /// Making a buffer of zeros and dropping it
+    Allocate,
     Upload,
+    #[value(name = "upload-4m")]
+    Upload4M,
+    #[value(name = "upload-256k")]
+    Upload256K,
+    #[value(name = "upload-4k")]
+    Upload4K,
     Download,
+    #[value(name = "download-4m")]
+    Download4M,
+    #[value(name = "download-256k")]
+    Download256K,
+    #[value(name = "download-4k")]
+    Download4K,
     /// A GPU with the CPU over the GPU alone; on the native device, scripted devices over their sum
     Group,
     /// Resident memory before and after a million launches
@@ -61,6 +77,7 @@ impl<R: Raw> Pair<R> {
         let sizes = Sizes::of(self.devpick.device());
         match measurement {
             Measurement::Saxpy => self.throughput(&workload::saxpy(sizes.elements)),
+            Measurement::Saxpy4 => self.throughput(&workload::saxpy4(sizes.elements)),
             Measurement::Reduce => self.throughput(&workload::reduce(sizes.elements)),
             Measurement::Matmul => self.throughput(&workload::matmul(sizes.matrix_side)),
             Measurement::Scattering => self.throughput(&crate::scattering::workload(sizes.q_values)),
@@ -69,20 +86,28 @@ impl<R: Raw> Pair<R> {
             Measurement::Wait => self.launch_cost(100, 1),
             Measurement::Group => crate::group::measure(&self.devpick),
             Measurement::Compile => self.compile_time(),
-            Measurement::Upload => self.transfer_rate(sizes.elements, Direction::Up),
-            Measurement::Download => self.transfer_rate(sizes.elements, Direction::Down),
+            Measurement::Start => crate::start::measure(self.devpick.device().position),
+            Measurement::Allocate => self.allocation_cost(),
+            Measurement::Upload => self.transfer_rate(4 * sizes.elements, Direction::Up),
+            Measurement::Upload4M => self.transfer_rate(4 << 20, Direction::Up),
+            Measurement::Upload256K => self.transfer_rate(256 << 10, Direction::Up),
+            Measurement::Upload4K => self.transfer_rate(4 << 10, Direction::Up),
+            Measurement::Download => self.transfer_rate(4 * sizes.elements, Direction::Down),
+            Measurement::Download4M => self.transfer_rate(4 << 20, Direction::Down),
+            Measurement::Download256K => self.transfer_rate(256 << 10, Direction::Down),
+            Measurement::Download4K => self.transfer_rate(4 << 10, Direction::Down),
             Measurement::Scaling | Measurement::Isolation => {
                 Ok(Outcome::Skipped { skipped: "it is measured on the native device" })
             }
             Measurement::Fit => Ok(Outcome::Skipped { skipped: "it is measured across devices" }),
-            Measurement::Memory => endurance(&self.devpick),
+            Measurement::Memory => crate::endurance::measure(&self.devpick),
         }
     }
 
     fn load(&self, workload: &Workload) -> Result<(Loaded<'_, Context>, Option<Loaded<'_, R>>)> {
         let ours = Loaded::checked(&self.devpick, workload).map_err(|error| format!("devpick: {error}"))?;
         let theirs = self.baseline.as_ref().map(|side| Loaded::checked(side, workload)).transpose();
-        Ok((ours, theirs.map_err(|error| format!("hand-written: {error}"))?))
+        Ok((ours, theirs.map_err(|error| format!("the baseline: {error}"))?))
     }
 
     fn throughput(&self, workload: &Workload) -> Result<Outcome> {
@@ -97,8 +122,8 @@ impl<R: Raw> Pair<R> {
     fn launch_cost(&self, batches: usize, launches: usize) -> Result<Outcome> {
         let (mut ours, theirs) = self.load(&workload::saxpy(256))?;
         let times = take_turns(
-            || (0..batches).try_for_each(|_| ours.run(launches)),
-            theirs.map(|mut theirs| move || (0..batches).try_for_each(|_| theirs.run(launches))),
+            || ours.run_batches(batches, launches),
+            theirs.map(|mut theirs| move || theirs.run_batches(batches, launches)),
         )?;
         Ok(Outcome::compared(times, "µs", |time| 1e6 * time / (batches * launches) as f64))
     }
@@ -112,52 +137,12 @@ impl<R: Raw> Pair<R> {
         Ok(Outcome::compared(times, "ms", |time| 1e3 * time))
     }
 
-    fn transfer_rate(&self, elements: usize, direction: Direction) -> Result<Outcome> {
-        let data = workload::random(elements);
-        let carrier = Workload { output: vec![0.0; elements], ..workload::saxpy(256) };
-        let mut ours = Transfer::new(&self.devpick, &carrier, &data, direction)?;
-        let mut theirs =
-            self.baseline.as_ref().map(|side| Transfer::new(side, &carrier, &data, direction)).transpose()?;
-        let times = take_turns(|| ours.copy(direction), theirs.as_mut().map(|theirs| || theirs.copy(direction)))?;
-        ours.check()?;
-        theirs.map_or(Ok(()), Transfer::check)?;
-        Ok(Outcome::compared(times, "GB/s", |time| 1e-9 * size_of_val(&data[..]) as f64 / time))
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Direction {
-    Up,
-    Down,
-}
-
-/// Data on its way from ordinary host memory to a device and back.
-struct Transfer<'a, R: Raw> {
-    side: &'a R,
-    job: R::Job,
-    sent: &'a [f32],
-    received: Vec<f32>,
-}
-
-impl<'a, R: Raw> Transfer<'a, R> {
-    fn new(side: &'a R, carrier: &Workload, sent: &'a [f32], timed: Direction) -> Result<Self> {
-        let mut transfer = Self { side, job: side.load(carrier)?, sent, received: vec![f32::NAN; sent.len()] };
-        if timed == Direction::Down {
-            transfer.copy(Direction::Up)?;
-        }
-        Ok(transfer)
-    }
-
-    fn copy(&mut self, direction: Direction) -> Result {
-        match direction {
-            Direction::Up => self.side.upload(&mut self.job, self.sent),
-            Direction::Down => self.side.download(&mut self.job, &mut self.received),
-        }
-    }
-
-    fn check(mut self) -> Result {
-        self.copy(Direction::Down)?;
-        if self.received == self.sent { Ok(()) } else { Err("the data changed on the way".into()) }
+    fn allocation_cost(&self) -> Result<Outcome> {
+        const ELEMENTS: usize = 1 << 20;
+        const COUNT: usize = 32;
+        let theirs = self.baseline.as_ref().map(|side| || side.make_and_drop(ELEMENTS, COUNT));
+        let times = take_turns(|| self.devpick.make_and_drop(ELEMENTS, COUNT), theirs)?;
+        Ok(Outcome::compared(times, "µs", |time| 1e6 * time / COUNT as f64))
     }
 }
 
@@ -178,6 +163,10 @@ impl<'a, R: Raw> Loaded<'a, R> {
 
     pub fn run(&mut self, launches: usize) -> Result {
         self.side.run(&mut self.job, launches)
+    }
+
+    pub fn run_batches(&mut self, batches: usize, launches: usize) -> Result {
+        self.side.run_batches(&mut self.job, batches, launches)
     }
 }
 
@@ -204,45 +193,4 @@ pub fn take_turns(
         }
     }
     Ok(times)
-}
-
-/// The uniform of `kernels/saxpy.wgsl`.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-struct Params {
-    a: f32,
-    n: u32,
-}
-
-/// Launches a million times without waiting, or as often as a slow device can in the time allowed.
-fn endurance(context: &Context) -> Result<Outcome> {
-    const WARM_UP: usize = 20_000;
-    if resident_bytes().is_none() {
-        return Ok(Outcome::Skipped { skipped: "resident memory is read from /proc, which this system lacks" });
-    }
-    let program = context.compile(&devpick::Kernel::wgsl(include_str!("kernels/saxpy.wgsl"))?)?;
-    // Each launch adds one, so the output counts those that ran.
-    let (ones, mut counts) = (context.upload(&[1f32; 256])?, context.zeros::<f32>(256)?);
-    let start = Instant::now();
-    let mut launch = |most: usize| -> Result<(usize, u64)> {
-        let mut launches = 0;
-        while launches < most && start.elapsed() < ENDURANCE_TIME {
-            program.launch(256, (Params { a: 1.0, n: 256 }, &ones, &mut counts))?;
-            launches += 1;
-        }
-        context.finish()?;
-        Ok((launches, resident_bytes().ok_or("resident memory cannot be read")?))
-    };
-    let (warm_up, resident_bytes_before) = launch(WARM_UP)?;
-    let (launches, resident_bytes_after) = launch(ENDURANCE_LAUNCHES)?;
-    match counts.to_vec()?.into_iter().find(|&count| count != (warm_up + launches) as f32) {
-        Some(count) => Err(format!("{count} of {} launches ran", warm_up + launches).into()),
-        None => Ok(Outcome::Memory { launches, resident_bytes_before, resident_bytes_after }),
-    }
-}
-
-fn resident_bytes() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.split_whitespace().next()?;
-    Some(kibibytes.parse::<u64>().ok()? * 1024)
 }

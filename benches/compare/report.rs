@@ -94,7 +94,7 @@ impl Outcome {
     }
 }
 
-pub const HEADING: &str = "                              devpick      hand-written           ratio";
+pub const HEADING: &str = "                              devpick          baseline           ratio";
 
 impl fmt::Display for Figure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -34,6 +34,11 @@ impl<P: Platform> Raw for Context<P> {
         Ok(self.finish()?)
     }
 
+    fn make_and_drop(&self, elements: usize, count: usize) -> Result {
+        (0..count).try_for_each(|_| self.zeros::<f32>(elements).map(drop))?;
+        Ok(self.finish()?)
+    }
+
     fn upload(&self, job: &mut Job<P>, data: &[f32]) -> Result {
         job.output.write(0, data)?;
         Ok(self.finish()?)

@@ -88,18 +88,25 @@ pub fn sample(len: usize, count: usize, right: impl Fn(usize) -> f64) -> Vec<(us
 }
 
 pub fn saxpy(n: usize) -> Workload {
+    saxpy_by(1, "saxpy", [include_str!("kernels/saxpy.wgsl"), include_str!("kernels/saxpy.c")], n)
+}
+
+pub fn saxpy4(n: usize) -> Workload {
+    saxpy_by(4, "saxpy4", [include_str!("kernels/saxpy4.wgsl"), include_str!("kernels/saxpy4.c")], n)
+}
+
+fn saxpy_by(width: usize, name: &'static str, [wgsl, c]: [&str; 2], n: usize) -> Workload {
     let (a, x, y) = (1.5f32, random(n), random(n));
-    let wgsl = include_str!("kernels/saxpy.wgsl");
-    let groups = n.div_ceil(256);
+    let groups = (n / width).div_ceil(256);
     Workload {
-        name: "saxpy",
+        name,
         wgsl: wgsl.into(),
         folded_wgsl: (groups > u16::MAX.into())
             .then(|| wgsl.replace("id.x", &format!("id.y * {}u + id.x", FOLD * 256))),
-        c: include_str!("kernels/saxpy.c").into(),
+        c: c.into(),
         workgroup: [256, 1],
         groups: [groups, 1],
-        uniform: vec![a.to_bits(), n as u32],
+        uniform: vec![a.to_bits(), (n / width) as u32],
         expected: sample(n, 1 << 20, |i| f64::from(a) * f64::from(x[i]) + f64::from(y[i])),
         tolerance: 1e-6,
         inputs: vec![x],

@@ -3,8 +3,8 @@
 use super::Raw;
 use crate::{Result, workload::Workload};
 use cudarc::driver::{CudaContext, CudaFunction, CudaSlice, CudaStream, DeviceRepr, LaunchConfig, PushKernelArg};
+use devpick::Position;
 use devpick::cuda::{Compiler, cudarc};
-use devpick::{Cuda, Descriptor, Platform};
 use std::sync::Arc;
 
 pub struct RawCuda {
@@ -28,9 +28,12 @@ pub struct Job {
 }
 
 impl RawCuda {
-    pub fn open(device: &Descriptor) -> Result<Self> {
-        let compiler = Cuda::new().device(device)?.compiler();
-        let context = CudaContext::new(device.position.device as usize)?;
+    pub fn open(position: Position) -> Result<Self> {
+        let context = CudaContext::new(position.device as usize)?;
+        let ((major, minor), mut version) = (context.compute_capability()?, 0);
+        // SAFETY: the pointer is to a place for the answer.
+        unsafe { cudarc::driver::sys::cuDriverGetVersion(&raw mut version) }.result()?;
+        let compiler = Compiler::find(version as u32 / 1000, (10 * major + minor) as u32)?;
         // SAFETY: everything happens on one stream.
         unsafe { context.disable_event_tracking() };
         Ok(Self { stream: context.new_stream()?, compiler })
@@ -73,6 +76,11 @@ impl Raw for RawCuda {
             // SAFETY: every kernel here takes the uniform by value and then these buffers, and stays inside them.
             unsafe { launch.arg(&mut job.output).launch(job.config) }?;
         }
+        Ok(self.stream.synchronize()?)
+    }
+
+    fn make_and_drop(&self, elements: usize, count: usize) -> Result {
+        (0..count).try_for_each(|_| self.stream.alloc_zeros::<f32>(elements).map(drop))?;
         Ok(self.stream.synchronize()?)
     }
 

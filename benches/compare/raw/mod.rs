@@ -2,9 +2,10 @@
 
 mod cuda;
 mod opencl;
+mod peer;
 mod wgpu;
 
-pub use self::{cuda::RawCuda, opencl::RawOpenCl, wgpu::RawWgpu};
+pub use self::{cuda::RawCuda, opencl::RawOpenCl, peer::Peer, wgpu::RawWgpu};
 
 use crate::{Result, workload::Workload};
 
@@ -18,6 +19,14 @@ pub trait Raw {
 
     /// Queues `launches` launches, and waits for the last.
     fn run(&self, job: &mut Self::Job, launches: usize) -> Result;
+
+    /// Does that `batches` times.
+    fn run_batches(&self, job: &mut Self::Job, batches: usize, launches: usize) -> Result {
+        (0..batches).try_for_each(|_| self.run(job, launches))
+    }
+
+    /// Makes a buffer of zeros and drops it, `count` times, and then waits.
+    fn make_and_drop(&self, elements: usize, count: usize) -> Result;
 
     /// Overwrites the output, and waits until it is on the device.
     fn upload(&self, job: &mut Self::Job, data: &[f32]) -> Result;

@@ -104,6 +104,17 @@ impl Raw for RawOpenCl {
         Ok(self.queue.finish()?)
     }
 
+    fn make_and_drop(&self, elements: usize, count: usize) -> Result {
+        for _ in 0..count {
+            // SAFETY: no host pointer is given, and the driver keeps the buffer until it is filled.
+            unsafe {
+                let mut buffer = Buffer::create(&self.context, CL_MEM_READ_WRITE, elements, null_mut())?;
+                self.queue.enqueue_fill_buffer(&mut buffer, &[0f32], 0, elements * size_of::<f32>(), &[])?;
+            }
+        }
+        Ok(self.queue.finish()?)
+    }
+
     fn upload(&self, job: &mut Job, data: &[f32]) -> Result {
         self.write(&mut job.output, data)
     }

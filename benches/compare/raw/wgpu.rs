@@ -4,7 +4,7 @@ use super::Raw;
 use crate::Result;
 use crate::workload::{FOLD, Workload};
 use bytemuck::{cast_slice, cast_slice_mut};
-use devpick::Descriptor;
+use devpick::{Descriptor, Position};
 use pollster::block_on;
 use wgpu::{Buffer, BufferUsages};
 
@@ -23,17 +23,21 @@ pub struct Job {
 }
 
 impl RawWgpu {
-    pub fn open(wanted: &Descriptor) -> Result<Self> {
+    pub fn open(position: Position) -> Result<Self> {
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
         let adapters = block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
-        let adapter = adapters
-            .get(wanted.position.device as usize)
-            .filter(|adapter| adapter.get_info().name.split_whitespace().eq(wanted.name.split_whitespace()))
-            .ok_or("wgpu lists another adapter at this position")?;
+        let adapter = adapters.get(position.device as usize).ok_or("wgpu has no such adapter")?;
         // The default limits stop at 128 MiB for a binding.
         let request = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
         let (device, queue) = block_on(adapter.request_device(&request))?;
         Ok(Self { device, queue })
+    }
+
+    /// Fails if wgpu has put another adapter at the device's position.
+    pub fn beside(device: &Descriptor) -> Result<Self> {
+        let raw = Self::open(device.position)?;
+        let is_same = raw.device.adapter_info().name.split_whitespace().eq(device.name.split_whitespace());
+        if is_same { Ok(raw) } else { Err("wgpu lists another adapter at this position".into()) }
     }
 
     fn allocate(&self, usage: BufferUsages, size: u64) -> Buffer {
@@ -92,6 +96,15 @@ impl Raw for RawWgpu {
             pass.dispatch_workgroups(job.groups[0], job.groups[1], 1);
         }
         drop(pass);
+        self.queue.submit([encoder.finish()]);
+        self.wait()
+    }
+
+    fn make_and_drop(&self, elements: usize, count: usize) -> Result {
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        for _ in 0..count {
+            encoder.clear_buffer(&self.allocate(BufferUsages::STORAGE, (elements * size_of::<f32>()) as u64), 0, None);
+        }
         self.queue.submit([encoder.finish()]);
         self.wait()
     }
