@@ -8,6 +8,15 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
+/// Calls the README's function as the README says to.
+const EXAMPLE_MAIN: &str = r#"
+fn main() -> devpick::Result<()> {
+    devpick::init();
+    println!("{:?}", scale(devpick::Auto::new(), &[1.0, 2.0, 3.0])?);
+    Ok(())
+}
+"#;
+
 /// Where Cargo gets devpick from.
 struct Source {
     name: &'static str,
@@ -100,20 +109,18 @@ fn run_readme_example(folder: &Path, source: &Source) -> Result<String> {
     );
     fs::write(project.join("Cargo.toml"), manifest)?;
     fs::copy(cargo::root().join("Cargo.lock"), project.join("Cargo.lock"))?;
-    fs::copy(cargo::root().join("examples/scale.wgsl"), project.join("src/scale.wgsl"))?;
-    fs::write(project.join("src/main.rs"), readme_program()?)?;
+    fs::write(project.join("src/scale.wgsl"), readme_block("wgsl")?)?;
+    fs::write(project.join("src/main.rs"), readme_block("rust")? + EXAMPLE_MAIN)?;
     let printed = output(as_new_user(&mut cargo_in(&project, "run"), folder))?;
-    ensure!(printed.contains("[2.0, 4.0, 6.0]"), "the README's example did not double 1, 2 and 3: {printed}");
+    ensure!(printed == "[2.0, 4.0, 6.0]", "the README's example did not double 1, 2 and 3: {printed}");
     Ok(printed)
 }
 
-/// The README's first block of Rust, which is a function, with a `main` that calls it.
-fn readme_program() -> Result<String> {
+/// The README's first block of code in `language`.
+fn readme_block(language: &str) -> Result<String> {
     let readme = fs::read_to_string(cargo::root().join("README.md"))?;
-    let block = readme.lines().skip_while(|line| !line.starts_with("```rust")).skip(1);
-    let block = block.take_while(|line| *line != "```").collect::<Vec<_>>().join("\n");
-    let main = r#"fn main() { devpick::init(); println!("{:?}", scale(Auto::new(), &[1.0, 2.0, 3.0]).unwrap()); }"#;
-    Ok(format!("use devpick::*;\n{block}\n{main}\n"))
+    let block = readme.split("```").skip(1).step_by(2).find_map(|block| block.strip_prefix(language));
+    Ok(block.with_context(|| format!("the README has no block of {language}"))?.into())
 }
 
 /// All builds share one profile and one folder, so that other people's crates compile once.
