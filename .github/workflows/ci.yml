@@ -18,7 +18,7 @@ jobs:
     name: Software drivers
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
         with:
