@@ -1,32 +1,35 @@
 //! Inventories on disk.
 
-use crate::{Error, ErrorKind, Inventory, Result};
-use devpick_core::{fail, text::Bytes};
-use std::io::Read;
-use std::{fs, path::Path};
+use crate::{Inventory, Result, input};
+use std::{io::Read, path::Path};
 
 pub(crate) use devpick_host::files::io_error;
 #[doc(hidden)]
-pub use devpick_host::files::write_atomically;
+pub use {devpick_host::files::write_atomically, input::read_bytes};
 
-/// The largest text file that is read: an inventory, a config file or a kernel.
-const MAX_TEXT_BYTES: u64 = 16 << 20;
+const MAX_INVENTORY_BYTES: u64 = 16 << 20;
+/// A config file or a kernel.
+const MAX_TEXT_BYTES: u64 = 1 << 20;
 
 /// Reads a recorded machine from a file.
 pub fn load_inventory(path: impl AsRef<Path>) -> Result<Inventory> {
     let path = path.as_ref();
-    read_inventory(open(path)?).map_err(|error| error.about(path.display()))
+    parse_inventory(&read_bytes(path, MAX_INVENTORY_BYTES)?).map_err(|error| error.about(path.display()))
 }
 
 /// Reads a recorded machine from a stream, or from bytes in memory.
 ///
 /// With the `import` feature, the output of `clinfo` or `vulkaninfo --summary` serves as well as devpick's JSON.
 pub fn read_inventory(reader: impl Read) -> Result<Inventory> {
+    parse_inventory(&input::read_stream(reader, MAX_INVENTORY_BYTES)?)
+}
+
+fn parse_inventory(bytes: &[u8]) -> Result<Inventory> {
     #[cfg(feature = "import")]
     let parse = devpick_import::parse;
     #[cfg(not(feature = "import"))]
     let parse = Inventory::from_json;
-    parse(&decode(reader)?)
+    parse(&decode(bytes))
 }
 
 /// The inventory as JSON that is fit to publish: with no user name, host name or home folder.
@@ -40,24 +43,15 @@ pub fn save_inventory(inventory: &Inventory, path: impl AsRef<Path>) -> Result<(
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    decode(open(path)?).map_err(|error| error.about(path.display()))
-}
-
-fn open(path: &Path) -> Result<fs::File> {
-    fs::File::open(path).map_err(|error| io_error("read", path, &error))
+    Ok(decode(&read_bytes(path, MAX_TEXT_BYTES)?))
 }
 
 /// Text as editors and shells save it: UTF-8 or UTF-16, with or without a BOM, or else Latin-1. Lines end in `\n`.
-fn decode(reader: impl Read) -> Result<String> {
-    let mut bytes = Vec::new();
-    reader.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes).map_err(|error| Error::new(ErrorKind::Input, error))?;
-    if bytes.len() as u64 > MAX_TEXT_BYTES {
-        fail!(Input, "the file is larger than the limit of {}", Bytes(MAX_TEXT_BYTES));
-    }
+fn decode(bytes: &[u8]) -> String {
     let utf16 = |unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
     };
-    let text = match bytes[..] {
+    let text = match bytes {
         [0xff, 0xfe, ..] | [1..=255, 0, 1..=255, 0, ..] => utf16(u16::from_le_bytes),
         [0xfe, 0xff, ..] | [0, 1..=255, 0, 1..=255, ..] => utf16(u16::from_be_bytes),
         _ => bytes.utf8_chunks().fold(String::with_capacity(bytes.len()), |mut text, chunk| {
@@ -66,7 +60,7 @@ fn decode(reader: impl Read) -> Result<String> {
             text
         }),
     };
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
 #[cfg(test)]
@@ -83,12 +77,12 @@ mod tests {
             utf16("\u{feff}ab\n®", u16::to_be_bytes),
             utf16("ab\n®", u16::to_le_bytes),
         ] {
-            assert_eq!(decode(&bytes[..]).unwrap(), "ab\n®");
+            assert_eq!(decode(&bytes), "ab\n®");
         }
     }
 
     #[test]
     fn endless_input_is_refused() {
-        assert!(decode(std::io::repeat(b' ')).unwrap_err().to_string().contains("16 MiB"));
+        assert!(read_inventory(std::io::repeat(b' ')).unwrap_err().to_string().contains("16 MiB"));
     }
 }

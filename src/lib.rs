@@ -39,6 +39,7 @@ pub mod files;
 mod group;
 mod hand_written;
 pub mod health;
+mod input;
 mod kernel;
 mod picker;
 mod rating;

@@ -5,6 +5,7 @@ pub use devpick_core::config::{Config, Scope, Settings};
 
 use crate::files::{io_error, read_text, write_atomically};
 use crate::{Error, ErrorKind, Result, Selector};
+use devpick_core::fail;
 use devpick_host::environment::{path_variable, user_folder};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -26,6 +27,9 @@ pub fn load() -> Result<Settings> {
 pub fn save_choice(scope: &Scope, selector: &Selector) -> Result<PathBuf> {
     let path =
         user_file().ok_or_else(|| Error::new(ErrorKind::Input, "there is no home folder; set DEVPICK_CONFIG"))?;
+    if path.exists() && !path.is_file() {
+        fail!(Input, "cannot save the choice in {}: it is not a plain file", path.display());
+    }
     let _lock = lock_beside(&path)?;
     let old = text_or_empty(&path)?;
     let new = devpick_core::config::set_device(&old, &path.display().to_string(), scope, selector)?;
@@ -48,7 +52,14 @@ fn lock_beside(path: &Path) -> Result<fs::File> {
 }
 
 fn text_or_empty(path: &Path) -> Result<String> {
-    if path.try_exists().is_ok_and(|exists| !exists) { Ok(String::new()) } else { read_text(path) }
+    if path.try_exists().is_ok_and(|exists| !exists) || crate::input::is_null_device(path) {
+        return Ok(String::new());
+    }
+    // Settings are read for every choice, and a pipe would give them only once.
+    if path.exists() && !path.is_file() {
+        fail!(Input, "cannot read {}: a config file must be a plain file", path.display());
+    }
+    read_text(path)
 }
 
 pub(crate) fn variables() -> Variables {

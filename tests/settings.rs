@@ -144,7 +144,7 @@ fn notes_explain_slips_ambiguity_and_lost_pins() {
 fn a_file_as_people_save_it_means_the_same() {
     let clean = "cautious = true\nknown_good = ['iris']\n[app.my-app]\ndeny = 'a770'\n";
     let messy =
-        "\u{feff}  Cautious = TRUE # yes\r\nKNOWN-GOOD = ['iris']  \r\n[ App.\"My-App \" ]\r\n\tDeny = ' a770 '";
+        "\u{feff}  Cautious\u{a0}= TRUE # yes\r\nKNOWN-GOOD = ['iris']  \r\n[ App.\"My-App \" ]\r\n\tDeny = ' a770 '";
     assert_eq!(Config::parse(messy, "x").unwrap(), Config::parse(clean, "x").unwrap());
 }
 
@@ -157,6 +157,7 @@ fn mistakes_are_errors_with_their_line() {
         ("[app]\ndevice = 'gpu'", "x:2: settings for one app"),
         ("device = 'gpu'\nDevice = 'cpu'", "x:2: `Device` is set twice"),
         ("cautious = 1", "x:1: `cautious` takes true or false"),
+        ("format = '1'", "x:1: `format` takes a whole number"),
         ("format = 2", "x:1: this release reads format 1"),
     ] {
         let error = Config::parse(text, "x").unwrap_err().to_string();

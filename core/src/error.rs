@@ -62,7 +62,7 @@ impl Error {
     /// An error of this kind. Control characters in the message are made harmless.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        let message = text::printable(&message.to_string());
+        let message = text::message(&message.to_string());
         Self(Box::new(Details { kind, message, driver_code: None, build_log: None }))
     }
 
@@ -83,7 +83,7 @@ impl Error {
     /// Puts `subject: ` before the message.
     #[must_use]
     pub fn about(mut self, subject: impl fmt::Display) -> Self {
-        self.0.message = text::printable(&format!("{subject}: {}", self.0.message));
+        self.0.message = text::message(&format!("{subject}: {}", self.0.message));
         self
     }
 

@@ -8,6 +8,10 @@ use std::collections::{HashMap, HashSet};
 /// The version of the JSON form. It changes only when an older reader would misunderstand a newer file.
 const FORMAT: u64 = 1;
 
+const MAX_ID_BYTES: usize = 1024;
+const MAX_PLATFORMS: usize = 1024;
+const MAX_DEVICES: usize = 16_384;
+
 /// Every platform and device of a machine, and whatever went wrong while listing them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Stored")]
@@ -71,7 +75,7 @@ impl std::fmt::Display for Problem {
 }
 
 impl Inventory {
-    /// Tidies the records, and gives an id to each device that has none.
+    /// Tidies the records, and gives an id to each device that has no sound one of its own.
     pub fn new(mut platforms: Vec<PlatformRecord>, mut problems: Vec<Problem>) -> Self {
         for platform in &mut platforms {
             platform.name = text::one_line(&platform.name);
@@ -121,6 +125,17 @@ impl Inventory {
     /// The device at a position.
     pub fn device(&self, position: Position) -> Option<&Descriptor> {
         self.devices().find(|device| device.position == position)
+    }
+
+    /// Refuses more than a file of any format may list.
+    #[doc(hidden)]
+    pub fn check_counts(platforms: usize, devices: usize) -> Result<()> {
+        for (count, limit, what) in [(platforms, MAX_PLATFORMS, "platforms"), (devices, MAX_DEVICES, "devices")] {
+            if count > limit {
+                fail!(Input, "it lists more than the limit of {limit} {what}");
+            }
+        }
+        Ok(())
     }
 
     /// Reads what [`Inventory::to_json`] wrote. Fields from later releases are ignored.
@@ -184,6 +199,10 @@ impl TryFrom<Stored> for Inventory {
 
     fn try_from(stored: Stored) -> Result<Self> {
         check_format(stored.format)?;
+        Self::check_counts(
+            stored.platforms.len(),
+            stored.platforms.iter().map(|platform| platform.devices.len()).sum(),
+        )?;
         let mut positions = HashSet::new();
         for device in stored.platforms.iter().flat_map(|platform| &platform.devices) {
             if !positions.insert(device.position) {
@@ -221,8 +240,11 @@ fn pool_knowledge(devices: &mut [&mut Descriptor]) {
 
 /// Devices that would share an id are numbered in an order that depends on position only as a last resort.
 fn assign_ids(mut devices: Vec<&mut Descriptor>) {
-    let mut taken: HashSet<String> = devices.iter().map(|device| device.id.clone()).collect();
-    devices.retain(|device| device.id.is_empty());
+    // A file may give any text, and an id must pick out one device as a selector.
+    let is_sound = |id: &str| (1..=MAX_ID_BYTES).contains(&id.len()) && id.is_ascii() && !id.contains([',', ';', '"']);
+    let mut taken = HashSet::new();
+    devices.retain(|device| !(is_sound(&device.id) && taken.insert(device.id.to_ascii_lowercase())));
+    devices.iter_mut().for_each(|device| device.id.clear());
     devices.sort_by_key(|d| (d.uuid, d.compute_units, d.class, d.f64, d.position));
     let mut copies = HashMap::new();
     for device in devices {
@@ -254,5 +276,7 @@ fn base_id(device: &Descriptor) -> String {
 fn slug(name: &str) -> String {
     let name = name.to_ascii_lowercase().replace("(r)", "").replace("(tm)", "");
     let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    words.take(12).collect::<Vec<_>>().join("-")
+    let mut slug = words.take(12).collect::<Vec<_>>().join("-");
+    slug.truncate(MAX_ID_BYTES / 4);
+    slug
 }

@@ -21,6 +21,19 @@ pub fn printable(text: &str) -> String {
     text.chars().filter(|&c| c != '\r').map(shown).collect()
 }
 
+/// A message fit to show: [`printable`], and without the middle of any line that quotes a huge input.
+pub(crate) fn message(text: &str) -> String {
+    const KEPT_AT_EACH_END: usize = 500;
+    let abridge = |line: &str| {
+        let (head, tail) = (KEPT_AT_EACH_END, line.len().saturating_sub(KEPT_AT_EACH_END));
+        match line.len() > 4 * KEPT_AT_EACH_END {
+            true => format!("{} … {}", &line[..line.floor_char_boundary(head)], &line[line.ceil_char_boundary(tail)..]),
+            false => line.into(),
+        }
+    };
+    printable(text).split('\n').map(abridge).collect::<Vec<_>>().join("\n")
+}
+
 /// Whether `text` contains any of `fragments`.
 pub(crate) fn contains_any(text: &str, fragments: &[&str]) -> bool {
     fragments.iter().any(|fragment| text.contains(fragment))
@@ -146,6 +159,12 @@ mod tests {
         assert_eq!(one_line("  Iris   Pro \0junk"), "Iris Pro");
         assert_eq!(one_line("a\n\x1b[2Jb\u{202e}c"), "a [2Jb c");
         assert_eq!(printable("a\r\n\x1b[2J"), "a\n\u{fffd}[2J");
+    }
+
+    #[test]
+    fn a_message_keeps_both_ends_of_a_huge_line() {
+        let ends = "é".repeat(249);
+        assert_eq!(message(&format!("`{}`\nnext", "é".repeat(9999))), format!("`{ends} … {ends}`\nnext"));
     }
 
     #[test]

@@ -21,6 +21,9 @@ use devpick_core::{Inventory, Result, fail};
 /// Quoting, fences, prompts and driver noise are ignored. A dump that is cut off or filtered gives what it holds,
 /// and says so in [`Inventory::problems`].
 pub fn parse(text: &str) -> Result<Inventory> {
+    if text.trim().is_empty() {
+        fail!(Input, "it is empty: did the `devpick record`, `clinfo` or `vulkaninfo` that was to fill it fail?");
+    }
     if let Ok(inventory) = Inventory::from_json(text) {
         return Ok(inventory);
     }
@@ -35,7 +38,7 @@ pub fn parse(text: &str) -> Result<Inventory> {
         Some(Ok(inventory)) => Some(inventory),
         failure => clinfo::from_text(&lines)?.map(Ok).or(failure).transpose()?,
     };
-    let parts: Vec<_> = opencl.into_iter().chain(vulkaninfo::parse(&lines)).collect();
+    let parts: Vec<_> = opencl.into_iter().chain(vulkaninfo::parse(&lines)?).collect();
     if parts.is_empty() {
         fail!(
             Input,
@@ -43,5 +46,7 @@ pub fn parse(text: &str) -> Result<Inventory> {
              `clinfo` (plain, --raw, --json or -l) or `vulkaninfo --summary`"
         );
     }
-    Ok(Inventory::merge(parts))
+    let inventory = Inventory::merge(parts);
+    Inventory::check_counts(inventory.platforms().len(), inventory.devices().count())?;
+    Ok(inventory)
 }

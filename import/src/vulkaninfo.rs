@@ -1,13 +1,16 @@
 //! `vulkaninfo --summary`, as the wgpu backend would describe the same devices.
 
 use crate::paste::{Line, number};
-use devpick_core::{Backend, Class, Descriptor, Inventory, PlatformRecord, Position, Problem, Uuid, vendor_name};
+use devpick_core::{
+    Backend, Class, Descriptor, Inventory, PlatformRecord, Position, Problem, Result, Uuid, vendor_name,
+};
 use std::collections::HashMap;
 
 type Fields<'a> = HashMap<&'a str, &'a str>;
 
-pub fn parse(lines: &[Line]) -> Option<Inventory> {
+pub fn parse(lines: &[Line]) -> Result<Option<Inventory>> {
     let mut records: Vec<(u32, Fields)> = Vec::new();
+    let mut has_lost_value = false;
     for line in lines {
         if let Some(index) = line.text.strip_prefix("GPU").and_then(|rest| rest.strip_suffix(':')?.parse().ok()) {
             // A second listing repeats the first.
@@ -17,6 +20,7 @@ pub fn parse(lines: &[Line]) -> Option<Inventory> {
             records.push((index, Fields::new()));
         } else if let (Some((key, value)), Some((_, fields))) = (line.text.split_once(" = "), records.last_mut()) {
             let is_whole = !line.unfinished || key.ends_with("UUID");
+            has_lost_value = !is_whole;
             if is_whole {
                 fields.entry(key).or_insert(value);
             }
@@ -24,14 +28,16 @@ pub fn parse(lines: &[Line]) -> Option<Inventory> {
     }
     let has_banner = lines.iter().any(|line| line.text == "VULKANINFO");
     if !has_banner && !records.iter().any(|(_, fields)| fields.contains_key("deviceName")) {
-        return None;
+        return Ok(None);
     }
+    Inventory::check_counts(1, records.len())?;
     let is_whole = |(_, fields): &(u32, Fields)| fields.contains_key("deviceName") && fields.contains_key("deviceType");
-    let cut_off = records.is_empty() || !records.iter().all(is_whole);
+    let cut_off = has_lost_value || records.is_empty() || !records.iter().all(is_whole);
     let problem = cut_off.then(|| Problem::new(Backend::Wgpu, "the output of vulkaninfo is cut off or filtered"));
     let described = records.iter().filter(|(_, fields)| !fields.is_empty());
     let devices = described.map(|(index, fields)| describe(*index, fields)).collect();
-    Some(Inventory::new(vec![PlatformRecord::new(Backend::Wgpu, "Vulkan", devices)], problem.into_iter().collect()))
+    let platform = PlatformRecord::new(Backend::Wgpu, "Vulkan", devices);
+    Ok(Some(Inventory::new(vec![platform], problem.into_iter().collect())))
 }
 
 fn describe(index: u32, fields: &Fields) -> Descriptor {

@@ -119,6 +119,19 @@ fn vulkaninfo_gives_wgpu_devices_beside_those_of_clinfo() {
 }
 
 #[test]
+fn a_last_value_that_may_be_cut_short_is_reported() {
+    let unfinished = VULKAN[..VULKAN.find("\nGPU1").unwrap()].to_owned();
+    assert!(parse(&unfinished).unwrap().problems()[0].message.contains("cut off"));
+    assert_eq!(parse(&(unfinished + "\n")).unwrap().problems(), []);
+}
+
+#[test]
+fn whole_numbers_may_have_a_point() {
+    let json = r#"{"platforms": [{"CL_PLATFORM_NAME": "A", "online": [{"CL_DEVICE_MAX_COMPUTE_UNITS": 16.0}]}]}"#;
+    assert_eq!(devices(json)[0].compute_units, Some(16));
+}
+
+#[test]
 fn a_cut_recording_keeps_its_whole_devices() {
     let recording = parse(PLAIN).unwrap().to_json();
     let machine = parse(&recording[..recording.rfind("CL_DEVICE_NAME").unwrap()]).unwrap();
@@ -131,6 +144,7 @@ fn other_text_is_refused() {
         let error = parse(text).unwrap_err();
         assert!(error.kind() == ErrorKind::Input && error.to_string().contains("clinfo"), "{text}: {error}");
     }
+    assert!(parse(" \n").unwrap_err().to_string().contains("is empty"));
     assert!(parse("{\"format\": 2}").unwrap_err().to_string().contains("update devpick"));
 }
 

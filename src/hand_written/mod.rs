@@ -6,9 +6,12 @@ use crate::{
     Access, Backend, IntoSelector, Kernel, Layout, Needs, Parameter, Pod, Result, Scalar, Selector, Signature,
 };
 use crate::{digest::digest, runtime::element_of};
-use devpick_core::fail;
 use devpick_core::kernel::{Element, HandWritten, KernelSpec, Source};
+use devpick_core::{fail, text::Bytes};
 use std::sync::Arc;
+
+/// A source with its options. It may hold pasted headers and tables, so it gets more room than WGSL.
+const MAX_SOURCE_BYTES: usize = 16 << 20;
 
 /// A kernel function in OpenCL C or CUDA C, for [`Declaration::build`] or [`Kernel::tuned`].
 #[derive(Clone, Debug)]
@@ -43,6 +46,10 @@ impl CSource {
         }
         if text.trim().is_empty() || entry.is_empty() {
             fail!(Kernel, "the {backend} source of kernel `{}` needs a text and a function's name", spec.name);
+        }
+        if [text, entry].into_iter().chain(options).map(String::len).sum::<usize>() > MAX_SOURCE_BYTES {
+            let limit = Bytes(MAX_SOURCE_BYTES as u64);
+            fail!(Kernel, "the {backend} source of kernel `{}` is larger than the limit of {limit}", spec.name);
         }
         if [text, entry].into_iter().chain(options).any(|text| text.contains('\0')) {
             fail!(Kernel, "the {backend} source of kernel `{}`, its name or an option holds a NUL", spec.name);
@@ -216,6 +223,7 @@ mod tests {
             (build(1, []), "no source"),
             (build(1, [source(), source()]), "two sources"),
             (build(1, [source().option("\0")]), "NUL"),
+            (build(1, [CSource::cuda(&"x".repeat(16 << 20), "k")]), "limit of 16 MiB"),
             (build(1, [CSource::cuda(" ", "k")]), "needs a text"),
         ];
         for (result, cause) in refusals {

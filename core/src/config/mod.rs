@@ -65,7 +65,7 @@ pub fn seconds(number: f64) -> Option<Duration> {
 }
 
 fn canonical_name(name: &str) -> String {
-    name.trim().to_lowercase()
+    name.trim().replace('\u{a0}', " ").to_lowercase()
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -19,7 +19,7 @@ pub fn config(text: &str, path: &str) -> Result<Config> {
     Ok(reader.config)
 }
 
-/// Parses the TOML, forgiving a BOM, and `True` or `FALSE`.
+/// Parses the TOML, forgiving a BOM, the no-break spaces of text copied from a web page, and `True` or `FALSE`.
 pub fn document(text: &str, path: &str) -> Result<Document<String>> {
     if text.len() > MAX_BYTES {
         fail!(Input, "{path}: a config file may have at most {}", text::Bytes(MAX_BYTES as u64));
@@ -30,7 +30,8 @@ pub fn document(text: &str, path: &str) -> Result<Document<String>> {
         let is_flag = ["true", "false"].iter().any(|flag| value.trim().eq_ignore_ascii_case(flag));
         if is_flag { format!("{key}={}{}", value.to_lowercase(), &rest[value.len()..]) } else { line.to_owned() }
     };
-    let text: String = text.trim_start_matches('\u{feff}').split_inclusive('\n').map(mend).collect();
+    let text = text.trim_start_matches('\u{feff}').replace('\u{a0}', " ");
+    let text: String = text.split_inclusive('\n').map(mend).collect();
     Document::parse(text.clone()).map_err(|error| {
         let line =
             1 + text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count();
@@ -87,6 +88,9 @@ impl Reader {
                         Some(limit.ok_or_else(|| self.error(line, "`launch_limit` takes a number of seconds"))?);
                 }
                 "format" if is_top && item.as_integer() == Some(FORMAT) => {}
+                "format" if is_top && !item.is_integer() => {
+                    return Err(self.error(line, "`format` takes a whole number, without quotes"));
+                }
                 "format" if is_top => {
                     return Err(self.error(line, format_args!("this release reads format {FORMAT} only")));
                 }

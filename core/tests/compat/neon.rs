@@ -50,3 +50,11 @@ fn a_bad_key_is_named() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn deep_json_overflows_no_stack() {
+    let deep = "[".repeat(100_000);
+    for key in ["backend", "unknown"] {
+        assert!(serde_json::from_str::<NeonDevice>(&format!(r#"{{"{key}": {deep}"#)).is_err());
+    }
+}

@@ -49,3 +49,20 @@ fn no_control_character_survives_loading() {
     });
     assert!(machine.unwrap().to_json().is_ascii());
 }
+
+#[test]
+fn ids_that_would_not_pick_out_one_device_are_replaced() {
+    let long = "x".repeat(5000);
+    let devices = ["kept", "KEPT", "a,b", "a;b", "\"a", "É", &long].into_iter().zip(0..).map(|(id, index)| {
+        let position = devpick_core::Position::new(devpick_core::Backend::Cuda, 0, index);
+        let mut device = devpick_core::Descriptor::new(position, &long, devpick_core::Class::Gpu);
+        device.id = id.into();
+        device
+    });
+    let machine: Inventory = devices.collect();
+    assert_eq!(machine.devices().next().unwrap().id, "kept");
+    for device in machine.devices() {
+        let saved: devpick_core::Selector = devpick_core::Selector::from(device).to_string().parse().unwrap();
+        assert_eq!(machine.devices().filter(|other| saved.matches(other)).collect::<Vec<_>>(), [device]);
+    }
+}

@@ -34,6 +34,8 @@ fn text(value: &Value) -> Option<String> {
         Value::Array(items) => Some(items.iter().filter_map(text).collect::<Vec<_>>().join(" ")),
         // The names, not the `raw` number, which may have undefined bits that no other format shows.
         Value::Object(members) => text(members.values().find(|member| !member.is_number())?),
+        // Some tools write every number with a point, which a float's own `Display` leaves out.
+        Value::Number(number) if number.is_f64() => Some(number.as_f64()?.to_string()),
         Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
     }
 }

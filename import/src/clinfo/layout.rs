@@ -5,8 +5,9 @@
 
 use super::lex::Fact;
 use super::{Dump, EXTENSIONS, NAME, PLATFORM_NAME, Platform, Record, TYPE};
+use devpick_core::{Inventory, Result};
 
-pub fn arrange(facts: Vec<Fact>) -> Dump {
+pub fn arrange(facts: Vec<Fact>) -> Result<Dump> {
     let mut layout = Layout::default();
     let mut facts = facts.into_iter().peekable();
     while let Some(fact) = facts.next() {
@@ -33,8 +34,10 @@ pub fn arrange(facts: Vec<Fact>) -> Dump {
             Fact::Value(name, value) => layout.device_value(name, value),
             Fact::Unfinished => layout.dump.cut_off = layout.dump.declared_platforms != Some(0),
         }
+        // Each section is sought among the platforms, so their number must not wait to be checked.
+        Inventory::check_counts(layout.dump.platforms.len(), 0)?;
     }
-    layout.dump
+    Ok(layout.dump)
 }
 
 fn is_for_platform(name: &str) -> bool {

@@ -10,11 +10,8 @@ pub use json::from_json;
 
 use crate::paste::Line;
 use devpick_core::opencl::{self, QUERIES};
-use devpick_core::{Backend, Inventory, PlatformRecord, Position, Problem, Properties, Result, fail};
+use devpick_core::{Backend, Inventory, PlatformRecord, Position, Problem, Properties, Result};
 use std::collections::BTreeMap;
-
-/// Each device copies its platform's properties, so a small file could otherwise fill memory.
-const MAX_DEVICES: usize = 16_384;
 
 const PLATFORM_NAME: &str = "CL_PLATFORM_NAME";
 const NAME: &str = "CL_DEVICE_NAME";
@@ -43,7 +40,7 @@ struct Platform {
 /// Reads the fullest run of clinfo in the text, since people often paste `clinfo -l` as well.
 pub fn from_text(lines: &[Line]) -> Result<Option<Inventory>> {
     let fullest = lex::runs(lines).into_iter().rev().max_by_key(Vec::len).unwrap_or_default();
-    let dump = layout::arrange(fullest);
+    let dump = layout::arrange(fullest)?;
     let names = |platform: &Platform| {
         platform.record.contains_key(PLATFORM_NAME)
             || platform.devices.iter().any(|(_, device)| device.contains_key(NAME))
@@ -60,9 +57,11 @@ fn query(name: &str) -> Option<&'static opencl::Query> {
 
 impl Dump {
     fn into_inventory(self) -> Result<Inventory> {
-        if self.platforms.iter().map(|platform| platform.devices.len()).sum::<usize>() > MAX_DEVICES {
-            fail!(Input, "the output of clinfo lists more than the limit of {MAX_DEVICES} devices");
-        }
+        // Each device copies its platform's properties, so a small file could otherwise fill memory.
+        Inventory::check_counts(
+            self.platforms.len(),
+            self.platforms.iter().map(|platform| platform.devices.len()).sum(),
+        )?;
         let problem = self.shortfall().map(|what| {
             Problem::new(Backend::OpenCl, format_args!("the output of clinfo is cut off or filtered: {what}"))
                 .with_remedy("Send all of it, or the output of `devpick record`")
