@@ -1,7 +1,8 @@
 //! `devpick bench`
 
-use crate::options::{Options, Work};
+use crate::options::{LOOKING, Options, Work};
 use crate::output::{self, BOLD, DIM, GOOD, PLAIN};
+use crate::progress::{Progress, during};
 use crate::table::{Table, cell};
 use devpick::{Auto, Descriptor, Platform, Rating, Result, Selector};
 use devpick_core::fail;
@@ -60,23 +61,25 @@ pub fn execute(options: &Options) -> Result<()> {
 fn measure(options: &Options) -> Result<Vec<Outcome>> {
     let platform = Auto::new();
     let is_native_only = options.device.as_ref().is_some_and(Selector::is_native_only);
-    let inventory = if is_native_only { platform.inventory_without_drivers() } else { platform.inventory() };
+    let inventory =
+        if is_native_only { platform.inventory_without_drivers() } else { during(LOOKING, || platform.inventory()) };
     let is_wanted = |device: &&Descriptor| options.device.as_ref().is_none_or(|wanted| wanted.matches(device));
     let devices: Vec<_> = inventory.devices().filter(|device| device.unusable.is_none()).filter(is_wanted).collect();
     if devices.is_empty() {
         options.picker(platform, &Work::default()).decide()?.device()?;
         fail!(NoDevice, "there is no usable device to measure");
     }
-    let rate = |(index, &device): (usize, &&Descriptor)| {
-        let show =
-            |step: &str| output::progress(&format!("[{}/{}] {}: {step}", index + 1, devices.len(), device.position));
-        let rating = devpick::health::rate(&platform, device, show);
-        output::progress("");
+    let progress = Progress::bar(devices.len(), "Measuring");
+    let rate = |device: &Descriptor| {
+        let rating = devpick::health::rate(&platform, device, |step| {
+            progress.say(&format!("Measuring {}: {step}", device.position))
+        });
+        progress.finish_part();
         let mut device = device.clone();
         device.measured = rating.as_ref().ok().copied();
         (device, rating)
     };
-    Ok(devices.iter().enumerate().map(rate).collect())
+    Ok(devices.into_iter().map(rate).collect())
 }
 
 fn comparison(outcomes: &[Outcome]) -> String {

@@ -1,7 +1,8 @@
 //! `devpick doctor`
 
-use crate::options::{Options, Work};
+use crate::options::{Options, TESTING, Work};
 use crate::output::{self, BAD, DIM, GOOD, PLAIN, WARNING, paint};
+use crate::progress::during;
 use crate::table::{Cell, Table, cell};
 use devpick::health::{self, Checkup, DriverReport, DriverStatus};
 use devpick::{Auto, Descriptor, Inventory, Mock, Result, Selector};
@@ -64,21 +65,14 @@ impl Doctor {
         }
         if selector.is_some_and(Selector::is_native_only) {
             #[cfg(feature = "native")]
-            return Ok((Vec::new(), health::examine(&devpick::Native::new())));
+            return Ok((Vec::new(), during(TESTING, || health::examine(&devpick::Native::new()))));
             #[cfg(not(feature = "native"))]
             fail!(NoDevice, "this devpick was built without the `native` feature");
         }
         let platform = Auto::new();
-        let drivers = with_progress("Trying the drivers...", || platform.drivers());
-        Ok((drivers, with_progress("Testing the devices...", || health::examine(&platform))))
+        let drivers = during("Trying the drivers", || platform.drivers());
+        Ok((drivers, during(TESTING, || health::examine(&platform))))
     }
-}
-
-fn with_progress<T>(message: &str, work: impl FnOnce() -> T) -> T {
-    output::progress(message);
-    let result = work();
-    output::progress("");
-    result
 }
 
 /// `None` if a recording does not say.

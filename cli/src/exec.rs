@@ -9,6 +9,8 @@ use serde_json::json;
 use std::process::{self, Command};
 use std::{env, ffi::OsString, io};
 
+pub const USAGE: &str = "devpick exec [OPTIONS] -- COMMAND...\n       devpick exec [OPTIONS] --print";
+
 pub const EXAMPLES: &str = "\
 Examples:
   devpick exec --device 4090 -- python fit.py
@@ -32,7 +34,7 @@ pub struct Exec {
     #[arg(long)]
     print: bool,
     /// The program and its arguments, which no shell sees
-    #[arg(required_unless_present = "print", trailing_var_arg = true)]
+    #[arg(required_unless_present = "print", trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
 }
 
@@ -84,7 +86,10 @@ fn quote(value: &str) -> String {
 /// Returns only if the command cannot start.
 #[cfg(unix)]
 fn become_command(command: &mut Command) -> io::Error {
-    std::os::unix::process::CommandExt::exec(command)
+    let error = std::os::unix::process::CommandExt::exec(command);
+    // SAFETY: no handler is installed. This undoes what `exec` prepared, so that a closed stderr cannot kill us.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+    error
 }
 
 #[cfg(not(unix))]

@@ -1,10 +1,15 @@
 //! The flags that commands share, and the one place where they become a [`Picker`].
 
+use crate::output;
+use crate::progress::{Progress, during};
 use clap::Args;
 use devpick::{Auto, Context, Decision, Inventory, Kernel, Mock, Needs, Picker, Platform, Result, Selector, files};
 use devpick::{Choice, Verdict, compat::Tool};
-use devpick_core::fail;
-use std::{io, path::PathBuf};
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+pub const LOOKING: &str = "Looking for devices";
+pub const TESTING: &str = "Testing the devices";
 
 #[derive(Args)]
 #[command(next_help_heading = "Shared options")]
@@ -26,15 +31,6 @@ pub struct Options {
     compat: Vec<Tool>,
 }
 
-/// One of the shared flags.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Flag {
-    Device,
-    Json,
-    Inventory,
-    App,
-}
-
 /// What a device is being chosen for.
 #[derive(Default)]
 pub struct Work<'a> {
@@ -45,32 +41,26 @@ pub struct Work<'a> {
 }
 
 impl Options {
-    /// Refuses a flag that `command` would otherwise have to ignore.
-    pub fn allow_only(&self, command: &str, allowed: &[Flag]) -> Result<()> {
-        for (flag, given, name, reason) in [
-            (Flag::Device, self.device.is_some(), "--device", "it chooses no device"),
-            (Flag::Device, !self.compat.is_empty(), "--compat", "it chooses no device"),
-            (Flag::App, self.app.is_some() && !allowed.contains(&Flag::Device), "--app", "it chooses no device"),
-            (Flag::Json, self.json, "--json", "its output has no JSON form"),
-            (Flag::Inventory, self.inventory.is_some(), "--inventory", "it cannot use a recorded machine"),
-        ] {
-            if given && !allowed.contains(&flag) {
-                fail!(Input, "`{command}` does not take {name}: {reason}");
-            }
+    /// Other tools take `0` for the first device.
+    pub fn warn_of_bare_index(&self) {
+        let text = self.device.as_ref().map(Selector::to_string).unwrap_or_default();
+        if let [b'0'..=b'9'] = text.as_bytes() {
+            output::note(format_args!(
+                "`{text}` is sought in names; a position is written as in cuda:{text} or opencl:0.{text}"
+            ));
         }
-        Ok(())
     }
 
     /// The whole machine, real or recorded, whatever selector is in force.
     pub fn inventory(&self) -> Result<Inventory> {
-        Ok(self.recording()?.unwrap_or_else(|| Auto::new().inventory()))
+        Ok(self.recording()?.unwrap_or_else(|| during(LOOKING, || Auto::new().inventory())))
     }
 
     /// Chooses on the real or the recorded machine, and opens nothing.
     pub fn survey(&self, work: &Work) -> Result<(Inventory, Decision)> {
         match self.recording()? {
             Some(inventory) => self.picker(Mock::replay(inventory), work).survey(),
-            None => self.picker(Auto::new(), work).survey(),
+            None => during(LOOKING, || self.picker(Auto::new(), work).survey()),
         }
     }
 
@@ -78,7 +68,7 @@ impl Options {
     pub fn claim(&self, inventory: &Inventory, work: &Work) -> Result<(Decision, devpick::Claim)> {
         match self.inventory {
             Some(_) => self.picker(Mock::replay(inventory.clone()), work).claim(),
-            None => self.picker(Auto::new(), work).claim(),
+            None => during(LOOKING, || self.picker(Auto::new(), work).claim()),
         }
     }
 
@@ -89,17 +79,19 @@ impl Options {
 
     /// The whole machine with the health of every device, so that a replay decides as the machine would.
     pub fn examined_inventory(&self) -> Result<Inventory> {
-        Ok(self.recording()?.unwrap_or_else(|| devpick::health::examine(&Auto::new())))
+        Ok(self.recording()?.unwrap_or_else(|| during(TESTING, || devpick::health::examine(&Auto::new()))))
     }
 
     /// Does a job on the real machine, on one device after another until it succeeds.
     pub fn run<T>(&self, work: &Work, mut job: impl FnMut(&Context) -> Result<T>) -> Result<(T, Context)> {
-        let ((value, context), decision) =
-            self.picker(Auto::new(), work).run(|context| Ok((job(context)?, context.clone())))?;
+        let progress = Progress::spinner(LOOKING);
+        let ((value, context), decision) = self.picker(Auto::new(), work).run(|context| {
+            progress.say(&format!("Running on {}", context.device()));
+            Ok((job(context)?, context.clone()))
+        })?;
+        drop(progress);
         let broken = decision.devices.iter().filter(|device| device.verdict == Verdict::Broken);
-        broken.for_each(|device| {
-            crate::output::note(format_args!("{} ({}) {}", device.name, device.position, device.reason))
-        });
+        broken.for_each(|device| output::note(format_args!("{} ({}) {}", device.name, device.position, device.reason)));
         Ok((value, context))
     }
 
@@ -114,13 +106,19 @@ impl Options {
 
     pub fn recording(&self) -> Result<Option<Inventory>> {
         let read = |path: &PathBuf| match path.to_str() {
-            Some("-") => files::read_inventory(io::stdin().lock()).map_err(|error| error.about("stdin")),
+            Some("-") => {
+                if io::stdin().is_terminal() {
+                    let end = if cfg!(windows) { "Ctrl-Z and Enter" } else { "Ctrl-D" };
+                    output::note(format_args!("paste a recording or the output of clinfo, then press {end}"));
+                }
+                files::read_inventory(io::stdin().lock()).map_err(|error| error.about("stdin"))
+            }
             _ => files::load_inventory(path),
         };
         let inventory = self.inventory.as_ref().map(read).transpose()?;
         // JSON on stdout is read by a script, which would hide a warning that the dump is incomplete.
         let problems = inventory.iter().flat_map(Inventory::problems).filter(|_| self.json);
-        problems.filter(|problem| problem.remedy.is_none()).for_each(crate::output::note);
+        problems.filter(|problem| problem.remedy.is_none()).for_each(output::note);
         Ok(inventory)
     }
 }

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use devpick::{Error, ErrorKind, Problem, Result};
 use devpick_core::text::printable;
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -33,12 +33,10 @@ pub fn print_json(value: &serde_json::Value) -> Result<()> {
     print(&format!("{value:#}\n"))
 }
 
-/// Replaces the line of progress, on a terminal only. An empty message clears it.
-pub fn progress(message: &str) {
-    const WIDTH: usize = 60;
-    if io::stderr().is_terminal() {
-        let _ = write!(io::stderr(), "\r{:WIDTH$.WIDTH$}\r", printable(message).to_string());
-    }
+/// Writes to stderr just as it is.
+pub fn prompt(text: impl Display) {
+    // With stderr gone there is nowhere left to complain.
+    let _ = write!(anstream::stderr(), "{text}");
 }
 
 pub fn note(message: impl Display) {
@@ -50,8 +48,7 @@ pub fn error(message: impl Display) {
 }
 
 fn remark(style: Style, label: &str, message: impl Display) {
-    // With stderr gone there is nowhere left to complain.
-    let _ = writeln!(anstream::stderr(), "{}: {}", paint(style, label), paint(PLAIN, message));
+    prompt(format!("{}: {}\n", paint(style, label), paint(PLAIN, message)));
 }
 
 /// Why drivers or devices are missing, each with its remedy.

@@ -1,5 +1,6 @@
 //! `devpick pick`
 
+use crate::count;
 use crate::kernel_options::KernelOptions;
 use crate::options::{Options, Work};
 use crate::output::{self, BOLD, DIM, GOOD, PLAIN, WARNING, paint};
@@ -8,13 +9,13 @@ use crate::workload_options::WorkloadOptions;
 use clap::Args;
 use devpick::{Decision, Result, Selector, Verdict};
 use serde_json::json;
-use std::path::PathBuf;
+use std::{num::NonZeroUsize, path::PathBuf};
 
 pub const EXAMPLES: &str = "\
 Examples:
   devpick pick --need 'f64,memory>=4GiB'
   devpick pick --kernel fit.wgsl --set LANES=512
-  devpick pick --kernel fit.wgsl --elements 1000000 --bytes-in 4MiB --repeats 50
+  devpick pick --kernel fit.wgsl --elements 1e6 --bytes-in 4MiB --repeats 50
   devpick pick --inventory machine.json --json";
 
 #[derive(Args)]
@@ -26,8 +27,8 @@ pub struct Pick {
     #[arg(long, value_name = "FILE")]
     kernel: Option<PathBuf>,
     /// Choose this many distinct pieces of hardware
-    #[arg(long, value_name = "N")]
-    count: Option<std::num::NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = count::positive::<NonZeroUsize>)]
+    count: Option<NonZeroUsize>,
     #[command(flatten)]
     kernel_options: KernelOptions,
     #[command(flatten)]

@@ -77,10 +77,10 @@ fn checked(selector: Selector, options: &Options) -> Result<Selector> {
 fn ask(mut choices: Vec<Choice>) -> Result<Selector> {
     choices.retain(|choice| choice.obstacle.is_none());
     for (number, choice) in (1..).zip(&choices) {
-        anstream::eprintln!("{} {number}  {}", if choice.is_current { '*' } else { ' ' }, choice.label);
+        output::prompt(format!("{} {number}  {}\n", if choice.is_current { '*' } else { ' ' }, choice.label));
     }
     loop {
-        anstream::eprint!("Use which? [1-{}, or nothing to cancel] ", choices.len());
+        output::prompt(format!("Use which? [1-{}, or nothing to cancel] ", choices.len()));
         let mut answer = String::new();
         io::stdin().read_line(&mut answer).map_err(|error| Error::new(ErrorKind::Input, error))?;
         if answer.trim().is_empty() {

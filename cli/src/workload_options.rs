@@ -1,5 +1,6 @@
 //! The flags that give the size of a job.
 
+use crate::count;
 use clap::Args;
 use devpick::{Kernel, Workload};
 use devpick_core::text::Bytes;
@@ -8,7 +9,7 @@ use devpick_core::text::Bytes;
 #[derive(Args)]
 pub struct WorkloadOptions {
     /// Choose the device that would finish this many invocations soonest
-    #[arg(long, value_name = "N", requires = "kernel")]
+    #[arg(long, value_name = "N", requires = "kernel", value_parser = count::any::<u64>)]
     elements: Option<u64>,
     /// What the job uploads, such as 64MiB
     #[arg(long, value_name = "SIZE", requires = "elements", value_parser = parse_size)]
@@ -17,10 +18,10 @@ pub struct WorkloadOptions {
     #[arg(long, value_name = "SIZE", requires = "elements", value_parser = parse_size)]
     bytes_out: Option<u64>,
     /// How often the kernel is launched
-    #[arg(long, value_name = "N", requires = "elements")]
+    #[arg(long, value_name = "N", requires = "elements", value_parser = count::any::<u64>)]
     repeats: Option<u64>,
     /// How often a loop that depends on data runs
-    #[arg(long, value_name = "N", requires = "elements")]
+    #[arg(long, value_name = "N", requires = "elements", value_parser = count::any::<u32>)]
     loop_trips: Option<u32>,
 }
 

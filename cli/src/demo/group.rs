@@ -2,8 +2,8 @@
 
 use super::model::{Cylinders, LENGTH, RADII, SPREAD};
 use super::{Outcome, POINTS, Precision, q_values, worst_error};
-use crate::options::{Options, Work};
-use crate::{output, table::Table};
+use crate::options::{LOOKING, Options, Work};
+use crate::{output, progress::Progress, table::Table};
 use devpick::{Auto, Contribution, Group, Job, Kernel, Result};
 use devpick_core::fail;
 use serde_json::json;
@@ -11,7 +11,9 @@ use std::time::Instant;
 
 pub fn execute(precision: Precision, options: &Options) -> Result<()> {
     let kernel = Kernel::wgsl(precision.source())?;
+    let progress = Progress::spinner(LOOKING);
     let group = options.picker(Auto::new(), &Work { kernel: Some(&kernel), ..Work::default() }).open_group()?;
+    progress.say("Running on every device");
     let (cylinders, q_values) = (Cylinders::new(SPREAD), q_values());
     let start = Instant::now();
     let (curve, shares) = match precision {
@@ -21,6 +23,7 @@ pub fn execute(precision: Precision, options: &Options) -> Result<()> {
     let (seconds, start) = (start.elapsed().as_secs_f64(), Instant::now());
     let error = worst_error(&curve, &cylinders.curve(&q_values));
     let outcome = Outcome { precision, curve, error, seconds, reference_seconds: start.elapsed().as_secs_f64() };
+    drop(progress);
     let first = &group.contexts()[0];
     if options.json {
         let mut report = outcome.to_json(first);

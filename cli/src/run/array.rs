@@ -1,12 +1,11 @@
 //! One variable's contents on the host.
 
 use super::npy::{self, Header};
-use devpick::{Buffer, Context, Error, ErrorKind, Parameter, Result, Scalar};
+use devpick::{Auto, Buffer, Context, Parameter, Platform, Result, Scalar, files};
 use devpick_core::{fail, text::Bytes};
-use std::io::{self, Read};
-use std::{borrow::Cow, fs, path::Path};
+use std::{borrow::Cow, path::Path};
 
-/// A pipe or a device has no size to check beforehand, and may never end.
+/// A pipe has no size to check beforehand, and may never end.
 const MAX_STREAM_BYTES: u64 = 1 << 30;
 
 pub struct Array {
@@ -28,11 +27,14 @@ impl Array {
         Self { contents: Contents::Zeros(size), header: None, scalar: None }
     }
 
+    pub fn raw(bytes: Vec<u8>) -> Self {
+        Self { contents: Contents::Bytes(bytes), header: None, scalar: None }
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
-        let unreadable = |error| Error::new(ErrorKind::Input, format_args!("cannot read {}: {error}", path.display()));
-        let bytes = read_bytes(path).map_err(unreadable)?;
+        let bytes = files::read_bytes(path, if path.is_file() { largest_file() } else { MAX_STREAM_BYTES })?;
         if !is_npy(path) && !bytes.starts_with(npy::MAGIC) {
-            return Ok(Self { contents: Contents::Bytes(bytes), header: None, scalar: None });
+            return Ok(Self::raw(bytes));
         }
         let (header, bytes) = npy::decode(bytes).map_err(|error| error.about(path.display()))?;
         Ok(Self { contents: Contents::Bytes(bytes), header: Some(header), scalar: None })
@@ -91,13 +93,7 @@ fn is_npy(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
 }
 
-fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    if fs::metadata(path)?.is_file() {
-        return fs::read(path);
-    }
-    let mut bytes = Vec::new();
-    if fs::File::open(path)?.take(MAX_STREAM_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_STREAM_BYTES {
-        return Err(io::Error::other(format!("a stream may hold at most {}", Bytes(MAX_STREAM_BYTES))));
-    }
-    Ok(bytes)
+/// An array is held whole in the host's memory. A build without `native` leaves that to the allocator.
+fn largest_file() -> u64 {
+    Auto::new().inventory_without_drivers().devices().find_map(|host| host.global_memory_bytes).unwrap_or(u64::MAX)
 }

@@ -3,11 +3,12 @@
 mod array;
 mod literal;
 mod npy;
+mod numbers;
 mod variables;
 
 use crate::kernel_options::KernelOptions;
 use crate::options::{Options, Work};
-use crate::{output, table::Table};
+use crate::{count, output, progress::during, table::Table};
 use array::Array;
 use clap::Args;
 use devpick::{Access, Argument, Buffer, Context, Grid, Kernel, Parameter, Result, files};
@@ -18,10 +19,10 @@ use variables::{Bindings, Variables};
 
 pub const EXAMPLES: &str = "\
 A file is a NumPy array (.npy) or raw little-endian bytes. Every variable that the kernel uses, uniforms included,
-needs --in or --zeros.
+needs --in, --value or --zeros.
 
 Examples:
-  devpick run scale.wgsl --groups 16 --in factor=two.bin --in values=x.npy --out values=y.npy
+  devpick run scale.wgsl --groups 16 --value factor=2 --in values=x.npy --out values=y.npy
   devpick run noise.wgsl --groups 64,64 --zeros image=4MiB --out image=image.f32 --repeat 100 --json";
 
 #[derive(Args)]
@@ -37,15 +38,15 @@ pub struct Run {
     #[command(flatten)]
     bindings: Bindings,
     /// Launch this many times on the same buffers, and report the mean time
-    #[arg(long, value_name = "N", default_value = "1")]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = count::positive::<NonZeroU32>)]
     repeat: NonZeroU32,
 }
 
 fn parse_groups(text: &str) -> Result<[u32; 3], &'static str> {
     const EXPECTED: &str = "expected one to three whole numbers from 1 up, such as 64 or 8,8";
     let mut groups = [1; 3];
-    for (axis, count) in text.split(',').enumerate() {
-        *groups.get_mut(axis).ok_or(EXPECTED)? = count.trim().parse::<NonZeroU32>().or(Err(EXPECTED))?.get();
+    for (axis, text) in text.split(',').enumerate() {
+        *groups.get_mut(axis).ok_or(EXPECTED)? = count::positive::<NonZeroU32>(text).or(Err(EXPECTED))?.get();
     }
     Ok(groups)
 }
@@ -54,7 +55,7 @@ impl Run {
     pub fn execute(self, options: &Options) -> Result<()> {
         let kernel = self.kernel_options.load(&self.kernel)?;
         kernel.signature().check_groups(self.groups.map(u64::from))?;
-        let mut variables = self.bindings.load(&kernel)?;
+        let mut variables = during("Reading the files", || self.bindings.load(&kernel))?;
         let ((seconds, results), context) =
             options.run(&work(&kernel, &variables), |context| self.launch(context, &kernel, &variables))?;
         for (name, bytes) in results {
@@ -67,8 +68,11 @@ impl Run {
         report.field("time", format_args!("{mean} per launch, the mean of {launches}"));
         for (name, path) in &self.bindings.outputs {
             let array = &variables[name];
-            files::write_atomically(path, &array.encode_for(path)?)?;
+            during("Writing the files", || files::write_atomically(path, &array.encode_for(path)?))?;
             report.field("wrote", format_args!("{name} to {} ({})", path.display(), Bytes(array.size())));
+        }
+        if self.bindings.outputs.is_empty() {
+            report.field("wrote", "nothing: --out VAR=FILE saves a variable");
         }
         match options.json {
             true => output::print_json(

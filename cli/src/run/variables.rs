@@ -1,6 +1,6 @@
-//! Matches `--in`, `--zeros` and `--out` with a kernel's variables, before any device is opened.
+//! Matches `--in`, `--value`, `--zeros` and `--out` with a kernel's variables, before any device is opened.
 
-use super::array::Array;
+use super::{array::Array, numbers};
 use crate::kernel_options::assignment;
 use clap::Args;
 use devpick::{Kernel, Result};
@@ -16,6 +16,9 @@ pub struct Bindings {
     /// Fill a variable from a file
     #[arg(long = "in", value_name = "VAR=FILE", value_parser = parse_file)]
     inputs: Vec<(String, PathBuf)>,
+    /// Fill a variable with numbers: 2.5, or 1,2,3 for a vector or an array
+    #[arg(long = "value", value_name = "VAR=NUMBERS", value_parser = parse_text)]
+    values: Vec<(String, String)>,
     /// Fill a variable with zeros: a size such as 4096 or 1MiB
     #[arg(long, value_name = "VAR=BYTES", value_parser = parse_size)]
     zeros: Vec<(String, u64)>,
@@ -26,6 +29,10 @@ pub struct Bindings {
 
 fn parse_file(text: &str) -> Result<(String, PathBuf), String> {
     assignment(text).map(|(name, path)| (name, path.into()))
+}
+
+fn parse_text(text: &str) -> Result<(String, String), String> {
+    assignment(text).map(|(name, value)| (name, value.into()))
 }
 
 fn parse_size(text: &str) -> Result<(String, u64), String> {
@@ -39,7 +46,16 @@ impl Bindings {
         self.check_destinations()?;
         let mut variables = Variables::new();
         for (name, path) in &self.inputs {
+            if !path.exists() && path.to_str().is_some_and(|text| text.parse::<f64>().is_ok()) {
+                fail!(Input, "there is no file {0}; did you mean `--value {name}={0}`?", path.display());
+            }
             variables.insert(name.clone(), Array::read(path)?);
+        }
+        for (name, list) in &self.values {
+            let Some(parameter) = kernel.signature().parameters.iter().find(|parameter| parameter.name == *name) else {
+                fail!(Argument, "this entry point does not use `{name}`, so it takes no --value");
+            };
+            variables.insert(name.clone(), Array::raw(numbers::encode(list, parameter)?));
         }
         variables.extend(self.zeros.iter().map(|(name, size)| (name.clone(), Array::zeros(*size))));
         for parameter in &kernel.signature().parameters {
@@ -61,17 +77,24 @@ impl Bindings {
                 _ => format!("Its variables are:{}", declared.iter().map(line).collect::<String>()),
             }
         };
-        let filled = || self.inputs.iter().map(|(name, _)| name).chain(self.zeros.iter().map(|(name, _)| name));
+        let filled = || {
+            let files = self.inputs.iter().map(|(name, _)| name);
+            files.chain(self.values.iter().map(|(name, _)| name)).chain(self.zeros.iter().map(|(name, _)| name))
+        };
         let saved = || self.outputs.iter().map(|(name, _)| name);
         if let Some(name) = filled().chain(saved()).find(|name| !declared.contains(name)) {
             fail!(Argument, "the kernel has no variable `{name}`. {}", listing());
         }
         let mut given = HashSet::new();
         if let Some(name) = filled().find(|name| !given.insert(*name)) {
-            fail!(Argument, "`{name}` is filled more than once by --in and --zeros");
+            fail!(Argument, "`{name}` is filled more than once by --in, --value and --zeros");
         }
         if let Some(name) = used.iter().map(|used| &used.name).chain(saved()).find(|name| !given.contains(name)) {
-            fail!(Argument, "the kernel's `{name}` needs --in {name}=FILE or --zeros {name}=BYTES. {}", listing());
+            fail!(
+                Argument,
+                "the kernel's `{name}` needs --in {name}=FILE, --value {name}=NUMBERS or --zeros {name}=BYTES. {}",
+                listing()
+            );
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use crate::sandbox::{Sandbox, finish, machine};
 use devpick::Inventory;
 use insta::assert_snapshot;
 use serde_json::json;
-use std::{fs::File, io};
+use std::fs::File;
 
 #[test]
 fn list_is_the_default_and_marks_the_choice() {
@@ -101,14 +101,5 @@ fn hostile_text_never_reaches_the_terminal() {
         let text = printed.stdout + &printed.stderr;
         assert!(!text.contains("\x1b[2J") && !text.contains(['\x07', '\u{9b}']), "{text:?}");
         assert_eq!(text.contains("\x1b[0m"), !arguments.contains("--json"), "{arguments}");
-    }
-}
-
-#[test]
-fn a_closed_pipe_is_no_failure() {
-    let sandbox = Sandbox::new();
-    for arguments in ["--inventory machine.json", "--help"] {
-        let (_, writer) = io::pipe().unwrap();
-        assert_eq!(finish(sandbox.command(arguments).stdout(writer), 0).stderr, "");
     }
 }

@@ -38,6 +38,11 @@ fn run_names_what_is_wrong_and_writes_nothing() {
         ("--in values=short.npy", "promises 12 bytes"),
         ("--zeros values=4 --out factor=absent/out.bin", "no folder"),
         ("--zeros values=4 --out factor=./out.bin", "more than once"),
+        ("--in values=2.5", "`--value values=2.5`"),
+        ("--value values=1,x", "cannot hold `x`"),
+        ("--value values=1e39", "cannot hold `1e39`"),
+        ("--zeros values=4 --value spare=1", "does not use `spare`"),
+        ("--zeros values=4 --value factor=1", "more than once"),
         ("--zeros values=4 --repeat 0", "--repeat"),
     ] {
         sandbox
@@ -57,4 +62,18 @@ fn rows_of_three_are_not_taken_for_vec3() {
     sandbox.write("points.wgsl", kernel);
     sandbox.write("points.npy", npy("<f4", "(4, 3)", &[0.0; 12]));
     sandbox.refuses("run points.wgsl --groups 1 --in p=points.npy", "fourth column");
+    sandbox.refuses("run points.wgsl --groups 1 --value p=1,2,3,4", "has padding");
+}
+
+#[test]
+fn typed_numbers_take_the_variables_type() {
+    let sandbox = Sandbox::new();
+    let kernel = "@group(0) @binding(0) var<uniform> step: vec3i;
+                  @group(0) @binding(1) var<storage, read_write> x: array<f32>;
+                  @compute @workgroup_size(1) fn main() { x[1] += f32(step.z); }";
+    sandbox.write("step.wgsl", kernel);
+    sandbox.run("run step.wgsl -d native --groups 1 --value step=1,2,-3 --value x=1,.5 --out x=x.npy", 0);
+    assert_eq!(sandbox.read("x.npy"), npy("<f4", "(2,)", &[1.0, -2.5]));
+    sandbox.refuses("run step.wgsl --groups 1 --value step=1,2,0.5 --zeros x=8", "cannot hold `0.5`");
+    sandbox.refuses("run step.wgsl --groups 1 --value step=1,2 --zeros x=8", "takes 12 bytes");
 }

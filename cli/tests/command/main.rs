@@ -3,10 +3,16 @@
 mod bench;
 mod choosing;
 mod exec;
+mod help;
 mod kernels;
+#[cfg(unix)]
+mod limits;
 mod native;
 mod on_device;
+mod pipes;
 mod recording;
 mod sandbox;
 mod saving;
 mod sharing;
+#[cfg(target_os = "linux")]
+mod terminal;
