@@ -76,6 +76,7 @@ impl Shader {
         let doubles = Doubles::wanted_by(written);
         let listing = Listing { text: doubles.appended_to(written), path };
         let mut module = listing.parse(written)?;
+        limits::check_types(&module).map_err(|refusal| listing.refuse(refusal))?;
         crate::returns::complete(&mut module);
         listing.validate(&module)?;
         bind_immediates(&mut module);
@@ -99,16 +100,16 @@ impl Shader {
     }
 
     pub(crate) fn lower_here(&self, subgroups: Subgroups) -> Result<ir::Program> {
-        let refuse = |refusal: Refusal| {
-            let span = refusal.span;
-            let refusal = WithSpan::new(refusal).with_span(span, "");
-            rendered(&refusal.emit_to_string_with_path(&self.listing.text, &self.listing.path))
-        };
-        lower::lower(self, subgroups).and_then(passes::run).map_err(refuse)
+        lower::lower(self, subgroups).and_then(passes::run).map_err(|refusal| self.listing.refuse(refusal))
     }
 }
 
 impl Listing {
+    fn refuse(&self, refusal: Refusal) -> Error {
+        let span = refusal.span;
+        rendered(&WithSpan::new(refusal).with_span(span, "").emit_to_string_with_path(&self.text, &self.path))
+    }
+
     /// `written` is the user's part of the text.
     fn parse(&self, written: &str) -> Result<Module> {
         naga::front::wgsl::parse_str(&self.text).map_err(|error| {

@@ -1,11 +1,19 @@
 //! Bounds on a kernel's size, so that no source can exhaust the stack, the memory or the user's patience.
 
+mod expansion;
+mod types;
+
+pub use types::check as check_types;
+
 use devpick_core::text::Bytes;
 use devpick_core::{Error, ErrorKind, Result, fail};
 
 const MAX_SOURCE_BYTES: usize = 1 << 20;
 /// Brackets, `else if` arms and calls. C compilers stop at 256.
 pub const MAX_NESTING: usize = 127;
+const MAX_WORD_BYTES: usize = 255;
+/// At module scope. naga's work grows with their square.
+const MAX_DECLARATIONS: usize = 4096;
 const MAX_OPERATORS_PER_EXPRESSION: usize = 2048;
 /// Operations once every call is inlined.
 pub const MAX_OPERATIONS: usize = 250_000;
@@ -17,12 +25,7 @@ pub const MAX_WORKGROUP_INVOCATIONS: u64 = 1 << 14;
 /// Refuses what naga, which recurses on it, could not survive.
 pub fn check_text(text: &str) -> Result<()> {
     if text.len() > MAX_SOURCE_BYTES {
-        fail!(
-            Kernel,
-            "the source has {}, and the limit is {}",
-            Bytes(text.len() as u64),
-            Bytes(MAX_SOURCE_BYTES as u64)
-        );
+        fail!(Kernel, "the source is larger than the limit of {}", Bytes(MAX_SOURCE_BYTES as u64));
     }
     #[derive(Default)]
     struct Level {
@@ -30,7 +33,7 @@ pub fn check_text(text: &str) -> Result<()> {
         else_arms: usize,
     }
     let mut levels = vec![Level::default()];
-    let mut after_else = false;
+    let (mut after_else, mut declarations) = (false, 0);
     for (line, token) in tokens(text) {
         let depth = levels.len();
         let level = &mut levels[depth - 1];
@@ -41,11 +44,18 @@ pub fn check_text(text: &str) -> Result<()> {
             }
             ")" | "]" | "}" if depth > 1 => levels.truncate(depth - 1),
             ";" | "," => level.operators = 0,
+            "fn" | "var" | "const" | "override" | "struct" | "alias" if depth == 1 => declarations += 1,
             "if" => level.else_arms = if after_else { level.else_arms + 1 } else { 0 },
             _ if token.starts_with(|c: char| c.is_ascii_punctuation() && c != '_') => level.operators += 1,
             _ => {}
         }
         after_else = token == "else";
+        if token.len() > MAX_WORD_BYTES {
+            fail!(Kernel, "line {line}: a name or a number is longer than the limit of {MAX_WORD_BYTES} bytes");
+        }
+        if declarations > MAX_DECLARATIONS {
+            fail!(Kernel, "line {line}: the module has more declarations than the limit of {MAX_DECLARATIONS}");
+        }
         if levels.len() + levels.iter().map(|level| level.else_arms).sum::<usize>() > MAX_NESTING {
             fail!(Kernel, "line {line}: brackets and `else if` arms nest deeper than the limit of {MAX_NESTING}");
         }
@@ -56,7 +66,7 @@ pub fn check_text(text: &str) -> Result<()> {
             );
         }
     }
-    Ok(())
+    expansion::check(text)
 }
 
 /// The words and single punctuation marks outside comments, each with its line number.
