@@ -3,10 +3,11 @@
 use super::host::{self, Host};
 use super::loader::Loader;
 use crate::digest::digest;
-use devpick_core::Backend;
+use devpick_core::{Backend, backend::lock};
 use devpick_host::environment::affects_drivers;
 use std::fmt::{Debug, Write};
-use std::{fs, path::Path};
+use std::time::{Duration, Instant};
+use std::{collections::BTreeMap, ffi::OsString, fs, path::Path, sync::Mutex};
 
 /// The host's identity, and the versions of what runs in its kernel.
 const SYSTEM_FILES: &[&str] = &["/etc/machine-id", "/proc/sys/kernel/osrelease", "/sys/module/nvidia/version"];
@@ -18,8 +19,19 @@ const STAMPED: &[&str] = if cfg!(windows) {
     &[host::LINKER_CACHE, "/System/Library/CoreServices/SystemVersion.plist"]
 };
 
+/// One choice asks several times, and each answer takes some hundreds of system calls.
+const GOOD_FOR: Duration = Duration::from_millis(100);
+
+type Variables = BTreeMap<OsString, OsString>;
+
 pub(crate) fn fingerprint() -> String {
-    of(&Host::current())
+    static LATEST: Mutex<Option<(Instant, Variables, String)>> = Mutex::new(None);
+    let host = Host::current();
+    let mut latest = lock(&LATEST);
+    let recent =
+        latest.take().filter(|(taken, variables, _)| taken.elapsed() < GOOD_FOR && *variables == host.variables);
+    let (.., digest) = latest.insert(recent.unwrap_or_else(|| (Instant::now(), host.variables.clone(), of(&host))));
+    digest.clone()
 }
 
 pub(super) fn of(host: &Host) -> String {
