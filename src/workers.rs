@@ -1,10 +1,10 @@
 //! Where worker processes come from.
 
 use crate::{Backend, Error, ErrorKind, Result};
-use devpick_host::environment::path_variable;
+use devpick_host::environment::{driver_list, path_variable};
 use devpick_isolate::Worker;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{ffi::OsString, sync::OnceLock, time::Duration};
+use std::time::Duration;
 
 pub(crate) const DEFAULT_DEADLINE: Duration = Duration::from_secs(10);
 
@@ -36,22 +36,7 @@ pub(crate) fn is_initialised() -> bool {
 
 pub(crate) fn worker(backend: Backend) -> Option<Worker> {
     let helper = || Some(Worker::helper(path_variable("DEVPICK_WORKER")?, backend.as_str()));
-    Some(Worker::own(backend.as_str()).or_else(helper)?.env(DRIVER_LIST, driver_list().as_deref()))
-}
-
-pub(crate) const DRIVER_LIST: &str = "OCL_ICD_FILENAMES";
-
-/// The variable as it was set. Khronos's loader splits it in place, which leaves only the first driver in our
-/// environment, for workers to inherit and for the cache's key.
-pub(crate) fn driver_list() -> Option<OsString> {
-    static FIRST_SEEN: OnceLock<Option<OsString>> = OnceLock::new();
-    let now = std::env::var_os(DRIVER_LIST);
-    restored(FIRST_SEEN.get_or_init(|| now.clone()).clone(), now)
-}
-
-fn restored(first_seen: Option<OsString>, now: Option<OsString>) -> Option<OsString> {
-    let first_entry = first_seen.as_ref().and_then(|list| std::env::split_paths(list).next());
-    if now.is_some() && first_entry.map(OsString::from) == now { first_seen } else { now }
+    Worker::own(backend.as_str()).or_else(helper)
 }
 
 /// How long a driver may take over listing its devices, or over one step of a health check.
@@ -63,17 +48,5 @@ pub(crate) fn deadline() -> Result<Duration> {
         text => text.parse().ok().and_then(devpick_core::config::seconds).ok_or_else(|| {
             Error::new(ErrorKind::Input, format_args!("{VARIABLE} is `{text}`, and should be a number of seconds"))
         }),
-    }
-}
-
-#[cfg(all(test, unix))]
-mod tests {
-    #[test]
-    fn only_a_list_that_the_loader_cut_short_is_restored() {
-        let restored = |now: Option<&str>| super::restored(Some("a.so:b.so".into()), now.map(Into::into));
-        assert_eq!(
-            [Some("a.so"), Some("b.so"), None].map(restored),
-            [Some("a.so:b.so".into()), Some("b.so".into()), None]
-        );
     }
 }

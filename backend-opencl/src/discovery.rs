@@ -74,6 +74,8 @@ fn problem(message: impl std::fmt::Display) -> Problem {
 }
 
 fn platforms() -> Result<Vec<cl_platform_id>, Problem> {
+    // Noted before the loader can cut it short.
+    devpick_host::environment::driver_list();
     if let Err(error) = cl3::load_library() {
         let remedy = format!("{REMEDY}. OPENCL_DYLIB_PATH names a loader in an unusual place");
         return Err(problem(format_args!("the OpenCL library cannot be loaded ({error})")).with_remedy(&remedy));

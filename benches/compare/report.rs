@@ -48,13 +48,16 @@ pub struct Figure {
     median: f64,
     /// The interquartile range, as a fraction of the median.
     spread: f64,
+    /// In the order of the rounds.
+    samples: Vec<f64>,
 }
 
 impl Figure {
-    fn of(mut samples: Vec<f64>) -> Self {
-        samples.sort_by(f64::total_cmp);
-        let [low, median, high] = [1, 2, 3].map(|quarter| samples[samples.len() * quarter / 4]);
-        Self { median, spread: (high - low) / median }
+    fn of(samples: Vec<f64>) -> Self {
+        let mut sorted = samples.clone();
+        sorted.sort_by(f64::total_cmp);
+        let [low, median, high] = [1, 2, 3].map(|quarter| sorted[samples.len() * quarter / 4]);
+        Self { median, spread: (high - low) / median, samples }
     }
 }
 

@@ -4,6 +4,7 @@ use crate::call::{Activity, Call};
 use crate::{IsolatedDevice, connection::Connection, message::Request, os, serve};
 use devpick_core::backend::Isolation;
 use devpick_core::{Descriptor, Inventory, Result};
+use devpick_host::environment::{DRIVER_LIST, driver_list};
 use std::ffi::{OsStr, OsString};
 use std::{env, path::PathBuf, process::Command, time::Duration};
 
@@ -115,7 +116,7 @@ impl Worker {
 
     pub(crate) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(&self.arguments);
+        command.args(&self.arguments).envs(driver_list().map(|list| (DRIVER_LIST, list)));
         for (name, value) in &self.variables {
             match value {
                 Some(value) => command.env(name, value),

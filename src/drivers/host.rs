@@ -1,5 +1,6 @@
 //! The machine as a loader sees it: variables, directories, libraries and device nodes.
 
+use devpick_host::environment::{DRIVER_LIST, driver_list};
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -17,7 +18,7 @@ pub struct Host {
 
 impl Host {
     pub fn current() -> Self {
-        let drivers = crate::workers::driver_list().map(|list| (crate::workers::DRIVER_LIST.into(), list));
+        let drivers = driver_list().map(|list| (DRIVER_LIST.into(), list));
         Self::with(std::env::vars_os().chain(drivers))
     }
 
