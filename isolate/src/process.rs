@@ -15,7 +15,9 @@ use std::{path::Path, thread};
 const TAIL: usize = 400;
 /// The longest time between two looks at a worker.
 const TICK: Duration = Duration::from_millis(100);
-/// How long to wait for a killed worker, which may be stuck in the kernel, and for its last words.
+/// How long to wait for a killed worker, which a busy machine is slow to end, and which may be stuck in the kernel.
+const DYING: Duration = Duration::from_secs(2);
+/// How long to wait for its last words.
 const GRACE: Duration = Duration::from_millis(250);
 const MOMENT: Duration = Duration::from_millis(1);
 
@@ -162,12 +164,10 @@ impl Process {
         let cause = self.watch(&mut child);
         let call = self.activity().map(|activity| activity.call);
         os::kill(&mut child);
-        // Nobody reads the last words of a worker that was merely dismissed.
-        let is_over = |child: &mut Child| {
-            os::has_ended(child) && (cause == Cause::Dismissed || self.open_outputs.load(SeqCst) == 0)
-        };
         let killed = Instant::now();
-        while !is_over(&mut child) && killed.elapsed() < GRACE {
+        // Nobody reads the last words of a worker that was merely dismissed.
+        let may_speak = || cause != Cause::Dismissed && self.open_outputs.load(SeqCst) > 0 && killed.elapsed() < GRACE;
+        while may_speak() || !os::has_ended(&mut child) && killed.elapsed() < DYING {
             self.supervisor.wait(MOMENT);
         }
         let status = child.try_wait().ok().flatten();
