@@ -2,7 +2,7 @@
 
 use crate::workload::{self, Sizes, Workload};
 use crate::{Result, raw::Raw, report::Outcome, transfer::Direction};
-use devpick::Context;
+use devpick::{Class, Context};
 use std::time::{Duration, Instant};
 
 const ROUNDS: usize = 21;
@@ -11,6 +11,8 @@ const FEWEST_ROUNDS: usize = 5;
 const TIME_PER_MEASUREMENT: Duration = Duration::from_secs(2);
 /// Long enough to hide the cost of waiting.
 const SECONDS_PER_BATCH: f64 = 0.025;
+/// Under Vulkan a card slows its clock while data is prepared, and takes up to this long at work to raise it again.
+const CLOCK_RAMP: Duration = Duration::from_millis(1200);
 pub const QUEUED_LAUNCHES: usize = 1_000;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -112,6 +114,10 @@ impl<R: Raw> Pair<R> {
 
     fn throughput(&self, workload: &Workload) -> Result<Outcome> {
         let (mut ours, theirs) = self.load(workload)?;
+        let start = Instant::now();
+        while self.devpick.device().class == Class::Discrete && start.elapsed() < CLOCK_RAMP {
+            ours.run(8)?;
+        }
         let once = seconds(|| ours.run(1))?;
         let launches = ((SECONDS_PER_BATCH / once) as usize).clamp(1, QUEUED_LAUNCHES);
         let times = take_turns(|| ours.run(launches), theirs.map(|mut theirs| move || theirs.run(launches)))?;
