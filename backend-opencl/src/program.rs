@@ -92,13 +92,14 @@ impl Function {
     ) -> Outcome {
         let local = self.spec.signature.workgroup_size.map(|size| size as usize);
         let global = [0, 1, 2].map(|axis| local[axis].saturating_mul(launch.groups[axis] as usize));
+        let axes = global.iter().rposition(|&size| size > 1).map_or(1, |last| last as u32 + 1);
         let mut slots = lock(&self.slots);
         for (index, slot) in (0..).zip(slots.iter_mut()) {
             self.bind(context, index, slot, launch.arguments)?;
         }
         let (kernel, global, local) = (self.built.kernel.raw(), global.as_ptr(), local.as_ptr());
         // SAFETY: every argument is set and has been checked, and both sizes have three dimensions.
-        unsafe { call!(clEnqueueNDRangeKernel(queue, kernel, 3, null(), global, local, 0, null(), event)) }
+        unsafe { call!(clEnqueueNDRangeKernel(queue, kernel, axes, null(), global, local, 0, null(), event)) }
     }
 
     #[inline]
