@@ -74,7 +74,12 @@ impl WgpuProgram {
     }
 }
 
+/// wgpu runs naga on the calling thread, whose stack may be too small for a deeply nested kernel.
 fn build(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipeline> {
+    devpick_wgsl::with_deep_stack(|| build_here(gpu, kernel, variant))
+}
+
+fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipeline> {
     let (module, conditions) = shader::prepare(kernel.wgsl()?, variant)?;
     let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
     let checks =

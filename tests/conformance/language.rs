@@ -9,6 +9,14 @@ fn table(source: &str) -> Table<u32> {
     table
 }
 
+pub fn deep_nesting<P: Platform>(context: &Context<P>) -> Outcome {
+    const DEPTH: usize = 100;
+    let (opening, closing) = ("{ sum += a; ".repeat(DEPTH), "}".repeat(DEPTH));
+    let mut table = table(&format!("fn deep(a: u32) -> u32 {{ var sum = 0u; {opening}{closing} return sum; }}"));
+    table.check("deep(a)", |a, _, _| a * DEPTH as u32);
+    table.run(context)
+}
+
 pub fn control_flow<P: Platform>(context: &Context<P>) -> Outcome {
     let mut table = table(include_str!("kernels/control_flow.wgsl"));
     table.check("collatz(a + b)", |a, b, _| {

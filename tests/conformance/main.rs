@@ -57,7 +57,7 @@ fn all_tests<P: Platform>() -> Vec<Test<P>> {
         hand_written: alone tuned build_log;
         doubles: accuracy special_values own_names cylinders;
         matrices: products square;
-        language: control_flow values names endings immediates;
+        language: control_flow deep_nesting values names endings immediates;
         halves: arithmetic layout;
         wide: integers atomics float_atomics;
         algorithms: bitonic_sort radix_sort prefix_scan fft n_body stencil histogram;

@@ -18,6 +18,7 @@ mod reflect;
 mod returns;
 mod shader;
 
+pub use limits::with_deep_stack;
 pub use passes::uniformity;
 pub use shader::Shader;
 
