@@ -28,6 +28,7 @@ struct Source {
 
 pub fn run() -> Result<()> {
     for prepare in [from_packages, from_git] {
+        remove_own_builds()?;
         let folder = tempfile::tempdir()?;
         let folder = folder.path();
         let source = prepare(folder)?;
@@ -37,6 +38,12 @@ pub fn run() -> Result<()> {
         println!("ok from {}: the README's example printed {printed}", source.name);
     }
     Ok(())
+}
+
+/// Cargo would take an earlier run's builds for current: it sees the same versions, and no newer file.
+fn remove_own_builds() -> Result<()> {
+    let packages = cargo::packages()?.into_iter().map(|package| format!("--package={}", package.name));
+    output(cargo_in(cargo::root(), "clean").arg("--quiet").args(packages)).map(drop)
 }
 
 /// Unpacks every package, and has those stand in for the registry's under `folder`.
@@ -63,8 +70,7 @@ fn from_packages(folder: &Path) -> Result<Source> {
 }
 
 fn unpack(folder: &Path, Package { name, version, .. }: &Package) -> Result<PathBuf> {
-    // With `-m` the files are new, so Cargo cannot take an earlier run's build for theirs.
-    output(Command::new("tar").current_dir(folder).arg("-xmzf").arg(format!("package/{name}-{version}.crate")))?;
+    output(Command::new("tar").current_dir(folder).arg("-xzf").arg(format!("package/{name}-{version}.crate")))?;
     let unpacked = folder.join(format!("{name}-{version}"));
     for file in ["LICENSE-APACHE", "LICENSE-MIT", "README.md"] {
         let packaged = fs::read(unpacked.join(file)).with_context(|| format!("{name} is packaged without {file}"))?;
