@@ -152,10 +152,13 @@ impl Stream {
 
     pub fn finish(&mut self, gpu: &Gpu) -> Result<()> {
         self.flush(gpu)?;
-        gpu.wait(None)?;
+        gpu.wait(None).map(|()| self.note_finished())
+    }
+
+    /// The last submission has been waited for.
+    pub fn note_finished(&mut self) {
         self.in_flight.clear();
         self.retired_bytes = 0;
-        Ok(())
     }
 
     /// Lets go of an allocation, which wgpu frees once the work that uses it is done.

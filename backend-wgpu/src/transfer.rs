@@ -55,7 +55,8 @@ impl Transfer<'_> {
             head.copy_from_slice(&word[skipped..][..head.len()]);
         }
         staging::download(chunks, offset + head.len(), rest)?;
-        self.stream.finish(self.gpu)
+        self.stream.note_finished();
+        Ok(())
     }
 
     /// Whole words are copied on the device. Parts of words, and bytes that shift within theirs, pass through the host.

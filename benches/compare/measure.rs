@@ -2,7 +2,7 @@
 
 use crate::workload::{self, Sizes, Workload};
 use crate::{Result, raw::Raw, report::Outcome, transfer::Direction};
-use devpick::{Class, Context};
+use devpick::{Backend, Class, Context, Descriptor};
 use std::time::{Duration, Instant};
 
 const ROUNDS: usize = 21;
@@ -115,7 +115,8 @@ impl<R: Raw> Pair<R> {
     fn throughput(&self, workload: &Workload) -> Result<Outcome> {
         let (mut ours, theirs) = self.load(workload)?;
         let start = Instant::now();
-        while self.devpick.device().class == Class::Discrete && start.elapsed() < CLOCK_RAMP {
+        let Descriptor { backend, class, .. } = *self.devpick.device();
+        while (backend, class) == (Backend::Wgpu, Class::Discrete) && start.elapsed() < CLOCK_RAMP {
             ours.run(8)?;
         }
         let once = seconds(|| ours.run(1))?;
