@@ -54,6 +54,16 @@ impl Shader {
         })
     }
 
+    /// Whether a read may see workgroup memory that the kernel has not written.
+    pub fn needs_zeroing(&self) -> Result<bool> {
+        if !self.module.global_variables.iter().any(|(_, global)| global.space == naga::AddressSpace::WorkGroup) {
+            return Ok(false);
+        }
+        // What is proved for subgroups of our size need not hold for a driver's.
+        let lowered = || limits::with_deep_stack(|| self.lower_here(Subgroups::Emulated));
+        Ok(crate::reflect::uses_subgroups(&self.module) || lowered()?.zeroes_workgroup_memory)
+    }
+
     /// The variable behind each parameter of the signature.
     pub fn resources(&self) -> &[Handle<GlobalVariable>] {
         &self.resources

@@ -12,9 +12,7 @@ pub use loops::Condition;
 use builder::{Builder, Value};
 use devpick_core::{Result, kernel::Source};
 use smallvec::SmallVec;
-use wgpu::naga::{
-    AddressSpace, Binding, Expression, Handle, Module, ResourceBinding, Span, Statement, Type, TypeInner,
-};
+use wgpu::naga::{Binding, Expression, Handle, Module, ResourceBinding, Span, Statement, Type, TypeInner};
 
 /// What a launch needs of its pipeline beyond the kernel as written.
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
@@ -29,7 +27,7 @@ pub struct Variant {
 /// The module to compile, with parameter `n` at binding `n` of group 0, and what ensures that its loops end.
 pub fn prepare(source: &Source, variant: &Variant) -> Result<(Module, Option<Vec<Condition>>)> {
     let shader = devpick_wgsl::Shader::parse(source)?;
-    let resources = shader.resources().to_vec();
+    let (resources, needs_zeroing) = (shader.resources().to_vec(), shader.needs_zeroing()?);
     let mut module = shader.into_module();
     for (&resource, binding) in resources.iter().zip(0..) {
         module.global_variables[resource].binding = Some(ResourceBinding { group: 0, binding });
@@ -39,16 +37,14 @@ pub fn prepare(source: &Source, variant: &Variant) -> Result<(Module, Option<Vec
     for &(parameter, surplus) in &variant.surplus {
         length::shorten(&mut module, resources[parameter], surplus);
     }
-    if variant.fold.is_some()
-        || module.global_variables.iter().any(|(_, global)| global.space == AddressSpace::WorkGroup)
-    {
-        wrap_entry_point(&mut module, variant.fold, resources.len() as u32)?;
+    if variant.fold.is_some() || needs_zeroing {
+        wrap_entry_point(&mut module, variant.fold, needs_zeroing, resources.len() as u32)?;
     }
     Ok((module, conditions))
 }
 
 /// Makes the entry point an ordinary function, called by one that finds its place in the grid and zeroes memory.
-fn wrap_entry_point(module: &mut Module, fold: Option<Fold>, free_binding: u32) -> Result<()> {
+fn wrap_entry_point(module: &mut Module, fold: Option<Fold>, zeroes: bool, free_binding: u32) -> Result<()> {
     let mut original = std::mem::take(&mut module.entry_points[0].function);
     let inputs: Vec<_> = original.arguments.iter_mut().map(|input| (input.ty, input.binding.take())).collect();
     let name = original.name.replace("kernel_body".into());
@@ -58,7 +54,9 @@ fn wrap_entry_point(module: &mut Module, fold: Option<Fold>, free_binding: u32) 
     if let Some(fold) = fold {
         fold.unfold(&mut builder, free_binding);
     }
-    zero::workgroup_memory(&mut builder)?;
+    if zeroes {
+        zero::workgroup_memory(&mut builder)?;
+    }
     let arguments = inputs.into_iter().map(|(ty, binding)| input(&mut builder, ty, binding)).collect();
     builder.push(Statement::Call { function, arguments, result: None });
     module.entry_points[0].function = builder.finish(None);
@@ -82,6 +80,24 @@ fn input(builder: &mut Builder, ty: Handle<Type>, binding: Option<Binding>) -> V
 mod tests {
     use super::*;
     use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
+
+    #[test]
+    fn workgroup_memory_is_zeroed_unless_it_is_filled_first() {
+        let is_wrapped = |fill: &str| {
+            let source = Source::new(format!(
+                "var<workgroup> tile: array<u32, 8>;
+                @group(0) @binding(0) var<storage, read_write> out: array<u32>;
+                @compute @workgroup_size(8) fn main(@builtin(local_invocation_index) lane: u32) {{
+                    {fill} workgroupBarrier(); out[lane] = tile[7u - lane];
+                }}"
+            ));
+            !prepare(&source, &Variant::default()).unwrap().0.functions.is_empty()
+        };
+        assert!(!is_wrapped("tile[lane] = lane;"));
+        assert!(
+            is_wrapped("") && is_wrapped("tile[lane / 2u] = lane;") && is_wrapped("tile[lane] = subgroupAdd(lane);")
+        );
+    }
 
     #[test]
     fn every_variant_of_a_demanding_kernel_is_valid() {

@@ -123,6 +123,8 @@ pub struct Program {
     /// The code.
     pub body: Block,
     pub(crate) labels: usize,
+    /// Whether the body starts by zeroing workgroup memory, because a read could see it.
+    pub(crate) zeroes_workgroup_memory: bool,
 }
 
 /// How a value comes about.

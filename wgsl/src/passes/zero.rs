@@ -16,6 +16,7 @@ pub fn workgroup_memory(mut program: Program, may_diverge: bool) -> Program {
     if regions.is_empty() {
         return program;
     }
+    program.zeroes_workgroup_memory = true;
     let cells = program.cells();
     let body = std::mem::take(&mut program.body);
     let builder = Builder::new(program);
