@@ -29,7 +29,7 @@ impl Slots {
 
 impl NativeProgram {
     pub(crate) fn compile(spec: &Arc<KernelSpec>) -> Result<Self> {
-        let code = codegen::compile(&devpick_wgsl::Shader::lower(spec.wgsl()?)?)?;
+        let code = codegen::compile(&devpick_wgsl::Lowered::of(spec)?.program)?;
         Ok(Self { spec: Arc::clone(spec), code, pace: Pace::default() })
     }
 

@@ -14,6 +14,9 @@ const REMEDY: &str = if cfg!(target_vendor = "apple") {
     "Install the Vulkan loader and a driver: libvulkan1 and mesa-vulkan-drivers on Debian and Ubuntu, or NVIDIA's driver"
 };
 
+/// The blocks that buffers are cut from start small and grow. By default wgpu takes 192 MiB for the first few bytes.
+const BLOCK_BYTES: std::ops::Range<u64> = 16 << 20..256 << 20;
+
 /// Drivers crash when instances or devices are made and destroyed at once, so all of that happens under this lock.
 /// The instance is never dropped, as they also crash when unloaded at exit.
 pub(crate) fn creation_lock() -> MutexGuard<'static, Option<wgpu::Instance>> {
@@ -140,6 +143,7 @@ impl Device for WgpuDevice {
             label: Some("devpick"),
             required_features: self.adapter.features() & (COMPUTE_FEATURES | wgpu::Features::PIPELINE_CACHE),
             required_limits: self.adapter.limits(),
+            memory_hints: wgpu::MemoryHints::Manual { suballocated_device_memory_block_size: BLOCK_BYTES },
             ..Default::default()
         };
         let _creating = creation_lock();

@@ -80,7 +80,7 @@ fn build(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipeline> 
 }
 
 fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipeline> {
-    let (module, conditions) = shader::prepare(kernel.wgsl()?, variant)?;
+    let (module, conditions) = shader::prepare(kernel, variant)?;
     let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
     let checks =
         wgpu::ShaderRuntimeChecks { force_loop_bounding: conditions.is_none(), ..wgpu::ShaderRuntimeChecks::checked() };

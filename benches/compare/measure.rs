@@ -161,7 +161,10 @@ pub struct Loaded<'a, R: Raw> {
 
 impl<'a, R: Raw> Loaded<'a, R> {
     pub fn checked(side: &'a R, workload: &Workload) -> Result<Self> {
-        let mut job = side.load(workload)?;
+        Self::check(side, side.load(workload)?, workload)
+    }
+
+    pub fn check(side: &'a R, mut job: R::Job, workload: &Workload) -> Result<Self> {
         let mut output = vec![f32::NAN; workload.output.len()];
         side.run(&mut job, 1)?;
         side.download(&mut job, &mut output)?;
@@ -183,7 +186,12 @@ fn seconds(work: impl FnOnce() -> Result) -> Result<f64> {
 }
 
 /// The seconds that each side took in each round, after one round of warming up. They alternate in going first.
-pub fn take_turns(
+pub fn take_turns(ours: impl FnMut() -> Result, theirs: Option<impl FnMut() -> Result>) -> Result<[Vec<f64>; 2]> {
+    take_turns_within(TIME_PER_MEASUREMENT, ours, theirs)
+}
+
+pub fn take_turns_within(
+    time: Duration,
     mut ours: impl FnMut() -> Result,
     mut theirs: Option<impl FnMut() -> Result>,
 ) -> Result<[Vec<f64>; 2]> {
@@ -193,7 +201,7 @@ pub fn take_turns(
     }
     sides.iter_mut().try_for_each(|side| side())?;
     let (start, mut times) = (Instant::now(), [Vec::new(), Vec::new()]);
-    for round in (0..ROUNDS).take_while(|&round| round < FEWEST_ROUNDS || start.elapsed() < TIME_PER_MEASUREMENT) {
+    for round in (0..ROUNDS).take_while(|&round| round < FEWEST_ROUNDS || start.elapsed() < time) {
         for turn in 0..sides.len() {
             let side = (round + turn) % sides.len();
             times[side].push(seconds(&mut sides[side])?);

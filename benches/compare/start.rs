@@ -1,11 +1,15 @@
 //! The life of a small program, from the moment it is started to its first result.
 
-use crate::measure::{Loaded, take_turns};
+use crate::measure::{Loaded, take_turns_within};
 use crate::raw::{Raw, RawCuda, RawOpenCl, RawWgpu};
-use crate::{Result, fit::ENVIRONMENT, report::Outcome, workload};
+use crate::{Result, fit::ENVIRONMENT, report::Outcome, subject::Job, workload};
 use devpick::{Auto, Backend, Kernel, Picker, Position, Selector};
+use std::io::Read;
 use std::process::{Command, Stdio};
-use std::{io::Read, time::Instant};
+use std::time::{Duration, Instant};
+
+/// A driver's start varies too much for a few rounds to tell.
+const TIME_ALLOWED: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum Side {
@@ -19,8 +23,9 @@ pub fn serve(side: Side, device: &Selector) -> Result {
     let position: Position = device.to_string().parse()?;
     match (side, position.backend) {
         (Side::Devpick, _) => {
-            let picker = Picker::new(Auto::new()).kernel(&Kernel::wgsl(&workload.wgsl)?);
-            answer(&picker.device(device.clone()).open()?, &workload)
+            let kernel = Kernel::wgsl(&workload.wgsl)?;
+            let context = Picker::new(Auto::new()).kernel(&kernel).device(device.clone()).open()?;
+            Loaded::check(&context, Job::new(&context, &kernel, &workload)?, &workload).map(|_| println!())
         }
         (Side::Raw, Backend::Cuda) => answer(&RawCuda::open(position)?, &workload),
         (Side::Raw, Backend::OpenCl) => answer(&RawOpenCl::open(position)?, &workload),
@@ -36,7 +41,8 @@ fn answer(side: &impl Raw, workload: &workload::Workload) -> Result {
 pub fn measure(device: Position) -> Result<Outcome> {
     let [mut ours, mut theirs] = [Vec::new(), Vec::new()];
     let raw = || in_child(Side::Raw, device).map(|time| theirs.push(time));
-    take_turns(
+    take_turns_within(
+        TIME_ALLOWED,
         || in_child(Side::Devpick, device).map(|time| ours.push(time)),
         (device.backend != Backend::Native).then_some(raw),
     )?;

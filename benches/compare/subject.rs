@@ -11,17 +11,23 @@ pub struct Job<P: Platform> {
     grid: Grid,
 }
 
+impl<P: Platform> Job<P> {
+    pub fn new(context: &Context<P>, kernel: &Kernel, workload: &Workload) -> Result<Self> {
+        Ok(Self {
+            program: context.compile(kernel)?,
+            uniform: workload.uniform.clone(),
+            inputs: workload.inputs.iter().map(|data| context.upload(data)).collect::<devpick::Result<_>>()?,
+            output: context.upload(&workload.output)?,
+            grid: Grid::groups(workload.groups),
+        })
+    }
+}
+
 impl<P: Platform> Raw for Context<P> {
     type Job = Job<P>;
 
     fn load(&self, workload: &Workload) -> Result<Job<P>> {
-        Ok(Job {
-            program: self.compile(&Kernel::wgsl(&workload.wgsl)?)?,
-            uniform: workload.uniform.clone(),
-            inputs: workload.inputs.iter().map(|data| Context::upload(self, data)).collect::<devpick::Result<_>>()?,
-            output: Context::upload(self, &workload.output)?,
-            grid: Grid::groups(workload.groups),
-        })
+        Job::new(self, &Kernel::wgsl(&workload.wgsl)?, workload)
     }
 
     fn run(&self, job: &mut Job<P>, launches: usize) -> Result {

@@ -1,7 +1,7 @@
 //! The front end for WGSL kernels, shared by devpick's backends. It touches no device.
 //!
-//! naga parses and validates. [`Shader::lower`] then turns its IR into the much smaller one in [`ir`], where all that
-//! is particular to WGSL has been spelt out once: layout, built-in functions, wrapping and guarded arithmetic, bounds,
+//! naga parses and validates. Lowering then turns its IR into the much smaller one in [`ir`], where all that is
+//! particular to WGSL has been spelt out once: layout, built-in functions, wrapping and guarded arithmetic, bounds,
 //! zeroing and uniformity. The [`c`] emitter and the native compiler have only that to translate.
 //!
 //! Programs use `devpick::Kernel` instead.
@@ -13,30 +13,32 @@ mod doubles;
 pub mod ir;
 mod limits;
 mod lower;
+mod lowered;
 mod passes;
 mod reflect;
 mod returns;
 mod shader;
 
 pub use limits::with_deep_stack;
+pub use lowered::Lowered;
 pub use passes::uniformity;
 pub use shader::Shader;
 
 use devpick_core::Result;
-use devpick_core::kernel::{KernelSpec, Source};
+use devpick_core::kernel::{KernelSpec, Memo, Source};
 
 /// Checks that every backend can compile `source`, and works out its signature and needs.
 pub fn check(mut source: Source) -> Result<KernelSpec> {
-    let (entry, signature, needs, cost) = limits::with_deep_stack(|| {
+    let (lowered, signature, needs, cost) = limits::with_deep_stack(|| {
         let shader = Shader::parse_here(&source)?;
-        let program = shader.lower_here(lower::Subgroups::Emulated)?;
+        let lowered = Lowered::new(&shader)?;
         let signature = reflect::signature(&shader);
-        let needs = reflect::needs(&shader, &signature, &program);
-        let cost = cost::of(&program);
-        Ok((program.name, signature, needs, cost))
+        let needs = reflect::needs(&shader, &signature, &lowered.program);
+        let cost = cost::of(&lowered.program);
+        Ok((lowered, signature, needs, cost))
     })?;
-    source.entry = Some(entry);
+    source.entry = Some(lowered.program.name.clone());
     let mut spec = KernelSpec::new(source, signature, needs);
-    spec.cost = cost;
+    (spec.cost, spec.lowered) = (cost, Memo::new(lowered));
     Ok(spec)
 }

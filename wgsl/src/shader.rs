@@ -3,8 +3,8 @@
 use crate::doubles::Doubles;
 use crate::lower::Subgroups;
 use crate::uniformity::{Among, Uniformity};
-use crate::{ir, limits, lower, passes};
-use devpick_core::kernel::Source;
+use crate::{Lowered, ir, limits, lower, passes};
+use devpick_core::kernel::{KernelSpec, Source};
 use devpick_core::{Error, ErrorKind, Result, fail};
 use naga::back::{PipelineConstants, pipeline_constants::process_overrides};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
@@ -33,7 +33,7 @@ impl Shader {
     }
 
     /// Parses, validates and lowers.
-    pub fn lower(source: &Source) -> Result<ir::Program> {
+    pub(crate) fn lower(source: &Source) -> Result<ir::Program> {
         limits::with_deep_stack(|| Self::parse_here(source)?.lower_here(Subgroups::Emulated))
     }
 
@@ -54,14 +54,13 @@ impl Shader {
         })
     }
 
-    /// Whether a read may see workgroup memory that the kernel has not written.
-    pub fn needs_zeroing(&self) -> Result<bool> {
+    /// Whether a read may see workgroup memory that `kernel`, whose shader this is, has not written.
+    pub fn needs_zeroing(&self, kernel: &KernelSpec) -> Result<bool> {
         if !self.module.global_variables.iter().any(|(_, global)| global.space == naga::AddressSpace::WorkGroup) {
             return Ok(false);
         }
         // What is proved for subgroups of our size need not hold for a driver's.
-        let lowered = || limits::with_deep_stack(|| self.lower_here(Subgroups::Emulated));
-        Ok(crate::reflect::uses_subgroups(&self.module) || lowered()?.zeroes_workgroup_memory)
+        Lowered::of(kernel).map(|lowered| lowered.uses_subgroups || lowered.program.zeroes_workgroup_memory)
     }
 
     /// The variable behind each parameter of the signature.

@@ -209,7 +209,7 @@ mod tests {
             fn spin() {{ while out[0] == 0u {{}} }}
             @compute @workgroup_size(1) fn main() {{ out[0] = params.n; {body} }}"
         );
-        prepare(&Source::new(text), &Variant::default()).unwrap().1
+        prepare(&devpick_wgsl::check(Source::new(text)).unwrap(), &Variant::default()).unwrap().1
     }
 
     #[test]

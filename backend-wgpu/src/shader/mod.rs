@@ -10,7 +10,7 @@ pub use fold::{Fold, GridUniform};
 pub use loops::Condition;
 
 use builder::{Builder, Value};
-use devpick_core::{Result, kernel::Source};
+use devpick_core::{Result, kernel::KernelSpec};
 use smallvec::SmallVec;
 use wgpu::naga::{Binding, Expression, Handle, Module, ResourceBinding, Span, Statement, Type, TypeInner};
 
@@ -25,9 +25,9 @@ pub struct Variant {
 }
 
 /// The module to compile, with parameter `n` at binding `n` of group 0, and what ensures that its loops end.
-pub fn prepare(source: &Source, variant: &Variant) -> Result<(Module, Option<Vec<Condition>>)> {
-    let shader = devpick_wgsl::Shader::parse(source)?;
-    let (resources, needs_zeroing) = (shader.resources().to_vec(), shader.needs_zeroing()?);
+pub fn prepare(kernel: &KernelSpec, variant: &Variant) -> Result<(Module, Option<Vec<Condition>>)> {
+    let shader = devpick_wgsl::Shader::parse(kernel.wgsl()?)?;
+    let (resources, needs_zeroing) = (shader.resources().to_vec(), shader.needs_zeroing(kernel)?);
     let mut module = shader.into_module();
     for (&resource, binding) in resources.iter().zip(0..) {
         module.global_variables[resource].binding = Some(ResourceBinding { group: 0, binding });
@@ -79,6 +79,8 @@ fn input(builder: &mut Builder, ty: Handle<Type>, binding: Option<Binding>) -> V
 #[cfg(test)]
 mod tests {
     use super::*;
+    use devpick_core::kernel::Source;
+    use devpick_wgsl::check;
     use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
 
     #[test]
@@ -91,7 +93,7 @@ mod tests {
                     {fill} workgroupBarrier(); out[lane] = tile[7u - lane];
                 }}"
             ));
-            !prepare(&source, &Variant::default()).unwrap().0.functions.is_empty()
+            !prepare(&check(source).unwrap(), &Variant::default()).unwrap().0.functions.is_empty()
         };
         assert!(!is_wrapped("tile[lane] = lane;"));
         assert!(
@@ -116,9 +118,11 @@ mod tests {
             }",
         );
         for fold in [None, Some(Fold::Line), Some(Fold::Volume)] {
-            let (module, _) =
-                prepare(&source, &Variant { fold, surplus: [(0, 1)].into_iter().collect(), ..Variant::default() })
-                    .unwrap();
+            let (module, _) = prepare(
+                &check(source.clone()).unwrap(),
+                &Variant { fold, surplus: [(0, 1)].into_iter().collect(), ..Variant::default() },
+            )
+            .unwrap();
             Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).unwrap();
             let bindings = module.global_variables.iter().filter_map(|(_, global)| global.binding);
             let bindings: Vec<_> = bindings.map(|place| (place.group, place.binding)).collect();

@@ -1,10 +1,13 @@
 //! A kernel as plain data: its parameters, its cost and what it needs of a device.
 
 mod cost;
+mod memo;
 mod needs;
 mod signature;
 
 pub use cost::{Cost, Effort};
+#[doc(hidden)]
+pub use memo::Memo;
 pub use needs::Needs;
 pub use signature::{Access, Element, Layout, Parameter, Scalar, Signature};
 
@@ -33,6 +36,9 @@ pub struct KernelSpec {
     /// Whether it is compiled afresh every time, as a test of the compiler has to be.
     #[serde(default)]
     pub bypasses_cache: bool,
+    /// What checking made of `source`, so that compiling need not make it again.
+    #[serde(skip)]
+    pub lowered: Memo,
 }
 
 impl KernelSpec {
@@ -46,6 +52,7 @@ impl KernelSpec {
             needs,
             cost: Cost::default(),
             bypasses_cache: false,
+            lowered: Memo::default(),
         }
     }
 

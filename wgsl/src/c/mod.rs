@@ -11,8 +11,8 @@ mod statement;
 pub use dialect::Dialect;
 pub use shortcut::Form;
 
-use crate::Shader;
 use crate::ir::{Cell, Label, Op, Program, Value, Var};
+use crate::{Lowered, Shader};
 use devpick_core::kernel::{Access, KernelSpec, Parameter, Source};
 use devpick_core::{Backend, Result};
 use expression::Expression;
@@ -55,7 +55,11 @@ pub fn for_kernel(spec: &KernelSpec, dialect: Dialect) -> Result<Translation> {
         Dialect::Cuda => Backend::Cuda,
     };
     let Some(code) = spec.hand_written.iter().find(|code| code.backend == backend) else {
-        return translate(spec.wgsl()?, dialect);
+        // CUDA has a form of its own for subgroups.
+        return match spec.lowered.get::<Lowered>().filter(|kept| dialect != Dialect::Cuda || !kept.uses_subgroups) {
+            Some(kept) => Ok(both_forms(&kept.program, dialect)),
+            None => translate(spec.wgsl()?, dialect),
+        };
     };
     let argument = |(parameter, declared): (usize, &Parameter)| match declared.access {
         Access::Uniform => CArgument::Field { parameter, offset: 0, size: declared.layout.fixed_size as usize },
@@ -73,12 +77,16 @@ pub fn for_kernel(spec: &KernelSpec, dialect: Dialect) -> Result<Translation> {
 /// Translates a WGSL kernel.
 pub fn translate(source: &Source, dialect: Dialect) -> Result<Translation> {
     let program = if dialect == Dialect::Cuda { Shader::lower_for_warps(source) } else { Shader::lower(source) }?;
-    let (trusting, assumed) = emit(&program, dialect, Some(BTreeSet::new()));
+    Ok(both_forms(&program, dialect))
+}
+
+fn both_forms(program: &Program, dialect: Dialect) -> Translation {
+    let (trusting, assumed) = emit(program, dialect, Some(BTreeSet::new()));
     let conditions: Vec<_> = assumed.into_iter().flatten().collect();
     if conditions.is_empty() {
-        return Ok(trusting);
+        return trusting;
     }
-    Ok(Translation { shortcut: Some(Shortcut { code: trusting.code, conditions }), ..emit(&program, dialect, None).0 })
+    Translation { shortcut: Some(Shortcut { code: trusting.code, conditions }), ..emit(program, dialect, None).0 }
 }
 
 fn emit(program: &Program, dialect: Dialect, assumed: Assumed) -> (Translation, Assumed) {
