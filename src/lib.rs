@@ -28,33 +28,58 @@
 //! arguments and needs, a [`Picker`] chooses a device for it and can say why, and the resulting [`Context`] makes
 //! [`Buffer`]s and [`Program`]s. A [`Group`] shares a [`Job`] among several devices.
 //!
+//! The [`backend`] module is for adding another API.
+//!
 //! `docs/library.md` in the repository lists the Cargo features, and says what is stable.
 #![deny(unsafe_op_in_unsafe_fn)]
 
-mod anonymous;
-mod auto;
-mod choices;
-mod drivers;
-pub mod files;
-mod group;
-mod hand_written;
-pub mod health;
-mod input;
-mod kernel;
-mod picker;
-mod rating;
-mod runtime;
-pub mod settings;
-mod visibility;
-mod workers;
-mod workload;
+pub mod backend;
+mod choose;
+mod machine;
+mod platforms;
+mod record;
+mod run;
 
-use devpick_host::{cache, digest};
+/// Inventories on disk.
+pub mod files {
+    pub use crate::record::{load_inventory, read_inventory, recording, save_inventory};
+}
 
-pub use auto::Auto;
+/// Whether drivers and devices really work, how fast they are, and the memory of both.
+///
+/// A [`Picker`] checks what it chooses by itself. This is for tools such as `devpick doctor`.
+pub mod health {
+    pub use crate::machine::{DriverReport, DriverStatus, examine, forget_all, forget_checkups, rate};
+    pub use devpick_core::{Checkup, Health};
+}
+
+/// Any backend in a worker process, where a driver that crashes, exits or hangs becomes an error.
+///
+/// [`Auto`] does this by itself, so this is for a program that names one backend or adds its own. It contains faults,
+/// and is no sandbox: the worker has all the rights of its parent.
+///
+/// ```
+/// use devpick::isolate::{Isolated, Worker, serve};
+/// use devpick::{Native, Platform};
+///
+/// serve("cpu", Native::new); // first in `main`
+/// let platform = Isolated::new(Native::new(), Worker::own("cpu").unwrap());
+/// assert_eq!(platform.inventory().devices().count(), 1);
+/// ```
+pub mod isolate {
+    pub use devpick_isolate::{Isolated, Worker, serve, test_worker};
+}
+
+/// The user's settings: where they are kept, and how a choice is saved.
+pub mod settings {
+    pub use crate::choose::settings::{load, save_choice};
+    pub use devpick_core::Variables;
+    pub use devpick_core::config::{Config, Scope, Settings};
+}
+
 #[doc(no_inline)]
 pub use bytemuck::{self, Pod};
-pub use choices::Choice;
+pub use choose::{Choice, Claim, Combined, Picker, Workload, open};
 pub use devpick_core::compat;
 pub use devpick_core::kernel::{Access, Cost, Effort, Layout, Parameter, Scalar, Signature};
 pub use devpick_core::{
@@ -62,19 +87,13 @@ pub use devpick_core::{
     Needs, Origin, PciAddress, Platform, PlatformRecord, Position, Prediction, Preference, Problem, Properties,
     Property, Quirk, Rating, Result, Selector, Uuid, Verdict,
 };
-#[doc(inline)]
-pub use devpick_isolate as isolate;
-pub use group::{Contribution, Group, Job};
-pub use hand_written::{CSource, Declaration};
-pub use kernel::{Kernel, KernelBuilder};
-pub use picker::{Claim, Picker, open};
-pub use runtime::{Argument, Arguments, Buffer, Context, Grid, Program};
-pub use workers::init;
-pub use workload::Workload;
+pub use machine::init;
+pub use platforms::Auto;
+pub use run::{
+    Argument, Arguments, Buffer, CSource, Context, Contribution, Declaration, Grid, Group, Job, Kernel, KernelBuilder,
+    Program,
+};
 
-#[cfg(feature = "cuda")]
-#[doc(hidden)]
-pub use devpick_backend_cuda as cuda;
 #[cfg(feature = "cuda")]
 pub use devpick_backend_cuda::{Cuda, cudarc};
 #[cfg(feature = "mock")]

@@ -3,7 +3,7 @@
 use devpick::mock::MockDevice;
 use devpick::settings::{Config, Settings};
 use devpick::{Backend, Kernel, Mock, Picker, files};
-use devpick_core::{backend::Isolation, config::Layers};
+use devpick_core::config::Layers;
 use serde_json::Value;
 use std::time::Duration;
 
@@ -71,12 +71,11 @@ fn every_section_and_list_of_a_stored_config_applies() {
 
 #[test]
 fn a_stored_config_isolates_and_limits() {
-    let limited = |limit| Some(Isolation::new(None, limit));
     for (application, isolation) in
-        [("other", None), ("guarded", limited(None)), ("fit", limited(Some(Duration::from_millis(2500))))]
+        [("other", None), ("guarded", Some(None)), ("fit", Some(Some(Duration::from_millis(2500))))]
     {
         let mut layers = Layers::default();
         layers.application = Some(application.into());
-        assert_eq!(layers.isolation(&stored_settings()), isolation, "{application}");
+        assert_eq!(layers.isolation(&stored_settings()).map(|it| it.launch_limit), isolation, "{application}");
     }
 }

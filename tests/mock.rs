@@ -109,17 +109,18 @@ mod scripting {
     #[test]
     fn only_native_devices_need_no_driver() {
         let mock = Mock::with_devices([MockDevice::gpu("GPU"), MockDevice::cpu("Host").backend(Backend::Native)]);
-        let inventory = mock.inventory_without_drivers();
+        let (inventory, _) = Picker::new(mock.clone()).device("native").survey().unwrap();
         assert_eq!(inventory.devices().map(|device| &device.name).collect::<Vec<_>>(), ["Host"]);
         assert_eq!(open(&mock, "native").unwrap().device().name, "Host");
     }
 
     #[test]
     fn fresh_memory_is_junk() {
-        use devpick_core::backend::Context as _;
+        use devpick::backend::Context as _;
         let context = open(&Mock::new(), "auto").unwrap();
         let mut bytes = [0; 5];
-        context.backend().read(&context.backend().allocate(5).unwrap(), 0, &mut bytes).unwrap();
+        let backend = context.backend_context().unwrap();
+        backend.read(&backend.allocate(5).unwrap(), 0, &mut bytes).unwrap();
         assert!(!bytes.contains(&0));
     }
 

@@ -1,7 +1,7 @@
 //! What only the native backend promises. The conformance suite covers the rest.
 
 use devpick::{Class, Context, ErrorKind, Kernel, Native, Picker, Platform};
-use devpick_core::backend::lock;
+use devpick_host::lock;
 use std::sync::Mutex;
 
 /// One test measures the whole process's memory, so they take turns.
@@ -19,7 +19,6 @@ fn scale() -> Kernel {
 fn the_device_is_the_same_with_any_thread_count() {
     let _alone = lock(&ALONE);
     let inventory = Native::new().inventory();
-    assert_eq!(inventory, Native::new().inventory_without_drivers());
     let device = inventory.devices().next().unwrap();
     let cores = std::thread::available_parallelism().unwrap().get() as u32;
     assert_eq!((device.position.to_string().as_str(), device.class), ("native:0", Class::Cpu));

@@ -24,6 +24,7 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup component add clippy rustfmt
+      - uses: Swatinem/rust-cache@v2
       - run: .ci/run
 
   hardware:
@@ -38,7 +39,11 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - run: cargo xtask test-hardware --device gpu --require opencl,wgpu
+      - uses: Swatinem/rust-cache@v2
+        with:
+          # The runner's own tools are not this job's to replace.
+          cache-bin: false
+      - run: cargo xtask test-hardware --device gpu --require cuda,opencl,wgpu
       - run: cargo xtask bench --device gpu --json target/hardware/bench.json
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

@@ -83,7 +83,7 @@ pub fn driver() -> Result<&'static Driver, Problem> {
     static DRIVER: LazyLock<Result<Driver, Problem>> = LazyLock::new(|| {
         // SAFETY: loading runs the driver's initialisers, which any use of CUDA has to trust.
         let Some(library) = (unsafe { sys::is_culib_present().then(|| sys::culib()) }) else {
-            return Err(Problem::new(Backend::Cuda, "no driver is installed").with_remedy(INSTALL_DRIVER));
+            return Err(Problem::absence(Backend::Cuda, "no driver is installed").with_remedy(INSTALL_DRIVER));
         };
         // SAFETY: the symbol is not used.
         let lacks = |name: &&str| unsafe { library.get::<*const c_void>(*name) }.is_err();

@@ -3,20 +3,20 @@
 use crate::{Compiler, CudaMemory, CudaProgram, api::call, pinned::Pinned, queue::Queue};
 use devpick_core::backend::{Context, Launch};
 use devpick_core::{Class, Descriptor, Result, kernel::KernelSpec};
-use devpick_host::staging::{self, OnDemand};
+use devpick_host::staging::{self, LazyPinned};
 use std::{sync::Arc, time::Duration};
 
 /// A card's primary context, with one stream.
 #[derive(Debug)]
 pub struct CudaContext {
-    pinned: OnDemand<Pinned>,
+    pinned: LazyPinned<Pinned>,
     queue: Arc<Queue>,
     compiler: Compiler,
 }
 
 impl CudaContext {
     pub(crate) fn open(device: &Descriptor, compiler: Compiler) -> Result<Self> {
-        let pinned = OnDemand::new(device.class == Class::Discrete);
+        let pinned = LazyPinned::new(device.class == Class::Discrete);
         Ok(Self { pinned, queue: Arc::new(Queue::open(device.position.device)?), compiler })
     }
 
@@ -39,7 +39,7 @@ impl Context for CudaContext {
         CudaMemory::new(&self.queue, bytes)
     }
 
-    fn clear(&self, memory: &mut CudaMemory) -> Result<()> {
+    fn clear(&self, memory: &mut CudaMemory, _: usize) -> Result<()> {
         // SAFETY: the range is the whole allocation.
         unsafe { call!(self.queue.driver, cuMemsetD8Async(memory.raw(), 0, memory.bytes, self.queue.enter()?)) }
     }
@@ -47,7 +47,7 @@ impl Context for CudaContext {
     fn write(&self, memory: &mut CudaMemory, offset: usize, data: &[u8]) -> Result<()> {
         let (to, stream) = (memory.range(offset, data.len())?, self.queue.enter()?);
         // SAFETY: the range is checked.
-        let upload = |pinned: &mut Pinned| staging::upload(&mut unsafe { pinned.aimed_at(to) }, 0, data);
+        let upload = |pinned: &mut Pinned| staging::upload(&mut unsafe { pinned.staged_copy(to) }, 0, data);
         if let Some(staged) = self.pinned.stage(data.len(), || Pinned::new(&self.queue), upload) {
             return staged;
         }
@@ -60,7 +60,7 @@ impl Context for CudaContext {
         let (from, stream) = (memory.range(offset, into.len())?, self.queue.enter()?);
         let bytes = into.len();
         // SAFETY: the range is checked.
-        let download = |pinned: &mut Pinned| staging::download(&mut unsafe { pinned.aimed_at(from) }, 0, into);
+        let download = |pinned: &mut Pinned| staging::download(&mut unsafe { pinned.staged_copy(from) }, 0, into);
         if let Some(staged) = self.pinned.stage(bytes, || Pinned::new(&self.queue), download) {
             return staged;
         }
@@ -75,7 +75,7 @@ impl Context for CudaContext {
         unsafe { call!(self.queue.driver, cuMemcpyDtoDAsync_v2(to, from, bytes, self.queue.enter()?)) }
     }
 
-    fn compile(&self, kernel: &Arc<KernelSpec>) -> Result<CudaProgram> {
+    fn compile(&self, kernel: &KernelSpec) -> Result<CudaProgram> {
         CudaProgram::build(&self.queue, self.compiler, kernel)
     }
 
@@ -85,11 +85,11 @@ impl Context for CudaContext {
         unsafe { program.enqueue(&launch) }
     }
 
-    unsafe fn time(&self, program: &CudaProgram, launch: Launch<'_, CudaMemory>) -> Result<Duration> {
+    unsafe fn time(&self, program: &CudaProgram, launch: Launch<'_, CudaMemory>) -> Result<Option<Duration>> {
         // Compiling is no part of the time.
         program.module_for(&launch)?;
         // SAFETY: the caller vouches for the launch.
-        self.queue.time(|| unsafe { program.enqueue(&launch) })
+        self.queue.time(|| unsafe { program.enqueue(&launch) }).map(Some)
     }
 
     fn finish(&self) -> Result<()> {

@@ -78,7 +78,7 @@ pub fn discover() -> (Inventory, Vec<Result<Compiler>>) {
         if let Err(error) = &compiler {
             device.unusable = Some("has no compiler: a suitable NVRTC is missing".into());
             let remedy = "Install NVRTC (the CUDA toolkit has it), and put it on the library path or set CUDA_PATH";
-            problems.push(Problem::new(Backend::Cuda, error).with_remedy(remedy));
+            problems.push(Problem::absence(Backend::Cuda, error).with_remedy(remedy));
         }
         devices.push(device);
         compilers.push(compiler);
@@ -93,16 +93,17 @@ fn start() -> Result<(&'static Driver, u32, i32), Problem> {
     let mut count = 0;
     // SAFETY: the pointer is to a place for the answer.
     let started = unsafe { call!(driver, cuInit(0)).and_then(|()| call!(driver, cuDeviceGetCount(&raw mut count))) };
-    let problem = |message: &str, remedy| Err(Problem::new(Backend::Cuda, message).with_remedy(remedy));
+    let absence = |message: &str, remedy| Err(Problem::absence(Backend::Cuda, message).with_remedy(remedy));
     match started.and_then(|()| driver.version()) {
         Ok(version) if count > 0 => Ok((driver, version, count.min(MAX_DEVICES))),
         Err(error) if error.driver_code() == Some(CUresult::CUDA_ERROR_STUB_LIBRARY as i32) => {
-            problem("no driver was loaded, only the toolkit's stub", REPLACE_STUB)
+            absence("no driver was loaded, only the toolkit's stub", REPLACE_STUB)
         }
         Err(error) if error.driver_code() != Some(CUresult::CUDA_ERROR_NO_DEVICE as i32) => {
-            problem(&error.to_string(), &format!("{INSTALL_DRIVER}; after an update, restart the machine"))
+            let remedy = format!("{INSTALL_DRIVER}; after an update, restart the machine");
+            Err(Problem::new(Backend::Cuda, error).with_remedy(&remedy))
         }
-        _ => problem("no installed driver has a device", "Check CUDA_VISIBLE_DEVICES if it is set"),
+        _ => absence("no installed driver has a device", "Check CUDA_VISIBLE_DEVICES if it is set"),
     }
 }
 

@@ -18,8 +18,10 @@ pub use memory::CudaMemory;
 pub use nvrtc::Compiler;
 pub use program::CudaProgram;
 
-use devpick_core::backend::{Device, Platform, find_device};
+use devpick_core::backend::{BackendInfo, Device, Drivers, Platform, find_device};
 use devpick_core::{Backend, Descriptor, Inventory, Result};
+
+const LIBRARIES: &[&str] = &["libcuda.so", "libcuda.so.1", "libnvrtc.so", "libnvrtc.so.12", "libnvrtc.so.13"];
 
 /// The cards that NVIDIA's CUDA driver shows.
 #[derive(Clone, Debug, Default)]
@@ -36,11 +38,11 @@ impl Cuda {
 impl Platform for Cuda {
     type Device = CudaDevice;
 
-    fn backend(&self) -> Option<Backend> {
-        Some(Backend::Cuda)
+    fn backends(&self) -> Vec<BackendInfo> {
+        vec![BackendInfo::new(Backend::Cuda, Drivers::Libraries(LIBRARIES))]
     }
 
-    fn inventory(&self) -> Inventory {
+    fn list(&self, _: &[Backend]) -> Inventory {
         discovery::discover().0
     }
 

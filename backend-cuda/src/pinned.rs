@@ -3,7 +3,7 @@
 use crate::api::call;
 use crate::queue::{Event, Queue};
 use devpick_core::Result;
-use devpick_host::staging::{self, CHUNK_BYTES, Chunks, SLOTS};
+use devpick_host::staging::{self, CHUNK_BYTES, CHUNKS, StagedCopy};
 use std::{ffi::c_void, ptr::null_mut, slice, sync::Arc};
 
 #[derive(Debug)]
@@ -19,9 +19,9 @@ unsafe impl Send for Pinned {}
 
 impl Pinned {
     pub fn new(queue: &Arc<Queue>) -> Result<Self> {
-        let (mut memory, bytes) = (null_mut(), SLOTS * CHUNK_BYTES);
+        let (mut memory, bytes) = (null_mut(), CHUNKS * CHUNK_BYTES);
         queue.enter()?;
-        let last_uses = (0..SLOTS).map(|_| Event::untimed(queue.driver)).collect::<Result<_>>()?;
+        let last_uses = (0..CHUNKS).map(|_| Event::untimed(queue.driver)).collect::<Result<_>>()?;
         // SAFETY: the pointer is to a place for the answer, which on success has that many bytes.
         unsafe {
             call!(queue.driver, cuMemHostAlloc(&raw mut memory, bytes, 0))?;
@@ -33,21 +33,21 @@ impl Pinned {
     /// # Safety
     ///
     /// Every range that the result is asked to copy lies, from `address` on, within one live allocation.
-    pub unsafe fn aimed_at(&mut self, address: u64) -> impl Chunks {
-        Aimed { pinned: self, address }
+    pub unsafe fn staged_copy(&mut self, address: u64) -> impl StagedCopy {
+        PinnedCopy { pinned: self, address }
     }
 
-    fn chunk(&self, slot: usize, bytes: usize) -> *mut c_void {
-        assert!(slot < SLOTS && bytes <= CHUNK_BYTES);
-        self.memory.wrapping_byte_add(slot * CHUNK_BYTES)
+    fn chunk(&self, chunk: usize, bytes: usize) -> *mut c_void {
+        assert!(chunk < CHUNKS && bytes <= CHUNK_BYTES);
+        self.memory.wrapping_byte_add(chunk * CHUNK_BYTES)
     }
 
     /// Waits until the device is done with a chunk.
-    fn idle_chunk(&mut self, slot: usize, bytes: usize) -> Result<&mut [u8]> {
+    fn idle_chunk(&mut self, chunk: usize, bytes: usize) -> Result<&mut [u8]> {
         self.queue.enter()?;
-        self.last_uses[slot].wait()?;
+        self.last_uses[chunk].wait()?;
         // SAFETY: the range is ours and initialised, and no copy is queued on it while it is borrowed.
-        Ok(unsafe { slice::from_raw_parts_mut(self.chunk(slot, bytes).cast(), bytes) })
+        Ok(unsafe { slice::from_raw_parts_mut(self.chunk(chunk, bytes).cast(), bytes) })
     }
 }
 
@@ -58,29 +58,30 @@ impl Drop for Pinned {
     }
 }
 
-struct Aimed<'a> {
+struct PinnedCopy<'a> {
     pinned: &'a mut Pinned,
     address: u64,
 }
 
-impl Chunks for Aimed<'_> {
-    fn send(&mut self, slot: usize, offset: usize, data: &[u8]) -> Result<()> {
-        staging::copy(data, self.pinned.idle_chunk(slot, data.len())?);
-        let (queue, from, to) = (&self.pinned.queue, self.pinned.chunk(slot, data.len()), self.address + offset as u64);
+impl StagedCopy for PinnedCopy<'_> {
+    fn send(&mut self, chunk: usize, offset: usize, data: &[u8]) -> Result<()> {
+        staging::copy(data, self.pinned.idle_chunk(chunk, data.len())?);
+        let (queue, from, to) =
+            (&self.pinned.queue, self.pinned.chunk(chunk, data.len()), self.address + offset as u64);
         let stream = queue.enter()?;
         // SAFETY: both ranges are live, and the chunk is left alone until the event.
         unsafe { call!(queue.driver, cuMemcpyHtoDAsync_v2(to, from, data.len(), stream)) }?;
-        self.pinned.last_uses[slot].record(queue)
+        self.pinned.last_uses[chunk].record(queue)
     }
 
-    fn request(&mut self, slot: usize, offset: usize, bytes: usize) -> Result<()> {
-        let (queue, from, to) = (&self.pinned.queue, self.address + offset as u64, self.pinned.chunk(slot, bytes));
+    fn request(&mut self, chunk: usize, offset: usize, bytes: usize) -> Result<()> {
+        let (queue, from, to) = (&self.pinned.queue, self.address + offset as u64, self.pinned.chunk(chunk, bytes));
         // SAFETY: as in `send`. The stream orders this after the chunk's earlier copies.
         unsafe { call!(queue.driver, cuMemcpyDtoHAsync_v2(to, from, bytes, queue.enter()?)) }?;
-        self.pinned.last_uses[slot].record(queue)
+        self.pinned.last_uses[chunk].record(queue)
     }
 
-    fn receive(&mut self, slot: usize, into: &mut [u8]) -> Result<()> {
-        self.pinned.idle_chunk(slot, into.len()).map(|chunk| staging::copy(chunk, into))
+    fn receive(&mut self, chunk: usize, into: &mut [u8]) -> Result<()> {
+        self.pinned.idle_chunk(chunk, into.len()).map(|chunk| staging::copy(chunk, into))
     }
 }

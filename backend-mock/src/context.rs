@@ -1,13 +1,13 @@
 //! The backend traits, carried out on the host.
 
 use crate::{Call, MockLaunch, MockMemory, script::Script};
-use devpick_core::backend::{Context, Device, Launch, lock};
-use devpick_core::{Descriptor, Error, ErrorKind, Result, fail, kernel::KernelSpec};
-use std::sync::{Arc, Mutex, OnceLock, atomic::AtomicU64};
+use devpick_core::backend::{Context, Device, Launch, StickyError};
+use devpick_core::{Descriptor, Result, fail, kernel::KernelSpec};
+use devpick_host::lock;
+use std::sync::{Arc, Mutex, atomic::AtomicU64};
 use std::time::{Duration, Instant};
 
 /// A device of a [`Mock`](crate::Mock), not yet opened.
-#[doc(hidden)]
 #[derive(Clone)]
 pub struct MockHandle {
     pub(crate) device: Arc<Descriptor>,
@@ -24,57 +24,49 @@ impl Device for MockHandle {
 
     fn open(&self) -> Result<MockContext> {
         lock(&self.script).call(&self.device, Call::Open)?;
-        Ok(MockContext { handle: self.clone(), lost: OnceLock::new() })
+        Ok(MockContext { handle: self.clone(), lost: StickyError::default() })
     }
 }
 
 /// An opened mock device. Its work is done by the time each call returns.
-#[doc(hidden)]
 pub struct MockContext {
     handle: MockHandle,
-    lost: OnceLock<Error>,
+    lost: StickyError,
 }
 
 impl MockContext {
     fn call(&self, call: Call) -> Result<()> {
         let MockHandle { device, script, .. } = &self.handle;
         let mut script = lock(script);
-        if let Some(loss) = self.lost.get() {
+        if let Err(loss) = self.lost.check() {
             script.calls.push((device.clone(), call));
-            return Err(loss.clone());
+            return Err(loss);
         }
-        script.call(device, call).inspect_err(|error| self.note(error))
-    }
-
-    fn note(&self, error: &Error) {
-        if error.kind() == ErrorKind::DeviceLost {
-            self.lost.get_or_init(|| error.clone());
-        }
+        self.lost.guard(|| script.call(device, call))
     }
 
     fn run(&self, kernel: &KernelSpec, launch: &Launch<'_, MockMemory>) -> Result<()> {
-        let name = &kernel.name;
-        self.call(Call::Launch { kernel: name.clone(), groups: launch.groups })?;
+        let name = kernel.name();
+        self.call(Call::Launch { kernel: name.into(), groups: launch.groups })?;
         // The lock is let go before the closure runs, so that launches can overlap and the closure can use the mock.
         let behaviour = lock(&self.handle.script).kernels.get(name).cloned();
         let Some(behaviour) = behaviour else {
             fail!(Kernel, "the mock does not run WGSL: say what `{name}` does with `.kernel({name:?}, |launch| ...)`");
         };
-        behaviour(&MockLaunch::new(&self.handle.device, &kernel.signature, launch))
-            .inspect_err(|error| self.note(error))
+        self.lost.guard(|| behaviour(&MockLaunch::new(&self.handle.device, kernel.signature(), launch)))
     }
 }
 
 impl Context for MockContext {
     type Memory = MockMemory;
-    type Program = Arc<KernelSpec>;
+    type Program = KernelSpec;
 
     fn allocate(&self, bytes: usize) -> Result<MockMemory> {
         self.call(Call::Allocate { bytes })?;
         MockMemory::new(&self.handle.device, &self.handle.allocated, bytes)
     }
 
-    fn clear(&self, memory: &mut MockMemory) -> Result<()> {
+    fn clear(&self, memory: &mut MockMemory, _: usize) -> Result<()> {
         self.call(Call::Clear { bytes: memory.len() })?;
         memory.write().bytes_mut().fill(0);
         Ok(())
@@ -98,8 +90,8 @@ impl Context for MockContext {
         Ok(())
     }
 
-    fn compile(&self, kernel: &Arc<KernelSpec>) -> Result<Self::Program> {
-        self.call(Call::Compile { kernel: kernel.name.clone() })?;
+    fn compile(&self, kernel: &KernelSpec) -> Result<Self::Program> {
+        self.call(Call::Compile { kernel: kernel.name().into() })?;
         Ok(kernel.clone())
     }
 
@@ -107,9 +99,9 @@ impl Context for MockContext {
         self.run(program, &launch)
     }
 
-    unsafe fn time(&self, program: &Self::Program, launch: Launch<'_, MockMemory>) -> Result<Duration> {
+    unsafe fn time(&self, program: &Self::Program, launch: Launch<'_, MockMemory>) -> Result<Option<Duration>> {
         let start = Instant::now();
-        self.run(program, &launch).map(|()| start.elapsed())
+        self.run(program, &launch).map(|()| Some(start.elapsed()))
     }
 
     fn finish(&self) -> Result<()> {

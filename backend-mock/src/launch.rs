@@ -26,8 +26,8 @@ impl<'a> MockLaunch<'a> {
     pub(crate) fn new(device: &'a Descriptor, signature: &'a Signature, launch: &Launch<'a, MockMemory>) -> Self {
         let bind = |(parameter, argument): (&Parameter, &Argument<'a, MockMemory>)| match *argument {
             Argument::Value(bytes) => Bound::Uniform(bytes),
-            Argument::Memory(memory) if parameter.access == Access::ReadWrite => Bound::Output(memory.write().into()),
-            Argument::Memory(memory) => Bound::Input(memory.read()),
+            Argument::Buffer(it) if parameter.access == Access::ReadWrite => Bound::Output(it.memory.write().into()),
+            Argument::Buffer(it) => Bound::Input(it.memory.read()),
         };
         let arguments = signature.parameters.iter().zip(launch.arguments).map(bind).collect();
         Self { device, signature, groups: launch.groups, arguments }

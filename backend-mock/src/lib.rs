@@ -23,15 +23,17 @@ mod launch;
 mod memory;
 mod script;
 
-pub use context::{MockContext, MockHandle};
 pub use device::MockDevice;
 pub use launch::MockLaunch;
-pub use memory::MockMemory;
 pub use script::{Call, Fault};
 
-use devpick_core::backend::{Nature, Platform, device_gone, lock};
+use context::MockHandle;
+use devpick_core::backend::{BackendInfo, Drivers, Platform, device_gone};
 use devpick_core::{Backend, Descriptor, Inventory, Result, Selector};
+use devpick_host::lock;
+use memory::MockMemory;
 use script::Script;
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 /// An imaginary machine. Clones share its kernels, its faults and its record of calls.
@@ -119,24 +121,23 @@ impl std::fmt::Debug for Mock {
 impl Platform for Mock {
     type Device = MockHandle;
 
-    // Naming a backend would unlock its software devices, and a replay would then differ from the live machine.
-    fn backend(&self) -> Option<Backend> {
-        None
+    fn backends(&self) -> Vec<BackendInfo> {
+        let (inventory, mut backends) = (&self.inventory, BTreeSet::new());
+        backends.extend(inventory.platforms().iter().map(|platform| platform.backend));
+        backends.extend(inventory.devices().map(|device| device.backend));
+        backends.extend(inventory.problems().iter().map(|problem| problem.backend));
+        let describe = |backend| {
+            // As on the real machine, turning the GPU off leaves only the native backend.
+            let drivers = if backend == Backend::Native { Drivers::None } else { Drivers::Libraries(&[]) };
+            let mut info = BackendInfo::new(backend, drivers);
+            info.is_simulated = true;
+            info
+        };
+        backends.into_iter().map(describe).collect()
     }
 
-    fn nature(&self) -> Nature {
-        Nature::Scripted
-    }
-
-    fn inventory(&self) -> Inventory {
-        Inventory::clone(&self.inventory)
-    }
-
-    fn inventory_without_drivers(&self) -> Inventory {
-        let (mut platforms, mut problems) = self.inventory().into_parts();
-        platforms.retain(|platform| platform.backend == Backend::Native);
-        problems.retain(|problem| problem.backend == Backend::Native);
-        Inventory::new(platforms, problems)
+    fn list(&self, backends: &[Backend]) -> Inventory {
+        Inventory::clone(&self.inventory).only(backends)
     }
 
     fn device(&self, descriptor: &Descriptor) -> Result<MockHandle> {

@@ -8,7 +8,6 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 const JUNK: u128 = u128::from_ne_bytes([0xCD; 16]);
 
 /// A buffer on a mock device.
-#[doc(hidden)]
 pub struct MockMemory {
     contents: RwLock<Contents>,
     len: usize,

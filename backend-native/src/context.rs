@@ -4,8 +4,6 @@ use crate::{NativeMemory, NativeProgram};
 use devpick_core::backend::{Context, Launch};
 use devpick_core::{Result, kernel::KernelSpec};
 use devpick_host::Pool;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 /// The host's processor, with threads that start when work first needs them.
 #[derive(Debug)]
@@ -15,7 +13,7 @@ pub struct NativeContext {
 
 impl NativeContext {
     pub(crate) fn new(threads: usize) -> Self {
-        Self { pool: Pool::new(threads) }
+        Self { pool: Pool::for_kernels(threads) }
     }
 }
 
@@ -27,7 +25,7 @@ impl Context for NativeContext {
         NativeMemory::new(bytes, &self.pool)
     }
 
-    fn clear(&self, memory: &mut NativeMemory) -> Result<()> {
+    fn clear(&self, memory: &mut NativeMemory, _: usize) -> Result<()> {
         self.pool.for_parts(memory.as_mut_slice(), |_, part| part.fill(0));
         Ok(())
     }
@@ -46,23 +44,13 @@ impl Context for NativeContext {
         self.write(to.0, to.1, &from.0.as_slice()[from.1..][..bytes])
     }
 
-    fn compile(&self, kernel: &Arc<KernelSpec>) -> Result<NativeProgram> {
+    fn compile(&self, kernel: &KernelSpec) -> Result<NativeProgram> {
         NativeProgram::compile(kernel)
     }
 
     unsafe fn launch(&self, program: &NativeProgram, launch: Launch<'_, NativeMemory>) -> Result<()> {
         // SAFETY: the caller's promise is the same.
         unsafe { program.run(&self.pool, launch) }
-    }
-
-    unsafe fn time(&self, program: &NativeProgram, launch: Launch<'_, NativeMemory>) -> Result<Duration> {
-        let start = Instant::now();
-        // SAFETY: the caller's promise is the same.
-        unsafe { self.launch(program, launch) }.map(|()| start.elapsed())
-    }
-
-    fn spare_threads(&self, count: usize) {
-        self.pool.spare(count);
     }
 
     fn finish(&self) -> Result<()> {

@@ -14,7 +14,7 @@ pub use context::NativeContext;
 pub use memory::NativeMemory;
 pub use program::NativeProgram;
 
-use devpick_core::backend::{Device, Platform, find_device};
+use devpick_core::backend::{BackendInfo, Device, Drivers, Platform, find_device};
 use devpick_core::{Backend, Descriptor, Inventory, Result};
 
 /// The host's processor, with no driver.
@@ -46,20 +46,16 @@ impl Native {
 impl Platform for Native {
     type Device = NativeDevice;
 
-    fn backend(&self) -> Option<Backend> {
-        Some(Backend::Native)
+    fn backends(&self) -> Vec<BackendInfo> {
+        vec![BackendInfo::new(Backend::Native, Drivers::None)]
     }
 
-    fn inventory(&self) -> Inventory {
+    fn list(&self, _: &[Backend]) -> Inventory {
         Inventory::from_iter([host::describe(self.threads())])
     }
 
-    fn inventory_without_drivers(&self) -> Inventory {
-        self.inventory()
-    }
-
     fn device(&self, descriptor: &Descriptor) -> Result<NativeDevice> {
-        let (descriptor, threads) = find_device(&self.inventory(), vec![self.threads()], descriptor)?;
+        let (descriptor, threads) = find_device(&self.inventory(), [self.threads()], descriptor)?;
         Ok(NativeDevice { descriptor, threads })
     }
 }

@@ -1,8 +1,9 @@
 //! Buffers, and the accounting that refuses one before an overcommitting system would kill the process for it.
 
 use crate::{block::Block, host};
-use devpick_core::{Result, backend::lock, fail, text::Bytes};
+use devpick_core::{Result, fail, text::Bytes};
 use devpick_host::Pool;
+use devpick_host::lock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{slice, sync::Mutex};
 

@@ -32,9 +32,9 @@ fn with_scratch(bytes: usize, work: impl FnOnce(*mut u8)) -> Result<()> {
 
 /// How long a program's workgroups took last time, in picoseconds each; zero before the first launch.
 #[derive(Debug, Default)]
-pub(crate) struct Pace(AtomicU64);
+pub(crate) struct GroupTime(AtomicU64);
 
-impl Pace {
+impl GroupTime {
     fn picoseconds(time: Duration) -> u64 {
         u64::try_from(time.as_nanos() * 1000).unwrap_or(u64::MAX)
     }
@@ -45,7 +45,7 @@ impl Pace {
         }
     }
 
-    /// How many workgroups are expected to fit in `time`: none, while the pace is unknown.
+    /// How many workgroups are expected to fit in `time`: none, while that time is unknown.
     fn groups_in(&self, time: Duration) -> u64 {
         Self::picoseconds(time).checked_div(self.0.load(Relaxed)).unwrap_or(0)
     }
@@ -55,7 +55,7 @@ impl Pace {
 pub(crate) struct Job<'a, F> {
     pub groups: u32,
     pub scratch_bytes: usize,
-    pub pace: &'a Pace,
+    pub group_time: &'a GroupTime,
     pub run: F,
 }
 
@@ -65,7 +65,7 @@ impl<F: Fn(*mut u8, Range<u32>) + Sync> Job<'_, F> {
             if self.groups == 1 || pool.threads() == 1 {
                 return (self.run)(scratch, 0..self.groups);
             }
-            let looks_short = u64::from(self.groups) <= self.pace.groups_in(WORTH_SHARING);
+            let looks_short = u64::from(self.groups) <= self.group_time.groups_in(WORTH_SHARING);
             let done = if looks_short { self.run_while_short(scratch) } else { 0 };
             if done < self.groups {
                 self.run_shared(pool, scratch, done);
@@ -83,7 +83,7 @@ impl<F: Fn(*mut u8, Range<u32>) + Sync> Job<'_, F> {
             done = end;
             let elapsed = start.elapsed();
             if done == self.groups || elapsed > WORTH_SHARING {
-                self.pace.note(done.into(), elapsed);
+                self.group_time.note(done.into(), elapsed);
                 return done;
             }
         }
@@ -92,7 +92,8 @@ impl<F: Fn(*mut u8, Range<u32>) + Sync> Job<'_, F> {
     fn run_shared(&self, pool: &Pool, scratch: *mut u8, first: u32) {
         let (total, left) = (u64::from(self.groups), u64::from(self.groups - first));
         let share = |chunks: u64| (left / (chunks * pool.threads() as u64)).max(1);
-        let chunk = self.pace.groups_in(SHORTEST_CHUNK).clamp(share(CHUNKS_PER_THREAD.1), share(CHUNKS_PER_THREAD.0));
+        let chunk =
+            self.group_time.groups_in(SHORTEST_CHUNK).clamp(share(CHUNKS_PER_THREAD.1), share(CHUNKS_PER_THREAD.0));
         let next = Counter(AtomicU64::new(first.into()));
         let work = |scratch| {
             let mut ran = 0;
@@ -115,7 +116,7 @@ impl<F: Fn(*mut u8, Range<u32>) + Sync> Job<'_, F> {
         // A helper that gets no scratch memory leaves its share to the others.
         let help = || drop(with_scratch(self.scratch_bytes, measured_work));
         pool.share(left.div_ceil(chunk) as usize, &help, || measured_work(scratch));
-        self.pace.note(measured_groups.into_inner(), Duration::from_nanos(measured_nanoseconds.into_inner()));
+        self.group_time.note(measured_groups.into_inner(), Duration::from_nanos(measured_nanoseconds.into_inner()));
     }
 }
 
@@ -128,18 +129,18 @@ mod tests {
     use super::*;
     use std::{collections::HashSet, sync::Mutex, thread};
 
-    fn pace(picoseconds: u64) -> Pace {
-        Pace(AtomicU64::new(picoseconds))
+    fn group_time(picoseconds: u64) -> GroupTime {
+        GroupTime(AtomicU64::new(picoseconds))
     }
 
     #[test]
     fn every_workgroup_runs_once_whatever_the_estimate() {
         for pool in [1, 2, 7].map(Pool::new) {
             for groups in [1, 2, 3, 17, 1000, 100_003, i32::MAX as u32] {
-                for pace in [0, 1, 1000, u64::MAX].map(pace) {
+                for group_time in [0, 1, 1000, u64::MAX].map(group_time) {
                     let ranges = Mutex::new(Vec::new());
                     let run = |_, range| ranges.lock().unwrap().push(range);
-                    Job { groups, scratch_bytes: 64, pace: &pace, run }.finish(&pool).unwrap();
+                    Job { groups, scratch_bytes: 64, group_time: &group_time, run }.finish(&pool).unwrap();
                     let mut ranges: Vec<Range<u32>> = ranges.into_inner().unwrap();
                     ranges.sort_by_key(|range| range.start);
                     let end = ranges.iter().try_fold(0, |end, range| (range.start == end).then_some(range.end));
@@ -159,13 +160,13 @@ mod tests {
                 thread::yield_now();
             }
         };
-        Job { groups: 8, scratch_bytes: 0, pace: &pace(1), run }.finish(&Pool::new(2)).unwrap();
+        Job { groups: 8, scratch_bytes: 0, group_time: &group_time(1), run }.finish(&Pool::new(2)).unwrap();
         assert_eq!(threads.into_inner().unwrap().len(), 2);
     }
 
     #[test]
     fn scratch_that_cannot_be_had_is_an_error() {
-        let job = Job { groups: 1, scratch_bytes: usize::MAX, pace: &pace(0), run: |_, _| unreachable!() };
+        let job = Job { groups: 1, scratch_bytes: usize::MAX, group_time: &group_time(0), run: |_, _| unreachable!() };
         assert_eq!(job.finish(&Pool::new(1)).unwrap_err().kind(), devpick_core::ErrorKind::OutOfMemory);
     }
 }

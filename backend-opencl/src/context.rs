@@ -5,25 +5,23 @@ use crate::discovery::{DRIVER_START, DeviceIds, discover};
 use crate::handle::{Handle, Object};
 use crate::{OpenClMemory, OpenClProgram, compiler::Compiler, pinned::Pinned, queue::Queue};
 use cl3::context::CL_CONTEXT_PLATFORM;
-use devpick_core::backend::{Context, Launch, lock};
+use devpick_core::backend::{Context, Launch, StickyError, clear_by_writing};
 use devpick_core::{Descriptor, Error, ErrorKind, Result, fail, kernel::KernelSpec, opencl::Info};
-use devpick_host::staging::{self, OnDemand};
+use devpick_host::lock;
+use devpick_host::staging::{self, LazyPinned};
 use opencl3::command_queue::{
     CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
 };
 use opencl3::error_codes::CL_OUT_OF_RESOURCES;
 use opencl3::types::{CL_BLOCKING, cl_command_queue, cl_context, cl_context_properties, cl_device_id};
 use std::ptr::{null, null_mut};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Mutex;
 use std::time::Duration;
-
-/// How many zeros are written at a time where the driver cannot fill.
-const ZERO_CHUNK_BYTES: usize = 4 << 20;
 
 /// An OpenCL context on one device, with its queue.
 #[derive(Debug)]
 pub struct OpenClContext {
-    pinned: OnDemand<Pinned>,
+    pinned: LazyPinned<Pinned>,
     queue: Queue,
     /// Made on first use: profiling slows every launch on the queue that has it.
     timing_queue: Mutex<Option<Queue>>,
@@ -31,7 +29,7 @@ pub struct OpenClContext {
     ids: DeviceIds,
     compiler: Compiler,
     can_fill: bool,
-    lost: OnceLock<Error>,
+    lost: StickyError,
 }
 
 impl OpenClContext {
@@ -81,8 +79,17 @@ impl OpenClContext {
         let info = Info::new(&descriptor.properties);
         let can_fill = [info.platform_version, info.version].into_iter().all(|text| version(text) >= Some((1, 2)));
         let (pinned, compiler) =
-            (OnDemand::new(info.host_unified_memory == Some(false)), Compiler::new(ids, descriptor));
-        Self { pinned, queue, timing_queue: Mutex::default(), context, ids, compiler, can_fill, lost: OnceLock::new() }
+            (LazyPinned::new(info.host_unified_memory == Some(false)), Compiler::new(ids, descriptor));
+        Self {
+            pinned,
+            queue,
+            timing_queue: Mutex::default(),
+            context,
+            ids,
+            compiler,
+            can_fill,
+            lost: StickyError::default(),
+        }
     }
 
     /// The `cl_context`, valid while this lives.
@@ -103,10 +110,7 @@ impl OpenClContext {
     /// Runs `work` unless the device is lost, and notes if it is lost now.
     #[inline]
     fn guarded<T, E: Into<Error>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T> {
-        match self.lost.get() {
-            None => work().map_err(|error| self.diagnose(error.into())),
-            Some(loss) => Err(loss.clone()),
-        }
+        self.lost.guard(|| work().map_err(|error| self.diagnose(error.into())))
     }
 
     #[cold]
@@ -119,20 +123,13 @@ impl OpenClContext {
             }
             _ => return error,
         };
-        self.lost.get_or_init(|| loss.about("the device is lost")).clone()
+        loss.about("the device is lost")
     }
 
     /// Makes a copy through pinned memory, unless the driver's own path is the better one for it.
     fn staged(&self, bytes: usize, copy: impl FnOnce(&mut Pinned) -> Result<()>) -> Option<Result<()>> {
         let pin = || self.guarded(|| Pinned::new(&self.context, &self.queue));
         self.pinned.stage(bytes, pin, |pinned| self.guarded(|| copy(pinned)))
-    }
-
-    fn write_zeros(&self, memory: &mut OpenClMemory) -> Result<()> {
-        let bytes = memory.bytes;
-        let zeros = vec![0; bytes.min(ZERO_CHUNK_BYTES)];
-        let mut offsets = (0..bytes).step_by(ZERO_CHUNK_BYTES);
-        offsets.try_for_each(|offset| self.write(memory, offset, &zeros[..zeros.len().min(bytes - offset)]))
     }
 }
 
@@ -144,9 +141,9 @@ impl Context for OpenClContext {
         self.guarded(|| OpenClMemory::new(&self.context, bytes))
     }
 
-    fn clear(&self, memory: &mut OpenClMemory) -> Result<()> {
+    fn clear(&self, memory: &mut OpenClMemory, _: usize) -> Result<()> {
         if !self.can_fill {
-            return self.write_zeros(memory);
+            return clear_by_writing(self, memory, memory.bytes);
         }
         let (buffer, bytes, zeros) = (memory.raw(), memory.bytes, 0u32);
         let width = if bytes.is_multiple_of(4) { 4 } else { 1 };
@@ -158,7 +155,7 @@ impl Context for OpenClContext {
     }
 
     fn write(&self, memory: &mut OpenClMemory, offset: usize, data: &[u8]) -> Result<()> {
-        if let Some(done) = self.staged(data.len(), |it| staging::upload(&mut it.aimed_at(memory), offset, data)) {
+        if let Some(done) = self.staged(data.len(), |it| staging::upload(&mut it.staged_copy(memory), offset, data)) {
             return done;
         }
         let (queue, buffer, bytes, data) = (self.queue.raw(), memory.raw(), data.len(), data.as_ptr().cast());
@@ -169,7 +166,7 @@ impl Context for OpenClContext {
     }
 
     fn read(&self, memory: &OpenClMemory, offset: usize, into: &mut [u8]) -> Result<()> {
-        if let Some(done) = self.staged(into.len(), |it| staging::download(&mut it.aimed_at(memory), offset, into)) {
+        if let Some(done) = self.staged(into.len(), |it| staging::download(&mut it.staged_copy(memory), offset, into)) {
             return done;
         }
         let (queue, buffer, bytes, into) = (self.queue.raw(), memory.raw(), into.len(), into.as_mut_ptr().cast());
@@ -187,7 +184,7 @@ impl Context for OpenClContext {
         self.guarded(|| self.queue.submit(copy))
     }
 
-    fn compile(&self, kernel: &Arc<KernelSpec>) -> Result<OpenClProgram> {
+    fn compile(&self, kernel: &KernelSpec) -> Result<OpenClProgram> {
         self.guarded(|| OpenClProgram::build(&self.context, &self.compiler, kernel))
     }
 
@@ -195,14 +192,14 @@ impl Context for OpenClContext {
     unsafe fn launch(&self, program: &OpenClProgram, launch: Launch<'_, OpenClMemory>) -> Result<()> {
         let function = self.guarded(|| program.function_for(&self.context, &self.compiler, &launch))?;
         // SAFETY: the caller vouches for the launch, and the queue for the rest.
-        let enqueue = |queue, event| unsafe { function.enqueue(&self.context, &launch, queue, event) };
-        self.guarded(|| self.queue.submit(enqueue)).map_err(|error| function.explain(self.ids, error))
+        let enqueue = |queue, event| unsafe { program.enqueue(function, &self.context, &launch, queue, event) };
+        self.guarded(|| self.queue.submit(enqueue)).map_err(|error| program.explain(function, self.ids, error))
     }
 
-    unsafe fn time(&self, program: &OpenClProgram, launch: Launch<'_, OpenClMemory>) -> Result<Duration> {
+    unsafe fn time(&self, program: &OpenClProgram, launch: Launch<'_, OpenClMemory>) -> Result<Option<Duration>> {
         let function = self.guarded(|| program.function_for(&self.context, &self.compiler, &launch))?;
         // SAFETY: as in `launch`.
-        let enqueue = |queue, event| unsafe { function.enqueue(&self.context, &launch, queue, event) };
+        let enqueue = |queue, event| unsafe { program.enqueue(function, &self.context, &launch, queue, event) };
         let timed = || -> Outcome<Duration> {
             let mut timing_queue = lock(&self.timing_queue);
             let queue = match &mut *timing_queue {
@@ -214,7 +211,7 @@ impl Context for OpenClContext {
             self.queue.finish()?;
             queue.time(enqueue)
         };
-        self.guarded(timed).map_err(|error| function.explain(self.ids, error))
+        self.guarded(timed).map(Some).map_err(|error| program.explain(function, self.ids, error))
     }
 
     fn finish(&self) -> Result<()> {
@@ -249,7 +246,7 @@ mod tests {
     fn staged_copies_keep_their_place_in_the_queue() {
         let inventory = OpenCl.inventory();
         let mut context = OpenCl.device(inventory.devices().next().expect("a device")).unwrap().open().unwrap();
-        context.pinned = OnDemand::new(true);
+        context.pinned = LazyPinned::new(true);
         let data = (1..=251).collect::<Vec<u8>>().repeat(300_000);
         let [mut first, mut second] = [(); 2].map(|()| context.allocate(data.len() + 3).unwrap());
         context.write(&mut first, 3, &data).unwrap();

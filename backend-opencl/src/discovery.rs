@@ -3,7 +3,8 @@
 use crate::api::{Failure, Outcome, call, query};
 use crate::decode;
 use devpick_core::opencl::{QUERIES, Query, describe};
-use devpick_core::{Backend, Inventory, PlatformRecord, Position, Problem, Properties, backend::lock, text::one_line};
+use devpick_core::{Backend, Inventory, PlatformRecord, Position, Problem, Properties, text::one_line};
+use devpick_host::lock;
 use opencl3::device::CL_DEVICE_TYPE_ALL;
 use opencl3::error_codes::{CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR};
 use opencl3::types::{cl_device_id, cl_platform_id};
@@ -64,7 +65,7 @@ pub fn discover_where(is_wanted: impl Fn(&str) -> bool) -> (Inventory, Vec<Devic
         ids.extend(devices.into_iter().map(|device| DeviceIds { platform, device }));
     }
     if ids.is_empty() && problems.is_empty() {
-        problems.push(problem("no installed driver has a device").with_remedy(REMEDY));
+        problems.push(Problem::absence(Backend::OpenCl, "no installed driver has a device").with_remedy(REMEDY));
     }
     (Inventory::new(records, problems), ids)
 }
@@ -78,12 +79,15 @@ fn platforms() -> Result<Vec<cl_platform_id>, Problem> {
     devpick_host::environment::driver_list();
     if let Err(error) = cl3::load_library() {
         let remedy = format!("{REMEDY}. OPENCL_DYLIB_PATH names a loader in an unusual place");
-        return Err(problem(format_args!("the OpenCL library cannot be loaded ({error})")).with_remedy(&remedy));
+        return Err(Problem::absence(Backend::OpenCl, format_args!("the OpenCL library cannot be loaded ({error})"))
+            .with_remedy(&remedy));
     }
     // SAFETY: `list` passes room for `capacity` ids.
     let ask = |capacity, ids, count| unsafe { call!(clGetPlatformIDs(capacity, ids, count)) };
     match list(CL_PLATFORM_NOT_FOUND_KHR, ask) {
-        Ok(platforms) if platforms.is_empty() => Err(problem("no driver is installed").with_remedy(REMEDY)),
+        Ok(platforms) if platforms.is_empty() => {
+            Err(Problem::absence(Backend::OpenCl, "no driver is installed").with_remedy(REMEDY))
+        }
         outcome => outcome.map_err(|failure| problem(failure).with_remedy(REMEDY)),
     }
 }

@@ -20,7 +20,7 @@ pub use memory::OpenClMemory;
 pub use opencl3;
 pub use program::OpenClProgram;
 
-use devpick_core::backend::{Device, Platform, find_device};
+use devpick_core::backend::{BackendInfo, Device, Drivers, Platform, find_device};
 use devpick_core::{Backend, Descriptor, Inventory, Result, fail};
 
 /// Every OpenCL platform of this machine.
@@ -46,11 +46,11 @@ impl OpenCl {
 impl Platform for OpenCl {
     type Device = OpenClDevice;
 
-    fn backend(&self) -> Option<Backend> {
-        Some(Backend::OpenCl)
+    fn backends(&self) -> Vec<BackendInfo> {
+        vec![BackendInfo::new(Backend::OpenCl, Drivers::OpenClLoader)]
     }
 
-    fn inventory(&self) -> Inventory {
+    fn list(&self, _: &[Backend]) -> Inventory {
         discovery::discover().0
     }
 

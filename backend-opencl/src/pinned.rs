@@ -7,7 +7,7 @@ use crate::api::{Outcome, call, create};
 use crate::handle::{Handle, Object};
 use crate::{OpenClMemory, queue::Queue};
 use devpick_core::Result;
-use devpick_host::staging::{self, CHUNK_BYTES, Chunks, SLOTS};
+use devpick_host::staging::{self, CHUNK_BYTES, CHUNKS, StagedCopy};
 use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_command_queue, cl_event};
 use std::ptr::{null, null_mut};
@@ -16,7 +16,7 @@ use std::{ffi::c_void, slice};
 #[derive(Debug)]
 pub struct Pinned {
     /// For each chunk, the last copy to or from it.
-    last_uses: [Option<Handle>; SLOTS],
+    last_uses: [Option<Handle>; CHUNKS],
     memory: *mut c_void,
     buffer: Handle,
     queue: Queue,
@@ -27,7 +27,7 @@ unsafe impl Send for Pinned {}
 
 impl Pinned {
     pub fn new(context: &Handle, queue: &Queue) -> Outcome<Self> {
-        let (bytes, queue) = (SLOTS * CHUNK_BYTES, queue.share()?);
+        let (bytes, queue) = (CHUNKS * CHUNK_BYTES, queue.share()?);
         let (flags, access) = (CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, CL_MAP_READ | CL_MAP_WRITE);
         // SAFETY: the context is live, the new buffer is ours, and a blocking map gives that many bytes.
         unsafe {
@@ -39,24 +39,24 @@ impl Pinned {
         }
     }
 
-    pub fn aimed_at(&mut self, memory: &OpenClMemory) -> impl Chunks {
-        Aimed { pinned: self, memory }
+    pub fn staged_copy(&mut self, memory: &OpenClMemory) -> impl StagedCopy {
+        PinnedCopy { pinned: self, memory }
     }
 
-    fn chunk(&self, slot: usize, bytes: usize) -> *mut c_void {
-        assert!(slot < SLOTS && bytes <= CHUNK_BYTES);
-        self.memory.wrapping_byte_add(slot * CHUNK_BYTES)
+    fn chunk(&self, chunk: usize, bytes: usize) -> *mut c_void {
+        assert!(chunk < CHUNKS && bytes <= CHUNK_BYTES);
+        self.memory.wrapping_byte_add(chunk * CHUNK_BYTES)
     }
 
     /// Waits until the device is done with a chunk.
-    fn idle_chunk(&mut self, slot: usize, bytes: usize) -> Outcome<&mut [u8]> {
-        self.last_uses[slot].as_ref().map_or(Ok(()), Handle::wait)?;
+    fn idle_chunk(&mut self, chunk: usize, bytes: usize) -> Outcome<&mut [u8]> {
+        self.last_uses[chunk].as_ref().map_or(Ok(()), Handle::wait)?;
         // SAFETY: the range is mapped and initialised, and no copy is queued on it while it is borrowed.
-        Ok(unsafe { slice::from_raw_parts_mut(self.chunk(slot, bytes).cast(), bytes) })
+        Ok(unsafe { slice::from_raw_parts_mut(self.chunk(chunk, bytes).cast(), bytes) })
     }
 
-    fn start(&mut self, slot: usize, copy: impl FnOnce(cl_command_queue, *mut cl_event) -> Outcome) -> Result<()> {
-        self.last_uses[slot] = Some(self.queue.with_event(copy)?);
+    fn start(&mut self, chunk: usize, copy: impl FnOnce(cl_command_queue, *mut cl_event) -> Outcome) -> Result<()> {
+        self.last_uses[chunk] = Some(self.queue.with_event(copy)?);
         Ok(self.queue.flush()?)
     }
 }
@@ -72,31 +72,31 @@ impl Drop for Pinned {
     }
 }
 
-struct Aimed<'a, 'b> {
+struct PinnedCopy<'a, 'b> {
     pinned: &'a mut Pinned,
     memory: &'b OpenClMemory,
 }
 
-impl Chunks for Aimed<'_, '_> {
-    fn send(&mut self, slot: usize, offset: usize, data: &[u8]) -> Result<()> {
+impl StagedCopy for PinnedCopy<'_, '_> {
+    fn send(&mut self, chunk: usize, offset: usize, data: &[u8]) -> Result<()> {
         let bytes = data.len();
-        staging::copy(data, self.pinned.idle_chunk(slot, bytes)?);
-        let (buffer, from) = (self.memory.raw(), self.pinned.chunk(slot, bytes));
+        staging::copy(data, self.pinned.idle_chunk(chunk, bytes)?);
+        let (buffer, from) = (self.memory.raw(), self.pinned.chunk(chunk, bytes));
         // SAFETY: the chunk is left alone until the event, and the driver checks the buffer's range.
-        self.pinned.start(slot, |queue, event| unsafe {
+        self.pinned.start(chunk, |queue, event| unsafe {
             call!(clEnqueueWriteBuffer(queue, buffer, CL_NON_BLOCKING, offset, bytes, from, 0, null(), event))
         })
     }
 
-    fn request(&mut self, slot: usize, offset: usize, bytes: usize) -> Result<()> {
-        let (buffer, into) = (self.memory.raw(), self.pinned.chunk(slot, bytes));
+    fn request(&mut self, chunk: usize, offset: usize, bytes: usize) -> Result<()> {
+        let (buffer, into) = (self.memory.raw(), self.pinned.chunk(chunk, bytes));
         // SAFETY: as in `send`. The queue orders this after the chunk's earlier copies.
-        self.pinned.start(slot, |queue, event| unsafe {
+        self.pinned.start(chunk, |queue, event| unsafe {
             call!(clEnqueueReadBuffer(queue, buffer, CL_NON_BLOCKING, offset, bytes, into, 0, null(), event))
         })
     }
 
-    fn receive(&mut self, slot: usize, into: &mut [u8]) -> Result<()> {
-        Ok(self.pinned.idle_chunk(slot, into.len()).map(|chunk| staging::copy(chunk, into))?)
+    fn receive(&mut self, chunk: usize, into: &mut [u8]) -> Result<()> {
+        Ok(self.pinned.idle_chunk(chunk, into.len()).map(|chunk| staging::copy(chunk, into))?)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::api::{Outcome, call, create};
 use crate::handle::{Handle, Object};
-use devpick_core::backend::lock;
+use devpick_host::lock;
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
 use opencl3::types::{cl_command_queue, cl_device_id, cl_event};

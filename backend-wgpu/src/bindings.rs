@@ -1,23 +1,11 @@
 //! A bounded cache of bind groups.
 
-use crate::{WgpuMemory, gpu::Gpu, program::Pipeline};
+use crate::{gpu::Gpu, id::Id, memory::WgpuMemory, program::Pipeline};
 use devpick_core::backend::Argument;
 use devpick_core::{ErrorKind, Result};
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 const CAPACITY: usize = 1024;
-
-/// Names a pipeline or an allocation, and is never reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Id(u64);
-
-impl Id {
-    pub fn new() -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self(NEXT.fetch_add(1, Ordering::Relaxed))
-    }
-}
 
 /// Bind groups, by the ids of a pipeline and its buffers.
 #[derive(Default)]
@@ -37,7 +25,7 @@ impl BindGroups {
         arguments: &[Argument<WgpuMemory>],
     ) -> Result<(&wgpu::BindGroup, bool)> {
         let buffers = arguments.iter().filter_map(|argument| match argument {
-            Argument::Memory(memory) => Some(memory.id),
+            Argument::Buffer(binding) => Some(binding.memory.id),
             Argument::Value(_) => None,
         });
         let key = std::iter::once(pipeline.id).chain(buffers);
@@ -83,7 +71,7 @@ fn create(
         wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: ring, offset: 0, size })
     };
     let resources = arguments.iter().map(|argument| match argument {
-        Argument::Memory(memory) => memory.buffer.as_entire_binding(),
+        Argument::Buffer(binding) => binding.memory.buffer.as_entire_binding(),
         Argument::Value(bytes) => uniform(bytes.len()),
     });
     let resources = resources.chain(pipeline.folded.then(|| uniform(size_of::<crate::shader::GridUniform>())));

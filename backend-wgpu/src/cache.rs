@@ -17,7 +17,7 @@ impl Cache {
             return None;
         }
         let wgpu::AdapterInfo { backend, vendor, device, driver, driver_info, .. } = gpu.device.adapter_info();
-        let entry = Entry::of(kernel, (backend, vendor, device, driver, driver_info, variant, &kernel.source))?;
+        let entry = Entry::of(kernel, (backend, vendor, device, driver, driver_info, variant, &kernel.parts().source))?;
         let stored = entry.load();
         let descriptor = wgpu::PipelineCacheDescriptor { label: None, data: stored.as_deref(), fallback: true };
         // SAFETY: the data is what `get_data` gave for this device and driver, and its checksum holds.

@@ -1,18 +1,14 @@
 //! An opened device and its memory.
 
-use crate::gpu::{Gpu, catch};
+use crate::gpu::{Gpu, catch, creation_lock};
+use crate::memory::{Owner, WORD, WgpuMemory};
+use crate::program::WgpuProgram;
 use crate::timer::{self, Timestamps};
-use crate::transfer::{Transfer, WORD};
-use crate::{
-    WgpuProgram,
-    bindings::Id,
-    chunks::Staging,
-    platform::{creation_lock, describe_opened},
-    stream::Stream,
-};
-use devpick_core::backend::{Context, Launch, lock};
+use crate::{describe::describe_opened, id::Id, staging::Staging, stream::Stream, transfer::Transfer};
+use devpick_core::backend::{Context, Launch};
 use devpick_core::{Descriptor, ErrorKind, Result, fail, kernel::KernelSpec, text::Bytes};
-use std::sync::{Arc, Mutex, Weak};
+use devpick_host::lock;
+use std::sync::{Arc, Mutex};
 use std::{fmt, mem::ManuallyDrop, time::Duration};
 use wgpu::BufferUsages;
 
@@ -31,6 +27,12 @@ impl Opened {
     fn with<T>(&self, work: impl FnOnce(Transfer) -> Result<T>) -> Result<T> {
         let (stream, staging) = &mut *lock(&self.queue);
         self.gpu.guard(|| work(Transfer { gpu: &self.gpu, stream, staging }))
+    }
+}
+
+impl Owner for Opened {
+    fn retire(&self, memory: &WgpuMemory) {
+        lock(&self.queue).0.retire(memory);
     }
 }
 
@@ -76,10 +78,10 @@ impl Context for WgpuContext {
                 result => result,
             }
         })?;
-        Ok(WgpuMemory { buffer, bytes, id: Id::new(), owner: Arc::downgrade(&self.0) })
+        Ok(WgpuMemory { buffer, bytes, id: Id::new(), owner: Arc::<Opened>::downgrade(&self.0) })
     }
 
-    fn clear(&self, memory: &mut WgpuMemory) -> Result<()> {
+    fn clear(&self, memory: &mut WgpuMemory, _: usize) -> Result<()> {
         self.0.with(|queue| queue.stream.encode(queue.gpu, |encoder| encoder.clear_buffer(&memory.buffer, 0, None)))
     }
 
@@ -95,7 +97,7 @@ impl Context for WgpuContext {
         self.0.with(|mut queue| queue.copy(from, (to.0, to.1), bytes))
     }
 
-    fn compile(&self, kernel: &Arc<KernelSpec>) -> Result<WgpuProgram> {
+    fn compile(&self, kernel: &KernelSpec) -> Result<WgpuProgram> {
         WgpuProgram::new(&self.0.gpu, kernel)
     }
 
@@ -104,9 +106,9 @@ impl Context for WgpuContext {
         self.0.with(|queue| queue.stream.dispatch(queue.gpu, &dispatch, launch.arguments, None))
     }
 
-    unsafe fn time(&self, program: &WgpuProgram, launch: Launch<'_, WgpuMemory>) -> Result<Duration> {
+    unsafe fn time(&self, program: &WgpuProgram, launch: Launch<'_, WgpuMemory>) -> Result<Option<Duration>> {
         let dispatch = program.plan(&self.0.gpu, &launch)?;
-        self.0.with(|queue| timer::time(queue, self.0.timestamps.as_ref(), &dispatch, launch.arguments))
+        self.0.with(|queue| timer::time(queue, self.0.timestamps.as_ref(), &dispatch, launch.arguments)).map(Some)
     }
 
     fn finish(&self) -> Result<()> {
@@ -132,31 +134,6 @@ impl Drop for WgpuContext {
 impl fmt::Debug for WgpuContext {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "WgpuContext({})", self.device().adapter_info().name)
-    }
-}
-
-/// An allocation on a wgpu device.
-#[derive(Debug)]
-pub struct WgpuMemory {
-    /// Padded to a whole number of words.
-    pub(crate) buffer: wgpu::Buffer,
-    pub(crate) bytes: usize,
-    pub(crate) id: Id,
-    owner: Weak<Opened>,
-}
-
-impl WgpuMemory {
-    /// wgpu's own buffer, for storage and copies, padded to whole words. Use it only while this lives.
-    pub fn raw(&self) -> &wgpu::Buffer {
-        &self.buffer
-    }
-}
-
-impl Drop for WgpuMemory {
-    fn drop(&mut self) {
-        if let Some(owner) = self.owner.upgrade() {
-            lock(&owner.queue).0.retire(self);
-        }
     }
 }
 

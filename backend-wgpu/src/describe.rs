@@ -1,7 +1,9 @@
 //! Turns what an adapter reports into a descriptor.
 
 use crate::ring::{MAX_UNIFORM_BYTES, MAX_UNIFORMS};
-use devpick_core::{Class, Descriptor, Position, Properties, Property, vendor_name};
+use devpick_core::{
+    Backend, Class, Descriptor, Inventory, PlatformRecord, Position, Properties, Property, vendor_name,
+};
 use wgpu::{AdapterInfo, DeviceType, Features};
 
 /// Every feature that a compute kernel on buffers, or the timing of one, can use.
@@ -96,6 +98,14 @@ fn properties(info: &AdapterInfo, features: Features, limits: &wgpu::Limits) -> 
         max_compute_workgroup_size_x max_compute_workgroup_size_y max_compute_workgroup_size_z
     );
     properties
+}
+
+/// An opened device offers only what was asked for, which may be less than its adapter has.
+pub(crate) fn describe_opened(device: &wgpu::Device) -> Option<Descriptor> {
+    let info = device.adapter_info();
+    let device = describe(Position::new(Backend::Wgpu, 0, 0), &info, device.features(), &device.limits());
+    let platform = PlatformRecord::new(Backend::Wgpu, api_name(info.backend), vec![device]);
+    Inventory::new(vec![platform], Vec::new()).devices().next().cloned()
 }
 
 #[cfg(test)]

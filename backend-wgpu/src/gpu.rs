@@ -1,12 +1,20 @@
 //! A device whose every failure, however wgpu delivers it, becomes an [`Error`].
 
-use devpick_core::{Error, ErrorKind, Result, fail};
+use devpick_core::{Error, ErrorKind, Result, backend::StickyError, fail};
+use devpick_host::lock;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 /// How often a wait looks for a lost device. It is no limit on how long a kernel may run.
 const WAIT_SLICE: Duration = Duration::from_secs(1);
+
+/// Drivers crash when instances or devices are made and destroyed at once, so all of that happens under this lock.
+/// The instance is never dropped, as they also crash when unloaded at exit.
+pub(crate) fn creation_lock() -> MutexGuard<'static, Option<wgpu::Instance>> {
+    static INSTANCE: Mutex<Option<wgpu::Instance>> = Mutex::new(None);
+    lock(&INSTANCE)
+}
 
 /// Runs `work`, and returns the message of its panic if it has one.
 pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
@@ -19,19 +27,18 @@ pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
 /// Failures after which no buffer can be trusted, so that every later call repeats them.
 #[derive(Default)]
 struct Failures {
-    lost: OnceLock<Error>,
+    lost: StickyError,
     /// An error in queued work makes wgpu discard its whole batch.
-    discarded: OnceLock<Error>,
+    discarded: StickyError,
 }
 
 impl Failures {
     fn discard(&self, error: &wgpu::Error) {
-        self.discarded.get_or_init(|| convert(error, ErrorKind::Driver).about("queued work failed"));
+        self.discarded.set(convert(error, ErrorKind::Driver).about("queued work failed"));
     }
 
     fn lose(&self, reason: &str) -> Error {
-        let error = || Error::new(ErrorKind::DeviceLost, format_args!("the device was lost: {reason}"));
-        self.lost.get_or_init(error).clone()
+        self.lost.set(Error::new(ErrorKind::DeviceLost, format_args!("the device was lost: {reason}")))
     }
 }
 
@@ -63,7 +70,7 @@ impl Gpu {
 
     #[inline]
     pub fn check(&self) -> Result<()> {
-        self.failures.lost.get().or(self.failures.discarded.get()).map_or(Ok(()), |error| Err(error.clone()))
+        self.failures.lost.check().and_then(|()| self.failures.discarded.check())
     }
 
     /// Runs `work` if the device is sound, and believes its result only if the device still is.
@@ -91,7 +98,7 @@ impl Gpu {
                 self.failures.lose(&panic);
             }
         }
-        self.failures.lost.get().cloned().unwrap_or(error)
+        self.failures.lost.check().err().unwrap_or(error)
     }
 
     /// Creates something whose failure leaves the device sound. What wgpu rejects is an error of kind `rejection`.

@@ -7,19 +7,22 @@
 
 mod bindings;
 mod cache;
-mod chunks;
 mod context;
 mod describe;
 mod gpu;
+mod id;
+mod memory;
 mod platform;
 mod program;
 mod ring;
 mod shader;
+mod staging;
 mod stream;
 mod timer;
 mod transfer;
 
-pub use context::{WgpuContext, WgpuMemory};
+pub use context::WgpuContext;
+pub use memory::WgpuMemory;
 pub use platform::{Wgpu, WgpuDevice};
 pub use program::WgpuProgram;
 pub use wgpu;

@@ -1,10 +1,10 @@
 //! Finds adapters and opens them.
 
+use crate::context::WgpuContext;
 use crate::describe::{COMPUTE_FEATURES, api_name, describe};
-use crate::{WgpuContext, gpu::Gpu, gpu::catch};
-use devpick_core::backend::{Device, Platform, find_device, lock};
+use crate::gpu::{Gpu, catch, creation_lock};
+use devpick_core::backend::{BackendInfo, Device, Drivers, Platform, find_device};
 use devpick_core::{Backend, Descriptor, Error, ErrorKind, Inventory, PlatformRecord, Position, Problem, Result, fail};
-use std::sync::{Mutex, MutexGuard};
 
 const REMEDY: &str = if cfg!(target_vendor = "apple") {
     "Run on a machine whose GPU supports Metal; some virtual machines have none"
@@ -16,13 +16,6 @@ const REMEDY: &str = if cfg!(target_vendor = "apple") {
 
 /// The blocks that buffers are cut from start small and grow. By default wgpu takes 192 MiB for the first few bytes.
 const BLOCK_BYTES: std::ops::Range<u64> = 16 << 20..256 << 20;
-
-/// Drivers crash when instances or devices are made and destroyed at once, so all of that happens under this lock.
-/// The instance is never dropped, as they also crash when unloaded at exit.
-pub(crate) fn creation_lock() -> MutexGuard<'static, Option<wgpu::Instance>> {
-    static INSTANCE: Mutex<Option<wgpu::Instance>> = Mutex::new(None);
-    lock(&INSTANCE)
-}
 
 /// The devices that Vulkan, Metal and Direct3D 12 offer.
 #[derive(Clone, Debug, Default)]
@@ -47,11 +40,11 @@ impl Wgpu {
 impl Platform for Wgpu {
     type Device = WgpuDevice;
 
-    fn backend(&self) -> Option<Backend> {
-        Some(Backend::Wgpu)
+    fn backends(&self) -> Vec<BackendInfo> {
+        vec![BackendInfo::new(Backend::Wgpu, Drivers::VulkanLoader)]
     }
 
-    fn inventory(&self) -> Inventory {
+    fn list(&self, _: &[Backend]) -> Inventory {
         discover().0
     }
 
@@ -84,7 +77,7 @@ fn discover() -> (Inventory, Vec<wgpu::Adapter>) {
     });
     match listed {
         Ok((_, adapters)) if adapters.is_empty() => {
-            nothing(Problem::new(Backend::Wgpu, "no graphics adapter was found").with_remedy(REMEDY))
+            nothing(Problem::absence(Backend::Wgpu, "no graphics adapter was found").with_remedy(REMEDY))
         }
         Ok(found) => found,
         Err(panic) => {
@@ -107,14 +100,6 @@ fn platforms(adapters: &[wgpu::Adapter]) -> Vec<PlatformRecord> {
         PlatformRecord::new(Backend::Wgpu, api_name(adapters[0].get_info().backend), devices.collect())
     });
     records.collect()
-}
-
-/// An opened device offers only what was asked for, which may be less than its adapter has.
-pub(crate) fn describe_opened(device: &wgpu::Device) -> Option<Descriptor> {
-    let info = device.adapter_info();
-    let device = describe(Position::new(Backend::Wgpu, 0, 0), &info, device.features(), &device.limits());
-    let platform = PlatformRecord::new(Backend::Wgpu, api_name(info.backend), vec![device]);
-    Inventory::new(vec![platform], Vec::new()).devices().next().cloned()
 }
 
 /// An adapter that is not yet opened.

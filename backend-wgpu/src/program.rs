@@ -1,20 +1,18 @@
 //! A compiled kernel, and the choice of pipeline for each launch of it.
 
+use crate::memory::{WORD, WgpuMemory};
 use crate::shader::{self, Condition, Fold, GridUniform, Variant};
-use crate::{WgpuMemory, bindings::Id, cache::Cache, gpu::Gpu, transfer::WORD};
-use devpick_core::backend::{Argument, Launch, lock};
+use crate::{cache::Cache, gpu::Gpu, id::Id};
+use devpick_core::backend::{Argument, Binding, Launch, Variants};
 use devpick_core::kernel::{Access, KernelSpec};
 use devpick_core::{ErrorKind, Result};
-use std::sync::{Arc, Mutex};
-use std::{borrow::Cow, collections::HashMap};
+use std::borrow::Cow;
 
 /// A kernel compiled for a wgpu device.
 #[derive(Debug)]
 pub struct WgpuProgram {
-    kernel: Arc<KernelSpec>,
-    plain: Arc<Pipeline>,
-    /// Built when a launch first needs them.
-    variants: Mutex<HashMap<Variant, Arc<Pipeline>>>,
+    kernel: KernelSpec,
+    pipelines: Variants<Variant, Pipeline>,
 }
 
 #[derive(Debug)]
@@ -30,47 +28,37 @@ pub struct Pipeline {
 
 /// A launch in the device's terms.
 pub struct Dispatch<'a> {
-    pub pipeline: Cow<'a, Arc<Pipeline>>,
+    pub pipeline: &'a Pipeline,
     pub groups: [u32; 3],
     pub grid: GridUniform,
     pub invocations: u64,
 }
 
 impl WgpuProgram {
-    pub(crate) fn new(gpu: &Gpu, kernel: &Arc<KernelSpec>) -> Result<Self> {
-        let plain = Arc::new(build(gpu, kernel, &Variant::default())?);
-        Ok(Self { kernel: Arc::clone(kernel), plain, variants: Mutex::default() })
+    pub(crate) fn new(gpu: &Gpu, kernel: &KernelSpec) -> Result<Self> {
+        let usual = build(gpu, kernel, &Variant::default())?;
+        Ok(Self { kernel: kernel.clone(), pipelines: Variants::new(Variant::default(), usual) })
     }
 
     pub(crate) fn plan(&self, gpu: &Gpu, launch: &Launch<WgpuMemory>) -> Result<Dispatch<'_>> {
-        let signature = &self.kernel.signature;
+        let signature = self.kernel.signature();
         let (fold, groups) = Fold::plan(launch.groups, gpu.limits.max_compute_workgroups_per_dimension);
-        let may_loop_for_ever = !self.plain.conditions.iter().all(|condition| condition.holds(launch.arguments));
+        let may_loop_for_ever =
+            !self.pipelines.usual().conditions.iter().all(|condition| condition.holds(launch.arguments));
         let mut variant = Variant { fold, may_loop_for_ever, ..Variant::default() };
         for (index, argument) in launch.arguments.iter().enumerate() {
-            if let Argument::Memory(memory) = argument
-                && !memory.bytes.is_multiple_of(WORD)
+            if let Argument::Buffer(Binding { memory, bytes, .. }) = *argument
+                && !bytes.is_multiple_of(WORD)
             {
                 let length = |bytes| signature.parameters[index].layout.runtime_length(bytes);
-                let surplus = length(memory.buffer.size()) - length(memory.bytes as u64);
+                let surplus = length(memory.buffer.size()) - length(bytes as u64);
                 variant.surplus.extend((surplus > 0).then_some((index, surplus as u32)));
             }
         }
-        let is_plain = fold.is_none() && variant.surplus.is_empty() && !may_loop_for_ever;
-        let pipeline = if is_plain { Cow::Borrowed(&self.plain) } else { Cow::Owned(self.variant(gpu, variant)?) };
+        let pipeline = self.pipelines.get_or_compile(variant, |variant| build(gpu, &self.kernel, variant))?;
         let [x, y, z] = launch.groups;
         let invocations = launch.groups.into_iter().chain(signature.workgroup_size).map(u64::from).product();
         Ok(Dispatch { pipeline, groups, grid: [x, y, z, x * y * z], invocations })
-    }
-
-    fn variant(&self, gpu: &Gpu, variant: Variant) -> Result<Arc<Pipeline>> {
-        let mut variants = lock(&self.variants);
-        if let Some(pipeline) = variants.get(&variant) {
-            return Ok(Arc::clone(pipeline));
-        }
-        let pipeline = Arc::new(build(gpu, &self.kernel, &variant)?);
-        variants.insert(variant, Arc::clone(&pipeline));
-        Ok(pipeline)
     }
 }
 
@@ -84,8 +72,8 @@ fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipel
     let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
     let checks =
         wgpu::ShaderRuntimeChecks { force_loop_bounding: conditions.is_none(), ..wgpu::ShaderRuntimeChecks::checked() };
-    let (label, folded) = (Some(kernel.name.as_str()), variant.fold.is_some());
-    let accesses = kernel.signature.parameters.iter().map(|parameter| parameter.access);
+    let (label, folded) = (Some(kernel.name()), variant.fold.is_some());
+    let accesses = kernel.signature().parameters.iter().map(|parameter| parameter.access);
     let entries: Vec<_> = accesses.chain(folded.then_some(Access::Uniform)).zip(0..).map(layout_entry).collect();
     let cache = Cache::open(gpu, kernel, variant);
     let pipeline = gpu.create(ErrorKind::Build, |device| {

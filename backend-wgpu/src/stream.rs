@@ -1,7 +1,7 @@
 //! Records commands in order, submits them in batches, and bounds how many are in flight.
 
-use crate::bindings::{BindGroups, Id};
-use crate::{WgpuMemory, gpu::Gpu, program::Dispatch, ring::MAX_UNIFORMS, ring::Ring};
+use crate::ring::{MAX_UNIFORMS, Ring};
+use crate::{bindings::BindGroups, gpu::Gpu, id::Id, memory::WgpuMemory, program::Dispatch};
 use devpick_core::{Result, backend::Argument};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
@@ -59,10 +59,10 @@ impl Stream {
         arguments: &[Argument<WgpuMemory>],
         timestamps: Option<wgpu::ComputePassTimestampWrites>,
     ) -> Result<()> {
-        let pipeline = &*dispatch.pipeline;
+        let pipeline = dispatch.pipeline;
         let values = arguments.iter().filter_map(|argument| match argument {
             Argument::Value(bytes) => Some(*bytes),
-            Argument::Memory(_) => None,
+            Argument::Buffer(_) => None,
         });
         let values = values.chain(pipeline.folded.then(|| bytemuck::bytes_of(&dispatch.grid)));
         if !self.ring.has_room(values.clone().map(<[u8]>::len)) {
@@ -80,8 +80,8 @@ impl Stream {
             pass.offsets.clear();
             rebind = true;
         }
-        for (slot, bytes) in values.enumerate() {
-            match pass.offsets.get_mut(slot) {
+        for (index, bytes) in values.enumerate() {
+            match pass.offsets.get_mut(index) {
                 Some(offset) if self.ring.holds(*offset, bytes) => continue,
                 Some(offset) => *offset = self.ring.push(bytes),
                 None => pass.offsets.push(self.ring.push(bytes)),

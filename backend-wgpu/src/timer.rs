@@ -1,6 +1,6 @@
 //! Times one launch.
 
-use crate::{WgpuMemory, gpu::Gpu, program::Dispatch, transfer::Transfer};
+use crate::{gpu::Gpu, memory::WgpuMemory, program::Dispatch, transfer::Transfer};
 use devpick_core::{ErrorKind, Result, backend::Argument};
 use std::time::{Duration, Instant};
 

@@ -1,12 +1,12 @@
 //! Moves bytes at any offset and of any length, though wgpu moves only whole words.
 
-use crate::chunks::{Aimed, Staging};
-use crate::{WgpuMemory, gpu::Gpu, stream::Stream};
+use crate::memory::{WORD, WgpuMemory};
+use crate::staging::{MappedCopy, Staging};
+use crate::{gpu::Gpu, stream::Stream};
 use devpick_core::Result;
 use devpick_host::staging;
 use std::ops::Range;
 
-pub const WORD: usize = wgpu::COPY_BUFFER_ALIGNMENT as usize;
 /// How much of a copy that passes through the host is held at a time.
 const CHUNK: usize = 4 << 20;
 /// Writes up to this size travel with the batch, and so neither submit nor wait.
@@ -27,6 +27,10 @@ impl Transfer<'_> {
         self.write_words(&to.buffer, offset + words.start, &data[words])
     }
 
+    fn staged_copy<'a>(&'a mut self, buffer: &'a wgpu::Buffer) -> MappedCopy<'a> {
+        MappedCopy { gpu: self.gpu, stream: self.stream, staging: self.staging, buffer }
+    }
+
     fn write_within_word(&mut self, to: &WgpuMemory, offset: usize, data: &[u8]) -> Result<()> {
         let (mut word, skipped) = ([0; WORD], offset % WORD);
         // The padding at the end of a buffer need not be kept, which spares an upload the wait.
@@ -41,20 +45,20 @@ impl Transfer<'_> {
         match data.len() {
             0 => Ok(()),
             1..=INLINE_BYTES => self.stream.write_inline(self.gpu, buffer, offset, data),
-            _ => staging::upload(&mut Aimed { queue: self, buffer }, offset, data),
+            _ => staging::upload(&mut self.staged_copy(buffer), offset, data),
         }
     }
 
     pub fn read(&mut self, buffer: &wgpu::Buffer, offset: usize, into: &mut [u8]) -> Result<()> {
         let [head, ..] = split(offset, into.len());
         let (head, rest) = into.split_at_mut(head.end);
-        let chunks = &mut Aimed { queue: self, buffer };
+        let copy = &mut self.staged_copy(buffer);
         if !head.is_empty() {
             let (mut word, skipped) = ([0; WORD], offset % WORD);
-            staging::download(chunks, offset - skipped, &mut word)?;
+            staging::download(copy, offset - skipped, &mut word)?;
             head.copy_from_slice(&word[skipped..][..head.len()]);
         }
-        staging::download(chunks, offset + head.len(), rest)?;
+        staging::download(copy, offset + head.len(), rest)?;
         self.stream.note_finished();
         Ok(())
     }

@@ -128,7 +128,7 @@ fn run(options: &Options) -> Result {
 
 fn save(options: &Options, results: &serde_json::Value) -> Result {
     for (path, text) in [(&options.json, format!("{results:#}\n")), (&options.chart, chart::draw(results))] {
-        path.iter().try_for_each(|path| devpick::files::write_atomically(path, text.as_bytes()))?;
+        path.iter().try_for_each(|path| devpick_host::files::write_atomically(path, text.as_bytes()))?;
     }
     Ok(())
 }

@@ -61,8 +61,11 @@ pub fn execute(options: &Options) -> Result<()> {
 fn measure(options: &Options) -> Result<Vec<Outcome>> {
     let platform = Auto::new();
     let is_native_only = options.device.as_ref().is_some_and(Selector::is_native_only);
-    let inventory =
-        if is_native_only { platform.inventory_without_drivers() } else { during(LOOKING, || platform.inventory()) };
+    let inventory = if is_native_only {
+        platform.list(&[devpick::Backend::Native])
+    } else {
+        during(LOOKING, || platform.inventory())
+    };
     let is_wanted = |device: &&Descriptor| options.device.as_ref().is_none_or(|wanted| wanted.matches(device));
     let devices: Vec<_> = inventory.devices().filter(|device| device.unusable.is_none()).filter(is_wanted).collect();
     if devices.is_empty() {

@@ -49,7 +49,7 @@ impl Exec {
         if self.exclusive {
             let claim;
             (decision, claim) = options.claim(&machine, &work)?;
-            claim.bequeath();
+            claim.keep_across_exec();
         }
         let device = decision.device()?;
         if decision.preference.selector.is_native_only() {

@@ -37,6 +37,6 @@ impl Translate {
             Target::Opencl => Dialect::OpenCl,
             Target::Cuda => Dialect::Cuda,
         };
-        output::print(&paint(PLAIN, c::translate(kernel.source(), dialect)?.code))
+        output::print(&paint(PLAIN, c::translate(kernel.spec().wgsl()?, dialect)?.code))
     }
 }

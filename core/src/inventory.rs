@@ -52,12 +52,20 @@ pub struct Problem {
     pub message: String,
     /// What the user can do about it.
     pub remedy: Option<String>,
+    /// Whether something is merely not installed or not plugged in, so that nothing has failed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_absence: bool,
 }
 
 impl Problem {
-    /// A problem with no known remedy.
+    /// A failure with no known remedy. A driver that reports one is kept out of the program's process if it can be.
     pub fn new(backend: Backend, message: impl std::fmt::Display) -> Self {
-        Self { backend, message: text::one_line(&message.to_string()), remedy: None }
+        Self { backend, message: text::one_line(&message.to_string()), remedy: None, is_absence: false }
+    }
+
+    /// The lack of a driver, a compiler or hardware.
+    pub fn absence(backend: Backend, message: impl std::fmt::Display) -> Self {
+        Self { is_absence: true, ..Self::new(backend, message) }
     }
 
     /// Adds the remedy.
@@ -95,6 +103,14 @@ impl Inventory {
     pub fn merge(parts: impl IntoIterator<Item = Self>) -> Self {
         let (platforms, problems): (Vec<_>, Vec<_>) = parts.into_iter().map(Self::into_parts).unzip();
         Self::new(platforms.into_iter().flatten().collect(), problems.into_iter().flatten().collect())
+    }
+
+    /// Leaves out the devices and problems of every other backend.
+    #[must_use]
+    pub fn only(mut self, backends: &[Backend]) -> Self {
+        self.platforms.retain(|platform| backends.contains(&platform.backend));
+        self.problems.retain(|problem| backends.contains(&problem.backend));
+        self
     }
 
     /// Takes it apart, to be changed and put together again by [`Inventory::new`].

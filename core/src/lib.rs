@@ -16,7 +16,6 @@
 //! ```
 #![deny(unsafe_op_in_unsafe_fn)]
 
-#[doc(hidden)]
 pub mod backend;
 pub mod compat;
 pub mod config;

@@ -11,8 +11,7 @@ impl Variables {
     }
 
     /// The value without surrounding space, unless that leaves nothing.
-    #[doc(hidden)]
-    pub fn filled(&self, name: &str) -> Option<&str> {
+    pub(crate) fn filled(&self, name: &str) -> Option<&str> {
         self.get(name).map(str::trim).filter(|value| !value.is_empty())
     }
 }

@@ -12,8 +12,8 @@ mod ring {
     pub struct Broken;
 }
 
-use devpick_core::{Descriptor, Inventory, kernel::KernelSpec};
-use message::{Binding, Opening, Request, decode_reply, from_json, reply};
+use devpick_core::{Descriptor, Inventory, kernel::KernelParts};
+use message::{SentArgument, Opening, Request, decode_reply, from_json, reply};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Some((&head, body)) = bytes.split_first_chunk() {
@@ -24,8 +24,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             let mut again = Vec::new();
             if let Ok((request, mut rest)) = Request::decode(tag, body) {
                 assert_eq!(request.encode(&mut again), tag);
-                while let Ok(binding) = Binding::decode(&mut rest) {
-                    binding.encode(&mut again);
+                while let Ok(argument) = SentArgument::decode(&mut rest) {
+                    argument.encode(&mut again);
                 }
             }
             assert!(body.starts_with(&again));
@@ -36,5 +36,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert_eq!(decode_reply::<()>(reply::FAILED, &serde_json::to_vec(&error).unwrap()), Ok(Err(error)));
     }
     let _ = (decode_reply::<Inventory>(reply::DONE, bytes), from_json::<Opening<Descriptor>>(bytes));
-    let _ = from_json::<KernelSpec>(bytes);
+    let _ = from_json::<KernelParts>(bytes);
 });

@@ -1,6 +1,7 @@
 //! Compiled kernels, kept on disk.
 
-use crate::{cache::Shelf, digest::digest};
+use crate::cache::{Cache, Section, Topic};
+use crate::digest::digest;
 use devpick_core::{Result, kernel::KernelSpec};
 use std::fmt::Debug;
 
@@ -9,6 +10,7 @@ use std::fmt::Debug;
 pub struct Entry {
     /// Stored whole beside the binary, since kernels can be written whose digests collide.
     key: Vec<u8>,
+    section: Section,
 }
 
 impl Entry {
@@ -16,20 +18,22 @@ impl Entry {
     ///
     /// C that includes a file has no entry, because the file can change.
     pub fn of(kernel: &KernelSpec, recipe: impl Debug) -> Option<Self> {
+        let kernel = kernel.parts();
         let mut inputs = kernel.hand_written.iter().flat_map(|code| code.options.iter().chain([&code.text]));
         let reads_files = inputs.any(|text| text.contains("include") || text.contains("-I"));
         let key = || format!("{} {recipe:?}\0", env!("CARGO_PKG_VERSION")).into_bytes();
-        (!kernel.bypasses_cache && !reads_files).then(|| Self { key: key() })
+        (!kernel.bypasses_cache && !reads_files)
+            .then(|| Self { key: key(), section: Cache::of_user().section(Topic::Kernels) })
     }
 
     /// The binary, if it is there and intact.
     pub fn load(&self) -> Option<Vec<u8>> {
-        Shelf::Kernels.load(&digest(&self.key))?.0.strip_prefix(&self.key[..]).map(Vec::from)
+        self.section.load(&digest(&self.key))?.0.strip_prefix(&self.key[..]).map(Vec::from)
     }
 
     /// Replaces the binary.
     pub fn store(&self, binary: &[u8]) {
-        Shelf::Kernels.store(&digest(&self.key), &[&self.key, binary].concat());
+        self.section.store(&digest(&self.key), &[&self.key, binary].concat());
     }
 }
 

@@ -8,7 +8,15 @@ pub mod cache;
 pub mod digest;
 pub mod environment;
 pub mod files;
+pub mod input;
 mod pool;
 pub mod staging;
+mod timing;
 
-pub use pool::Pool;
+pub use pool::{Pool, Reservation};
+pub use timing::time_launch;
+
+/// Locks a mutex even if a thread panicked with it held, so that one failure does not spread to every later call.
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

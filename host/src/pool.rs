@@ -1,6 +1,6 @@
 //! Threads that help the caller with its work.
 
-use devpick_core::backend::lock;
+use crate::lock;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
@@ -20,12 +20,31 @@ const LINGER: Duration = Duration::from_micros(500);
 
 type Work<'a> = &'a (dyn Fn() + Sync);
 
+static RESERVED_CORES: AtomicUsize = AtomicUsize::new(0);
+
+/// Keeps cores free of kernels while it lives. A GPU stands idle whenever the thread that feeds it waits for one.
+#[derive(Debug)]
+pub struct Reservation(usize);
+
+impl Reservation {
+    /// Reserves so many cores.
+    pub fn new(cores: usize) -> Self {
+        RESERVED_CORES.fetch_add(cores, Relaxed);
+        Self(cores)
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        RESERVED_CORES.fetch_sub(self.0, Relaxed);
+    }
+}
+
 /// Threads that join the caller for a while. The caller never does the work of another.
 #[derive(Debug)]
 pub struct Pool {
     threads: usize,
-    /// How many of them are to be left to other work.
-    spared: AtomicUsize,
+    honours_reservations: bool,
     /// How many times help has been asked for.
     calls: Arc<AtomicUsize>,
     /// Started on first use; `None` if the system refused, which leaves all work to the caller.
@@ -35,17 +54,18 @@ pub struct Pool {
 impl Pool {
     /// `threads` includes the caller. None is started until there is work for it.
     pub fn new(threads: usize) -> Self {
-        Self { threads, spared: AtomicUsize::new(0), calls: Arc::default(), helpers: OnceLock::new() }
+        Self { threads, honours_reservations: false, calls: Arc::default(), helpers: OnceLock::new() }
+    }
+
+    /// As [`Pool::new`], for work that would keep every core busy. It leaves one free for each [`Reservation`].
+    pub fn for_kernels(threads: usize) -> Self {
+        Self { honours_reservations: true, ..Self::new(threads) }
     }
 
     /// The helpers and the caller.
     pub fn threads(&self) -> usize {
-        self.threads.saturating_sub(self.spared.load(Relaxed)).max(1)
-    }
-
-    /// Leaves `count` threads to other work from now on.
-    pub fn spare(&self, count: usize) {
-        self.spared.store(count, Relaxed);
+        let reserved = if self.honours_reservations { RESERVED_CORES.load(Relaxed) } else { 0 };
+        self.threads.saturating_sub(reserved).max(1)
     }
 
     /// Runs `own` here, while helpers run `help`, on `threads` threads at most. Any helper may stay away.
@@ -137,6 +157,15 @@ mod tests {
             Pool::new(threads).share(usize::MAX, &work, work);
             assert_eq!(finished.into_inner(), threads);
         }
+    }
+
+    #[test]
+    fn kernels_make_way_for_as_long_as_cores_are_reserved() {
+        let threads = || [Pool::for_kernels(4), Pool::for_kernels(2), Pool::new(4)].map(|pool| pool.threads());
+        let reservation = Reservation::new(3);
+        assert_eq!(threads(), [1, 1, 4]);
+        drop(reservation);
+        assert_eq!(threads(), [4, 2, 4]);
     }
 
     #[test]

@@ -3,12 +3,12 @@
 //! A driver given ordinary memory does the same on one thread, which copies several times slower than the bus. Here
 //! several threads work on one chunk while the card works on another. Only the caller's thread enters the driver.
 
-use crate::Pool;
-use devpick_core::{Result, backend::lock};
+use crate::{Pool, lock};
+use devpick_core::Result;
 use std::sync::{LazyLock, Mutex};
 
 /// How many chunks a context keeps.
-pub const SLOTS: usize = 3;
+pub const CHUNKS: usize = 3;
 /// The size of each.
 pub const CHUNK_BYTES: usize = 8 << 20;
 /// A shorter copy is cut into this many pieces, so that the host and the card still overlap.
@@ -25,16 +25,16 @@ const SHARED_FROM_BYTES: usize = 1 << 20;
 static COPIERS: LazyLock<Pool> =
     LazyLock::new(|| Pool::new(std::thread::available_parallelism().map_or(1, usize::from).min(MOST_COPIERS)));
 
-/// [`SLOTS`] chunks, aimed at one buffer on a device. No call is for more than [`CHUNK_BYTES`].
-pub trait Chunks {
+/// [`CHUNKS`] staging chunks, and the one buffer on a device that they are copied to and from. No call is for more than [`CHUNK_BYTES`].
+pub trait StagedCopy {
     /// Waits until the device is done with a chunk, fills it with `data`, and queues its copy to `offset`.
-    fn send(&mut self, slot: usize, offset: usize, data: &[u8]) -> Result<()>;
+    fn send(&mut self, chunk: usize, offset: usize, data: &[u8]) -> Result<()>;
 
     /// Queues a copy from `offset` to a chunk.
-    fn request(&mut self, slot: usize, offset: usize, bytes: usize) -> Result<()>;
+    fn request(&mut self, chunk: usize, offset: usize, bytes: usize) -> Result<()>;
 
     /// Waits for what was requested, and empties the chunk.
-    fn receive(&mut self, slot: usize, into: &mut [u8]) -> Result<()>;
+    fn receive(&mut self, chunk: usize, into: &mut [u8]) -> Result<()>;
 }
 
 /// A power of two, so that every piece is as well aligned as the first.
@@ -48,22 +48,20 @@ fn part_bytes(bytes: usize) -> usize {
 }
 
 /// Writes `data` from `offset` on. The last pieces may still be queued on return.
-pub fn upload(chunks: &mut impl Chunks, offset: usize, data: &[u8]) -> Result<()> {
+pub fn upload(copy: &mut impl StagedCopy, offset: usize, data: &[u8]) -> Result<()> {
     let step = piece_bytes(data.len());
-    data.chunks(step)
-        .enumerate()
-        .try_for_each(|(index, piece)| chunks.send(index % SLOTS, offset + index * step, piece))
+    data.chunks(step).enumerate().try_for_each(|(index, piece)| copy.send(index % CHUNKS, offset + index * step, piece))
 }
 
 /// Fills `into` from `offset` on.
-pub fn download(chunks: &mut impl Chunks, offset: usize, into: &mut [u8]) -> Result<()> {
+pub fn download(copy: &mut impl StagedCopy, offset: usize, into: &mut [u8]) -> Result<()> {
     let (total, step) = (into.len(), piece_bytes(into.len()));
     let mut unrequested = (0..total).step_by(step).enumerate();
     for (index, piece) in into.chunks_mut(step).enumerate() {
-        for (ahead, start) in unrequested.by_ref().take(if index == 0 { SLOTS } else { 1 }) {
-            chunks.request(ahead % SLOTS, offset + start, step.min(total - start))?;
+        for (ahead, start) in unrequested.by_ref().take(if index == 0 { CHUNKS } else { 1 }) {
+            copy.request(ahead % CHUNKS, offset + start, step.min(total - start))?;
         }
-        chunks.receive(index % SLOTS, piece)?;
+        copy.receive(index % CHUNKS, piece)?;
     }
     Ok(())
 }
@@ -83,19 +81,19 @@ pub fn copy_with<T>(from: &[u8], mut take: impl FnMut(usize) -> T + Send, fill: 
 
 /// A context's pinned memory, which it takes only once its copies are enough to pay for that.
 #[derive(Debug)]
-pub struct OnDemand<P>(Mutex<Demand<P>>);
+pub struct LazyPinned<P>(Mutex<Pinning<P>>);
 
 #[derive(Debug)]
-enum Demand<P> {
-    Growing { bytes: usize },
-    Met(P),
+enum Pinning<P> {
+    Pending { bytes: usize },
+    Done(P),
     Never,
 }
 
-impl<P> OnDemand<P> {
+impl<P> LazyPinned<P> {
     /// A device that shares the host's memory gains nothing from staging, and so never pins.
     pub fn new(is_across_a_bus: bool) -> Self {
-        Self(Mutex::new(if is_across_a_bus { Demand::Growing { bytes: 0 } } else { Demand::Never }))
+        Self(Mutex::new(if is_across_a_bus { Pinning::Pending { bytes: 0 } } else { Pinning::Never }))
     }
 
     /// Runs `stage` for a copy of `bytes`, or returns `None` if the driver's own path is the better one.
@@ -109,15 +107,15 @@ impl<P> OnDemand<P> {
         if bytes < SMALLEST_PIECE_BYTES {
             return None;
         }
-        let demand = &mut *lock(&self.0);
-        if let Demand::Growing { bytes: so_far } = demand {
+        let pinning = &mut *lock(&self.0);
+        if let Pinning::Pending { bytes: so_far } = pinning {
             *so_far += bytes;
             if *so_far >= PINNED_AFTER_BYTES {
                 let pinned = pin().inspect_err(|error| log::debug!("copying without pinned memory: {error}"));
-                *demand = pinned.map_or(Demand::Never, Demand::Met);
+                *pinning = pinned.map_or(Pinning::Never, Pinning::Done);
             }
         }
-        if let Demand::Met(pinned) = demand { Some(stage(pinned)) } else { None }
+        if let Pinning::Done(pinned) = pinning { Some(stage(pinned)) } else { None }
     }
 }
 
@@ -129,24 +127,24 @@ mod tests {
     /// Fails on a chunk that is requested again before it was received.
     struct Device {
         memory: Vec<u8>,
-        requested: [Option<Vec<u8>>; SLOTS],
+        requested: [Option<Vec<u8>>; CHUNKS],
     }
 
-    impl Chunks for Device {
+    impl StagedCopy for Device {
         fn send(&mut self, _: usize, offset: usize, data: &[u8]) -> Result<()> {
             assert!(data.len() <= CHUNK_BYTES);
             copy(data, &mut self.memory[offset..][..data.len()]);
             Ok(())
         }
 
-        fn request(&mut self, slot: usize, offset: usize, bytes: usize) -> Result<()> {
+        fn request(&mut self, chunk: usize, offset: usize, bytes: usize) -> Result<()> {
             assert!(bytes <= CHUNK_BYTES);
-            assert!(self.requested[slot].replace(self.memory[offset..][..bytes].into()).is_none());
+            assert!(self.requested[chunk].replace(self.memory[offset..][..bytes].into()).is_none());
             Ok(())
         }
 
-        fn receive(&mut self, slot: usize, into: &mut [u8]) -> Result<()> {
-            copy(&self.requested[slot].take().unwrap(), into);
+        fn receive(&mut self, chunk: usize, into: &mut [u8]) -> Result<()> {
+            copy(&self.requested[chunk].take().unwrap(), into);
             Ok(())
         }
     }
@@ -154,7 +152,7 @@ mod tests {
     #[test]
     fn every_byte_arrives_whatever_the_length() {
         let pattern: Vec<u8> = (1..=251).collect();
-        for length in [0, 1, SMALLEST_PIECE_BYTES, SMALLEST_PIECE_BYTES + 1, (SLOTS + 2) * CHUNK_BYTES - 3] {
+        for length in [0, 1, SMALLEST_PIECE_BYTES, SMALLEST_PIECE_BYTES + 1, (CHUNKS + 2) * CHUNK_BYTES - 3] {
             let data = &pattern.repeat(length / pattern.len() + 1)[..length];
             let (mut device, mut back) =
                 (Device { memory: vec![0; length + 10], requested: Default::default() }, vec![0; length]);
@@ -166,17 +164,17 @@ mod tests {
 
     #[test]
     fn memory_is_pinned_once_it_pays_and_never_for_small_copies() {
-        let demand = OnDemand::new(true);
-        let stage = |bytes| demand.stage(bytes, || Ok(0), |uses| std::mem::replace(uses, *uses + 1));
+        let pinning = LazyPinned::new(true);
+        let stage = |bytes| pinning.stage(bytes, || Ok(0), |uses| std::mem::replace(uses, *uses + 1));
         let (half, small) = (PINNED_AFTER_BYTES / 2, SMALLEST_PIECE_BYTES - 1);
         assert_eq!([half, small, half, small, half].map(stage), [None, None, Some(0), None, Some(1)]);
     }
 
     #[test]
     fn a_refusal_to_pin_is_final_and_harmless() {
-        let demand = OnDemand::<()>::new(true);
-        assert_eq!(demand.stage(usize::MAX, || Err(Error::new(ErrorKind::OutOfMemory, "no")), |()| ()), None);
-        assert_eq!(demand.stage(usize::MAX, || Ok(()), |()| ()), None);
-        assert_eq!(OnDemand::new(false).stage(usize::MAX, || Ok(()), |()| ()), None);
+        let pinning = LazyPinned::<()>::new(true);
+        assert_eq!(pinning.stage(usize::MAX, || Err(Error::new(ErrorKind::OutOfMemory, "no")), |()| ()), None);
+        assert_eq!(pinning.stage(usize::MAX, || Ok(()), |()| ()), None);
+        assert_eq!(LazyPinned::new(false).stage(usize::MAX, || Ok(()), |()| ()), None);
     }
 }

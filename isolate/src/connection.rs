@@ -4,7 +4,8 @@ use crate::message::{self, Head, MAX_BODY, Request, reply};
 use crate::process::{Cause, Process};
 use crate::ring::{Broken, Link};
 use crate::{Worker, marker::Marker, shared::Direction};
-use devpick_core::{Error, ErrorKind, Result, backend::lock, fail};
+use devpick_core::{Error, ErrorKind, Result, fail};
+use devpick_host::lock;
 use serde::de::DeserializeOwned;
 use std::sync::{Arc, Mutex};
 
@@ -26,7 +27,10 @@ impl Connection {
             fail!(Input, "this program was started as a worker for {}, which it does not serve", marker.name);
         }
         let process = Process::start(worker, driver).map_err(|error| {
-            Error::new(ErrorKind::Driver, format_args!("cannot start the worker {}: {error}", worker.program.display()))
+            Error::new(
+                ErrorKind::Driver,
+                format_args!("cannot start the worker {}: {error}", worker.0.program.display()),
+            )
         })?;
         let link = Link::new(process.shared.clone(), process.clone(), Direction::Requests, Direction::Replies);
         Ok(Self { process, channel: Mutex::new(Channel { link, scratch: Vec::new() }) })

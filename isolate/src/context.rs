@@ -1,19 +1,25 @@
 //! The backend traits, carried out by a worker.
 
 use crate::connection::{Channel, Connection};
-use crate::message::{Binding, CHUNK, Opening, Request, Slot};
-use crate::{Worker, ring::Broken};
-use devpick_core::backend::{Argument, Conduct, Context, Device, Launch};
+use crate::message::{CHUNK, Handle, Opening, Request, SentArgument};
+use crate::{Exit, Worker, ring::Broken};
+use devpick_core::backend::{Argument, Context, Device, Launch};
 use devpick_core::{Descriptor, Error, ErrorKind, Result, kernel::KernelSpec};
 use std::sync::{Arc, Weak};
 use std::{fmt, time::Duration};
 
 /// A device that opens in a worker process of its own.
-#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct IsolatedDevice {
-    pub(crate) worker: Worker,
-    pub(crate) descriptor: Descriptor,
+    worker: Worker,
+    descriptor: Descriptor,
+}
+
+impl IsolatedDevice {
+    /// Opening it starts a worker, which finds the device by its id.
+    pub fn new(worker: Worker, descriptor: Descriptor) -> Self {
+        Self { worker, descriptor }
+    }
 }
 
 impl Device for IsolatedDevice {
@@ -29,7 +35,7 @@ impl Device for IsolatedDevice {
             "the {backend} driver{}",
             if platform.is_empty() { String::new() } else { format!(" \"{platform}\"") }
         );
-        let opening = to_json(&Opening { device: &self.descriptor, launch_limit: self.worker.limits.launch })?;
+        let opening = to_json(&Opening { device: &self.descriptor, launch_limit: self.worker.0.launch_limit })?;
         let connection = Connection::start(&self.worker, driver)?;
         connection.call::<()>(Request::Open {}, &opening)?;
         Ok(IsolatedContext(Arc::new(connection)))
@@ -41,23 +47,20 @@ fn to_json(value: &impl serde::Serialize) -> Result<Vec<u8>> {
 }
 
 /// A device opened in a worker. Dropping it kills the worker, whatever that is doing.
-#[doc(hidden)]
 pub struct IsolatedContext(Arc<Connection>);
 
 /// An allocation in a worker.
-#[doc(hidden)]
 #[derive(Debug)]
 pub struct IsolatedMemory(Remote);
 
 /// A kernel compiled in a worker.
-#[doc(hidden)]
 #[derive(Debug)]
 pub struct IsolatedProgram(Remote);
 
 #[derive(Debug)]
 struct Remote {
     connection: Weak<Connection>,
-    slot: Slot,
+    handle: Handle,
     release: Request,
 }
 
@@ -71,14 +74,20 @@ impl Drop for Remote {
 }
 
 impl IsolatedContext {
-    fn create(&self, request: Request, payload: &[u8], release: fn(Slot) -> Request) -> Result<Remote> {
-        let slot = self.0.call::<u32>(request, payload)? as Slot;
-        Ok(Remote { connection: Arc::downgrade(&self.0), slot, release: release(slot) })
+    /// Releases everything in the worker, and reports a crash or a hang in doing so.
+    pub fn close(self) -> Result<Exit> {
+        self.0.call::<()>(Request::Close {}, &[])?;
+        Ok(self.0.process.wait_for_exit())
     }
 
-    fn slot(&self, memory: &IsolatedMemory) -> Slot {
+    fn create(&self, request: Request, payload: &[u8], release: fn(Handle) -> Request) -> Result<Remote> {
+        let handle = self.0.call::<u32>(request, payload)? as Handle;
+        Ok(Remote { connection: Arc::downgrade(&self.0), handle, release: release(handle) })
+    }
+
+    fn handle(&self, memory: &IsolatedMemory) -> Handle {
         assert!(memory.0.connection.as_ptr() == Arc::as_ptr(&self.0), "the memory belongs to another context");
-        memory.0.slot
+        memory.0.handle
     }
 }
 
@@ -89,11 +98,11 @@ impl fmt::Debug for IsolatedContext {
 }
 
 fn send_launch(channel: &mut Channel, request: Request, launch: &Launch<'_, IsolatedMemory>) -> Result<(), Broken> {
-    let bindings = launch.arguments.iter().map(|argument| match argument {
-        Argument::Memory(memory) => Binding::Memory(memory.0.slot),
-        Argument::Value(bytes) => Binding::Value(bytes),
+    let arguments = launch.arguments.iter().map(|argument| match argument {
+        Argument::Buffer(binding) => SentArgument::Buffer { memory: binding.memory.0.handle, bytes: binding.bytes },
+        Argument::Value(bytes) => SentArgument::Value(bytes),
     });
-    channel.send(request, |out| bindings.for_each(|binding| binding.encode(out)), &[])
+    channel.send(request, |out| arguments.for_each(|argument| argument.encode(out)), &[])
 }
 
 impl Context for IsolatedContext {
@@ -104,47 +113,46 @@ impl Context for IsolatedContext {
         self.create(Request::Allocate { bytes }, &[], |memory| Request::FreeMemory { memory }).map(IsolatedMemory)
     }
 
-    fn clear(&self, memory: &mut IsolatedMemory) -> Result<()> {
-        self.0.post(Request::Clear { memory: self.slot(memory) }, &[])
+    fn clear(&self, memory: &mut IsolatedMemory, bytes: usize) -> Result<()> {
+        self.0.post(Request::Clear { memory: self.handle(memory), bytes }, &[])
     }
 
     fn write(&self, memory: &mut IsolatedMemory, offset: usize, data: &[u8]) -> Result<()> {
-        let memory = self.slot(memory);
+        let memory = self.handle(memory);
         let mut chunks = data.chunks(CHUNK).zip((offset..).step_by(CHUNK));
         chunks.try_for_each(|(chunk, offset)| self.0.post(Request::Write { memory, offset }, chunk))
     }
 
     fn read(&self, memory: &IsolatedMemory, offset: usize, into: &mut [u8]) -> Result<()> {
-        let request = Request::Read { memory: self.slot(memory), offset, bytes: into.len() };
+        let request = Request::Read { memory: self.handle(memory), offset, bytes: into.len() };
         self.0.exchange(|channel| channel.send(request, |_| (), &[]).and_then(|()| channel.receive(into)))
     }
 
     fn copy(&self, from: (&IsolatedMemory, usize), to: (&mut IsolatedMemory, usize), bytes: usize) -> Result<()> {
         let (from_offset, to_offset) = (from.1, to.1);
-        self.0.post(Request::Copy { from: self.slot(from.0), from_offset, to: self.slot(to.0), to_offset, bytes }, &[])
+        self.0.post(
+            Request::Copy { from: self.handle(from.0), from_offset, to: self.handle(to.0), to_offset, bytes },
+            &[],
+        )
     }
 
-    fn compile(&self, kernel: &Arc<KernelSpec>) -> Result<IsolatedProgram> {
-        self.create(Request::Compile {}, &to_json(kernel)?, |program| Request::FreeProgram { program })
+    fn compile(&self, kernel: &KernelSpec) -> Result<IsolatedProgram> {
+        self.create(Request::Compile {}, &to_json(kernel.parts())?, |program| Request::FreeProgram { program })
             .map(IsolatedProgram)
     }
 
     unsafe fn launch(&self, program: &IsolatedProgram, launch: Launch<'_, IsolatedMemory>) -> Result<()> {
         let [x, y, z] = launch.groups.map(|count| count as usize);
-        let request = Request::Launch { program: program.0.slot, x, y, z };
+        let request = Request::Launch { program: program.0.handle, x, y, z };
         self.0.exchange(|channel| send_launch(channel, request, &launch).map(Ok))
     }
 
-    unsafe fn time(&self, program: &IsolatedProgram, launch: Launch<'_, IsolatedMemory>) -> Result<Duration> {
+    unsafe fn time(&self, program: &IsolatedProgram, launch: Launch<'_, IsolatedMemory>) -> Result<Option<Duration>> {
         let [x, y, z] = launch.groups.map(|count| count as usize);
-        let request = Request::Time { program: program.0.slot, x, y, z };
-        self.0.exchange(|channel| send_launch(channel, request, &launch).and_then(|()| channel.receive(&mut [])))
-    }
-
-    /// Releases everything in the worker, and reports a crash or a hang in doing so.
-    fn close(self) -> Result<Conduct> {
-        self.0.call::<()>(Request::Close {}, &[])?;
-        Ok(if self.0.process.ends_well() { Conduct::Clean } else { Conduct::Unruly })
+        let request = Request::Time { program: program.0.handle, x, y, z };
+        self.0
+            .exchange(|channel| send_launch(channel, request, &launch).and_then(|()| channel.receive(&mut [])))
+            .map(Some)
     }
 
     fn finish(&self) -> Result<()> {

@@ -19,6 +19,7 @@
 mod call;
 mod connection;
 mod context;
+mod listing;
 mod marker;
 mod message;
 mod os;
@@ -30,10 +31,12 @@ mod shared;
 mod worker;
 
 pub use context::{IsolatedContext, IsolatedDevice, IsolatedMemory, IsolatedProgram};
+pub use listing::Listing;
+pub use process::Exit;
 pub use serve::serve;
-pub use worker::{Listing, Worker};
+pub use worker::Worker;
 
-use devpick_core::backend::{Isolation, Nature, Platform};
+use devpick_core::backend::{BackendInfo, Drivers, Platform, Process};
 use devpick_core::{Backend, Descriptor, Inventory, Problem, Result};
 
 /// The backend `B`, with each listing and each opened device in a worker process of its own.
@@ -53,31 +56,29 @@ impl<B: Platform> Isolated<B> {
 impl<B: Platform> Platform for Isolated<B> {
     type Device = IsolatedDevice;
 
-    fn backend(&self) -> Option<Backend> {
-        self.inner.backend()
+    fn backends(&self) -> Vec<BackendInfo> {
+        let mut backends = self.inner.backends();
+        backends.iter_mut().for_each(|info| info.process = Process::Worker(self.worker.0.clone()));
+        backends
     }
 
-    fn inventory(&self) -> Inventory {
-        self.worker.list().map(|listing| listing.inventory).unwrap_or_else(|error| {
-            let backend = self.backend().or_else(|| self.worker.name.parse().ok()).unwrap_or(Backend::Native);
-            Inventory::new(Vec::new(), vec![Problem::new(backend, error)])
-        })
-    }
-
-    fn inventory_without_drivers(&self) -> Inventory {
-        self.inner.inventory_without_drivers()
+    fn list(&self, backends: &[Backend]) -> Inventory {
+        let (wanted, others): (Vec<_>, Vec<_>) =
+            self.inner.backends().into_iter().partition(|info| backends.contains(&info.backend));
+        // A worker lists all that it has, and so would load the drivers that were not asked for.
+        if !others.is_empty() && wanted.iter().all(|info| info.drivers == Drivers::None) {
+            return self.inner.list(backends);
+        }
+        match Listing::of(&self.worker) {
+            Ok(listing) => listing.inventory.only(backends),
+            Err(error) => {
+                Inventory::new(Vec::new(), backends.iter().map(|&backend| Problem::new(backend, &error)).collect())
+            }
+        }
     }
 
     fn device(&self, descriptor: &Descriptor) -> Result<IsolatedDevice> {
-        Ok(self.worker.device(descriptor))
-    }
-
-    fn nature(&self) -> Nature {
-        if self.inner.nature() == Nature::Scripted { Nature::Scripted } else { Nature::Guarded }
-    }
-
-    fn isolated_device(&self, descriptor: &Descriptor, isolation: Isolation) -> Result<IsolatedDevice> {
-        Ok(self.worker.clone().limited(isolation).device(descriptor))
+        Ok(IsolatedDevice::new(self.worker.clone(), descriptor.clone()))
     }
 }
 

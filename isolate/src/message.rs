@@ -9,14 +9,14 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::time::Duration;
 
 /// Both sides must agree on this. The last number counts changes to the protocol within a release.
-pub(crate) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+pub(crate) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 /// Bulk data goes in pieces of this size, so that both sides copy at once.
 pub(crate) const CHUNK: usize = 256 << 10;
 /// The longest body of a frame.
 pub(crate) const MAX_BODY: usize = 64 << 20;
 
 /// The worker's number for a buffer or a program.
-pub(crate) type Slot = usize;
+pub(crate) type Handle = usize;
 
 pub(crate) type Head = [u8; 8];
 
@@ -104,18 +104,18 @@ requests! {
     /// Followed by an [`Opening`].
     2 Open {}
     3 Allocate { bytes }
-    /// Followed by the kernel.
+    /// Followed by the kernel's parts.
     4 Compile {}
     5 FreeMemory { memory }
     6 FreeProgram { program }
-    7 Clear { memory }
+    7 Clear { memory, bytes }
     /// Followed by the data.
     8 Write { memory, offset }
     9 Read { memory, offset, bytes }
     10 Copy { from, from_offset, to, to_offset, bytes }
-    /// Followed by each [`Binding`].
+    /// Followed by each [`SentArgument`].
     11 Launch { program, x, y, z }
-    /// Followed by each [`Binding`].
+    /// Followed by each [`SentArgument`].
     12 Time { program, x, y, z }
     13 Finish {}
     14 Close {}
@@ -123,15 +123,18 @@ requests! {
 
 /// One argument of a launch.
 #[derive(Debug, PartialEq)]
-pub(crate) enum Binding<'a> {
-    Memory(Slot),
+pub(crate) enum SentArgument<'a> {
+    Buffer { memory: Handle, bytes: usize },
     Value(&'a [u8]),
 }
 
-impl<'a> Binding<'a> {
+impl<'a> SentArgument<'a> {
     pub fn encode(&self, out: &mut Vec<u8>) {
         match *self {
-            Self::Memory(slot) => put(out, slot << 1),
+            Self::Buffer { memory, bytes } => {
+                put(out, memory << 1);
+                put(out, bytes);
+            }
             Self::Value(bytes) => {
                 put(out, bytes.len() << 1 | 1);
                 out.extend_from_slice(bytes);
@@ -141,7 +144,7 @@ impl<'a> Binding<'a> {
 
     pub fn decode(body: &mut &'a [u8]) -> Result<Self, Broken> {
         match take(body)? {
-            word if word & 1 == 0 => Ok(Self::Memory(word >> 1)),
+            word if word & 1 == 0 => Ok(Self::Buffer { memory: word >> 1, bytes: take(body)? }),
             word => body.split_off(..word >> 1).map(Self::Value).ok_or(Broken),
         }
     }
@@ -169,8 +172,8 @@ mod tests {
             let mut again = Vec::new();
             if let Ok((request, mut rest)) = Request::decode(tag, &body) {
                 prop_assert_eq!(request.encode(&mut again), tag);
-                while let Ok(binding) = Binding::decode(&mut rest) {
-                    binding.encode(&mut again);
+                while let Ok(argument) = SentArgument::decode(&mut rest) {
+                    argument.encode(&mut again);
                 }
             }
             prop_assert!(body.starts_with(&again));

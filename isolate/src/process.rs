@@ -1,9 +1,11 @@
 //! A running worker as its parent sees it: one thread enforces its limits and reaps it, and two drain its output.
 
 use crate::call::{Activity, Call};
-use crate::ring::{Bell, Broken, Peer};
+use crate::ring::{Broken, Doorbell, Peer};
 use crate::{Worker, marker::Marker, os, shared::Shared};
-use devpick_core::{Error, ErrorKind, backend::lock, text};
+use devpick_core::backend::WorkerCommand;
+use devpick_core::{Error, ErrorKind, text};
+use devpick_host::lock;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::process::{Child, ExitStatus};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -29,8 +31,8 @@ pub(crate) struct Process {
     doorbell: PipeWriter,
     /// With a reader left, ringing a dead worker raises no SIGPIPE.
     _doorbell_reader: PipeReader,
-    caller: Bell,
-    supervisor: Bell,
+    caller: Doorbell,
+    supervisor: Doorbell,
     is_awaited: AtomicBool,
     verdict: OnceLock<Cause>,
     ending: OnceLock<Ending>,
@@ -45,6 +47,15 @@ pub(crate) enum Cause {
     Overdue(Duration),
     Garbled,
     Dismissed,
+}
+
+/// How a worker ended once its work was done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// Normally, and in silence.
+    Clean,
+    /// A driver wrote to standard output, or crashed or hung at exit.
+    Unclean,
 }
 
 struct Ending {
@@ -70,8 +81,8 @@ impl Process {
             driver,
             doorbell,
             _doorbell_reader: input.try_clone()?,
-            caller: Bell::default(),
-            supervisor: Bell::default(),
+            caller: Doorbell::default(),
+            supervisor: Doorbell::default(),
             is_awaited: AtomicBool::new(false),
             verdict: OnceLock::new(),
             ending: OnceLock::new(),
@@ -84,7 +95,7 @@ impl Process {
 
     fn spawn(self: &Arc<Self>, memory: &Path, input: PipeReader) -> io::Result<()> {
         let mut command = self.worker.command();
-        Marker::put(&mut command, &self.worker.name, memory, input)?;
+        Marker::put(&mut command, &self.worker.0.name, memory, input)?;
         let ((output, stdout), (errors, stderr)) = (io::pipe()?, io::pipe()?);
         command.stdout(stdout).stderr(stderr);
         // The threads come first, so that no child is ever without one to reap it.
@@ -112,10 +123,10 @@ impl Process {
         self.ending.wait().error.clone()
     }
 
-    /// Waits for the worker to exit, and tells whether it did so normally and kept off standard output.
-    pub fn ends_well(&self) -> bool {
+    pub fn wait_for_exit(&self) -> Exit {
         self.is_awaited.store(true, SeqCst);
-        self.ending.wait().is_normal && !self.wrote_to_stdout.load(SeqCst)
+        let is_clean = self.ending.wait().is_normal && !self.wrote_to_stdout.load(SeqCst);
+        if is_clean { Exit::Clean } else { Exit::Unclean }
     }
 
     fn drain(&self, mut pipe: PipeReader, stream: Stream) {
@@ -180,8 +191,8 @@ impl Process {
 
     /// Returns when the worker has ended, or must be ended.
     fn watch(&self, child: &mut Child) -> Cause {
-        let limits = self.worker.limits;
-        let tick = (limits.call.min(limits.launch.unwrap_or(Duration::MAX)) / 8).clamp(MOMENT, TICK);
+        let limits = &self.worker.0;
+        let tick = (limits.call_limit.min(limits.launch_limit.unwrap_or(Duration::MAX)) / 8).clamp(MOMENT, TICK);
         let (mut last, mut since, mut silent_since) = (None, Instant::now(), None);
         loop {
             if os::has_ended(child) {
@@ -194,7 +205,7 @@ impl Process {
             let is_resting = activity.call == Call::Idle && !self.is_awaited.load(SeqCst);
             if is_resting || last != Some(activity) {
                 (last, since) = ((!is_resting).then_some(activity), Instant::now());
-            } else if let Some(limit) = limits.of(activity).filter(|&limit| since.elapsed() > limit) {
+            } else if let Some(limit) = self.worker.limit_of(activity).filter(|&limit| since.elapsed() > limit) {
                 return Cause::Overdue(limit);
             }
             // A process closes its pipes just before it ends.
@@ -213,7 +224,7 @@ impl Process {
             (Cause::Ended, Some(status)) => format!("crashed ({status})"),
             (Cause::Ended, None) => "crashed".into(),
         };
-        let Worker { program, name, .. } = &self.worker;
+        let WorkerCommand { program, name, .. } = &self.worker.0;
         let mut message = match call {
             Some(Call::Start) if cause != Cause::Garbled => {
                 format!("{} did not answer as a devpick worker for {name}: it {what}", program.display())

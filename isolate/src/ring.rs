@@ -1,7 +1,7 @@
 //! A stream of bytes each way through shared memory, with no system call while both sides are awake.
 
 use crate::shared::{CAPACITY, Direction, End, Shared};
-use devpick_core::backend::lock;
+use devpick_host::lock;
 use std::sync::{Arc, Condvar, Mutex, atomic::Ordering::SeqCst};
 use std::time::{Duration, Instant};
 use std::{hint, ptr, thread};
@@ -26,9 +26,9 @@ pub(crate) trait Peer {
 
 /// Wakes one thread, and remembers a ring that came before its wait.
 #[derive(Default)]
-pub(crate) struct Bell(Mutex<bool>, Condvar);
+pub(crate) struct Doorbell(Mutex<bool>, Condvar);
 
-impl Bell {
+impl Doorbell {
     pub fn ring(&self) {
         *lock(&self.0) = true;
         self.1.notify_all();

@@ -1,9 +1,10 @@
 //! The life of a worker process.
 
-use crate::ring::{Bell, Broken, Link, Peer};
+use crate::ring::{Broken, Doorbell, Link, Peer};
 use crate::shared::{Direction, Shared};
 use crate::{marker::Marker, message::VERSION, os, server::Server};
-use devpick_core::backend::{Platform, lock};
+use devpick_core::backend::Platform;
+use devpick_host::lock;
 use std::io::{self, Read, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
@@ -61,7 +62,7 @@ fn connect(marker: &Marker) -> io::Result<Server> {
 }
 
 /// The pipe closes when the parent ends in any way. This needs no lock that a hung driver could hold.
-fn watch_parent(mut input: File, bell: &Bell) {
+fn watch_parent(mut input: File, bell: &Doorbell) {
     loop {
         match input.read(&mut [0; 64]) {
             Ok(1..) => bell.ring(),
@@ -73,7 +74,7 @@ fn watch_parent(mut input: File, bell: &Bell) {
 
 pub(crate) struct Parent {
     doorbell: File,
-    bell: Arc<Bell>,
+    bell: Arc<Doorbell>,
 }
 
 impl Peer for Parent {

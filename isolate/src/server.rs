@@ -1,11 +1,12 @@
 //! The worker's side of the protocol: it turns requests into calls of a backend.
 
 use crate::call::{Activity, Call};
-use crate::message::{self, Binding, CHUNK, Head, Opening, Request, Slot, reply};
+use crate::message::{self, CHUNK, Handle, Head, Opening, Request, SentArgument, reply};
 use crate::ring::{Broken, Link};
 use crate::{serve::Parent, shared::Shared};
-use devpick_core::backend::{Argument, Context, Device, Launch, Platform};
-use devpick_core::{Descriptor, Error, ErrorKind, Result};
+use devpick_core::backend::{Argument, Binding, Context, Device, Launch, Platform};
+use devpick_core::{Descriptor, Error, ErrorKind, Result, kernel::KernelSpec};
+use devpick_host::time_launch;
 use serde::Serialize;
 use smallvec::SmallVec;
 use std::sync::{Arc, atomic::Ordering::Release};
@@ -20,8 +21,8 @@ pub(crate) struct Server {
 
 /// An opened device. The fields drop in the order that backends require.
 struct Opened<C: Context> {
-    memories: Slots<C::Memory>,
-    programs: Slots<C::Program>,
+    memories: HandleTable<C::Memory>,
+    programs: HandleTable<C::Program>,
     context: C,
     /// A time limit is for each launch, so none may hide behind another in the driver's queue.
     awaits_launches: bool,
@@ -69,8 +70,13 @@ impl Server {
 
     /// Returns the outcome of closing, once everything is released.
     fn serve_device<C: Context>(&mut self, context: C, awaits_launches: bool) -> Result<Result<()>, Broken> {
-        let mut opened =
-            Opened { memories: Slots::new(), programs: Slots::new(), context, awaits_launches, chunk: Vec::new() };
+        let mut opened = Opened {
+            memories: HandleTable::new(),
+            programs: HandleTable::new(),
+            context,
+            awaits_launches,
+            chunk: Vec::new(),
+        };
         let mut body = Vec::new();
         self.reply(Ok(()))?;
         loop {
@@ -93,7 +99,9 @@ impl Server {
             }
             Request::Compile {} => {
                 self.enter(Call::Compile);
-                let kernel = serde_json::from_slice(rest).map_err(|error| Error::new(ErrorKind::Kernel, error));
+                let parts = serde_json::from_slice(rest).map_err(|error| Error::new(ErrorKind::Kernel, error));
+                // SAFETY: the parent sends only the parts of a sealed kernel.
+                let kernel = parts.map(|parts| unsafe { KernelSpec::new_unchecked(parts) });
                 self.reply(kernel.and_then(|kernel| context.compile(&kernel)).map(|program| programs.insert(program)))?;
             }
             Request::FreeMemory { memory } => {
@@ -104,9 +112,9 @@ impl Server {
                 self.enter(Call::Release);
                 programs.remove(program)?;
             }
-            Request::Clear { memory } => {
+            Request::Clear { memory, bytes } => {
                 self.enter(Call::Clear);
-                self.defer(context.clear(memories.get_mut(memory)?));
+                self.defer(context.clear(memories.get_mut(memory)?, bytes));
             }
             Request::Write { memory, offset } => {
                 self.enter(Call::Write);
@@ -132,11 +140,11 @@ impl Server {
             }
             Request::Launch { program, x, y, z } | Request::Time { program, x, y, z } => {
                 let (program, arguments) = (programs.get(program)?, arguments(memories, rest)?);
-                let launch = Launch { groups: [x, y, z].map(|count| count as u32), arguments: &arguments };
+                let launch = Launch::new([x, y, z].map(|count| count as u32), &arguments);
                 self.enter(Call::Launch);
                 if matches!(request, Request::Time { .. }) {
                     // SAFETY: the parent's caller made this promise for the same program, memory and values.
-                    let outcome = self.settle(unsafe { context.time(program, launch) });
+                    let outcome = self.settle(unsafe { time_launch(context, program, launch) });
                     return self.reply(outcome);
                 }
                 // SAFETY: as above.
@@ -194,50 +202,53 @@ impl Server {
     }
 }
 
-fn arguments<'a, M>(memories: &'a Slots<M>, mut bytes: &'a [u8]) -> Result<SmallVec<[Argument<'a, M>; 16]>, Broken> {
+fn arguments<'a, M>(
+    memories: &'a HandleTable<M>,
+    mut bytes: &'a [u8],
+) -> Result<SmallVec<[Argument<'a, M>; 16]>, Broken> {
     let mut arguments = SmallVec::new();
     while !bytes.is_empty() {
-        arguments.push(match Binding::decode(&mut bytes)? {
-            Binding::Memory(slot) => Argument::Memory(memories.get(slot)?),
-            Binding::Value(value) => Argument::Value(value),
+        arguments.push(match SentArgument::decode(&mut bytes)? {
+            SentArgument::Buffer { memory, bytes } => Argument::Buffer(Binding::new(memories.get(memory)?, bytes)),
+            SentArgument::Value(value) => Argument::Value(value),
         });
     }
     Ok(arguments)
 }
 
 /// What the parent refers to by number.
-struct Slots<T> {
+struct HandleTable<T> {
     items: Vec<Option<T>>,
-    free: Vec<Slot>,
+    free: Vec<Handle>,
 }
 
-impl<T> Slots<T> {
+impl<T> HandleTable<T> {
     fn new() -> Self {
         Self { items: Vec::new(), free: Vec::new() }
     }
 
-    fn insert(&mut self, item: T) -> Slot {
-        let slot = self.free.pop().unwrap_or_else(|| {
+    fn insert(&mut self, item: T) -> Handle {
+        let handle = self.free.pop().unwrap_or_else(|| {
             self.items.push(None);
             self.items.len() - 1
         });
-        self.items[slot] = Some(item);
-        slot
+        self.items[handle] = Some(item);
+        handle
     }
 
-    fn remove(&mut self, slot: Slot) -> Result<(), Broken> {
-        self.items.get_mut(slot).and_then(Option::take).map(|_| self.free.push(slot)).ok_or(Broken)
+    fn remove(&mut self, handle: Handle) -> Result<(), Broken> {
+        self.items.get_mut(handle).and_then(Option::take).map(|_| self.free.push(handle)).ok_or(Broken)
     }
 
-    fn get(&self, slot: Slot) -> Result<&T, Broken> {
-        self.items.get(slot).and_then(Option::as_ref).ok_or(Broken)
+    fn get(&self, handle: Handle) -> Result<&T, Broken> {
+        self.items.get(handle).and_then(Option::as_ref).ok_or(Broken)
     }
 
-    fn get_mut(&mut self, slot: Slot) -> Result<&mut T, Broken> {
-        self.items.get_mut(slot).and_then(Option::as_mut).ok_or(Broken)
+    fn get_mut(&mut self, handle: Handle) -> Result<&mut T, Broken> {
+        self.items.get_mut(handle).and_then(Option::as_mut).ok_or(Broken)
     }
 
-    fn pair(&mut self, first: Slot, second: Slot) -> Result<(&T, &mut T), Broken> {
+    fn pair(&mut self, first: Handle, second: Handle) -> Result<(&T, &mut T), Broken> {
         match self.items.get_disjoint_mut([first, second]) {
             Ok([Some(first), Some(second)]) => Ok((first, second)),
             _ => Err(Broken),

@@ -4,8 +4,8 @@ use devpick_backend_mock::{Fault, Mock};
 use devpick_core::backend::{Context, Device, Launch, Platform};
 use devpick_core::kernel::Source;
 use devpick_core::{Error, ErrorKind, Result, fail};
-use devpick_isolate::{IsolatedContext, Worker, test_worker};
-use std::{env, io::Write, process, sync::Arc, thread, time::Duration};
+use devpick_isolate::{Exit, IsolatedContext, IsolatedDevice, Listing, Worker, test_worker};
+use std::{env, io::Write, process, thread, time::Duration};
 
 /// What the backend does as it loads.
 const ON_LOAD: &str = "FAULT_ON_LOAD";
@@ -72,14 +72,14 @@ fn on_load(how: &str) -> Worker {
 }
 
 fn open(worker: Worker) -> IsolatedContext {
-    worker.device(Mock::new().inventory().devices().next().unwrap()).open().unwrap()
+    IsolatedDevice::new(worker, Mock::new().inventory().devices().next().unwrap().clone()).open().unwrap()
 }
 
 fn queue(context: &IsolatedContext, kernel: &str, launches: usize) -> Result<()> {
     let kernel = devpick_wgsl::check(Source::new(format!("@compute @workgroup_size(1) fn {kernel}() {{}}")))?;
-    let program = context.compile(&Arc::new(kernel))?;
+    let program = context.compile(&kernel)?;
     // SAFETY: the program is this context's, and has no parameters.
-    (0..launches).try_for_each(|_| unsafe { context.launch(&program, Launch { groups: [1; 3], arguments: &[] }) })
+    (0..launches).try_for_each(|_| unsafe { context.launch(&program, Launch::new([1; 3], &[])) })
 }
 
 fn run(context: &IsolatedContext, kernel: &str) -> Result<()> {
@@ -93,8 +93,8 @@ fn expect(error: &Error, kind: ErrorKind, mentions: &[&str]) {
 
 #[test]
 fn a_healthy_worker_lists_and_moves_more_than_its_rings_hold() {
-    let listing = worker().list().unwrap();
-    assert!(listing.is_well_behaved);
+    let listing = Listing::of(&worker()).unwrap();
+    assert_eq!(listing.exit, Exit::Clean);
     assert_eq!(listing.inventory, Mock::new().inventory());
 
     let context = open(worker());
@@ -114,7 +114,7 @@ fn a_death_names_the_driver_the_call_and_the_cause_and_sticks() {
     let mut deaths = vec![("exit", "exited"), ("panic", "out of luck"), ("abort", "assertion")];
     deaths.extend(cfg!(unix).then_some(("segfault", "SIGSEGV")));
     for (how, cause) in deaths {
-        expect(&on_load(how).list().unwrap_err(), ErrorKind::Crashed, &["listing", cause]);
+        expect(&Listing::of(&on_load(how)).unwrap_err(), ErrorKind::Crashed, &["listing", cause]);
         let context = open(worker());
         let error = run(&context, how).unwrap_err();
         expect(&error, ErrorKind::Crashed, &["Mock", "launching", cause]);
@@ -126,7 +126,7 @@ fn a_death_names_the_driver_the_call_and_the_cause_and_sticks() {
 
 #[test]
 fn a_hang_is_a_timeout_even_with_a_full_ring() {
-    assert_eq!(on_load("hang").call_limit(SHORT).list().unwrap_err().kind(), ErrorKind::Timeout);
+    assert_eq!(Listing::of(&on_load("hang").call_limit(SHORT)).unwrap_err().kind(), ErrorKind::Timeout);
     let context = open(worker().launch_limit(SHORT));
     expect(&queue(&context, "hang", 100_000).unwrap_err(), ErrorKind::Timeout, &["Mock", "launching"]);
 }
@@ -152,17 +152,21 @@ fn errors_keep_their_details_and_leave_the_worker_usable() {
 #[test]
 fn noise_is_noticed_and_harmless() {
     run(&open(worker()), "noise").unwrap();
-    assert!(!on_load("noise").list().unwrap().is_well_behaved);
-    assert!(on_load("warning").list().unwrap().is_well_behaved);
+    assert_eq!(Listing::of(&on_load("noise")).unwrap().exit, Exit::Unclean);
+    assert_eq!(Listing::of(&on_load("warning")).unwrap().exit, Exit::Clean);
 }
 
 #[test]
 fn only_a_process_started_as_a_worker_is_one() {
     assert!(Worker::own("never served").is_none());
-    assert!(on_load("descendant").list().unwrap().is_well_behaved);
+    assert_eq!(Listing::of(&on_load("descendant")).unwrap().exit, Exit::Clean);
     let stranger = Worker::helper(env::current_exe().unwrap(), "mock").args(["--list"]);
-    expect(&stranger.list().unwrap_err(), ErrorKind::Crashed, &["did not answer as a devpick worker for mock"]);
-    expect(&Worker::helper("no/such/helper", "mock").list().unwrap_err(), ErrorKind::Driver, &["no/such/helper"]);
+    expect(&Listing::of(&stranger).unwrap_err(), ErrorKind::Crashed, &["did not answer as a devpick worker for mock"]);
+    expect(
+        &Listing::of(&Worker::helper("no/such/helper", "mock")).unwrap_err(),
+        ErrorKind::Driver,
+        &["no/such/helper"],
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -188,15 +192,15 @@ mod linux {
 
     #[test]
     fn a_crash_in_exiting_keeps_the_listing() {
-        let listing = on_load("crash_on_exit").list().unwrap();
-        assert_eq!((listing.inventory.devices().count(), listing.is_well_behaved), (1, false));
+        let listing = Listing::of(&on_load("crash_on_exit")).unwrap();
+        assert_eq!((listing.inventory.devices().count(), listing.exit), (1, Exit::Unclean));
     }
 
     #[test]
     fn a_worker_of_another_version_says_so() {
         let script = r#"DEVPICK_WORKER_ROLE="${DEVPICK_WORKER_ROLE%% *} 0.0.0/0 worker" exec "$0" "$@""#;
         let wrapper = Worker::helper("sh", "worker").args(["-c", script]).args([env::current_exe().unwrap()]);
-        let error = wrapper.args(["worker::worker", "--exact", "--ignored"]).list().unwrap_err();
+        let error = Listing::of(&wrapper.args(["worker::worker", "--exact", "--ignored"])).unwrap_err();
         expect(&error, ErrorKind::Crashed, &["version 0.0.0/0 is needed"]);
     }
 

@@ -1,10 +1,9 @@
 //! The whole suite again through worker processes, and what only they can survive.
 #![cfg_attr(not(any(feature = "native", feature = "opencl")), allow(unused))]
 
-use crate::check::{Outcome, Stop, compile, ensure, same};
-use crate::{add_device, all_tests, report::Report};
+use devpick::isolate::{self, Isolated, Worker};
 use devpick::{Backend, Class, Descriptor, ErrorKind, Picker, Platform, Selector};
-use devpick_isolate::{Isolated, Worker};
+use devpick_conformance::{Outcome, Stop, Suite, compile, ensure, same};
 use std::time::Duration;
 
 fn column(backend: Backend) -> String {
@@ -13,28 +12,28 @@ fn column(backend: Backend) -> String {
 
 pub fn serve() {
     #[cfg(feature = "native")]
-    devpick_isolate::serve(&column(Backend::Native), devpick::Native::new);
+    isolate::serve(&column(Backend::Native), devpick::Native::new);
     #[cfg(feature = "opencl")]
-    devpick_isolate::serve(&column(Backend::OpenCl), devpick::OpenCl::new);
+    isolate::serve(&column(Backend::OpenCl), devpick::OpenCl::new);
 }
 
-pub fn add_columns(report: &mut Report, devices: &[&Descriptor]) {
+pub fn add_columns(suite: &mut Suite) {
     #[cfg(feature = "native")]
-    add_column(report, devices, Backend::Native, devpick::Native::new);
+    add_column(suite, Backend::Native, devpick::Native::new);
     #[cfg(feature = "opencl")]
-    add_column(report, devices, Backend::OpenCl, devpick::OpenCl::new);
+    add_column(suite, Backend::OpenCl, devpick::OpenCl::new);
 }
 
 /// Tests the backend's first usable device. Its own column says why, if it has none.
-fn add_column<P: Platform>(report: &mut Report, devices: &[&Descriptor], backend: Backend, platform: fn() -> P) {
-    let Some(&device) = devices.iter().find(|it| it.backend == backend && it.unusable.is_none()) else { return };
+fn add_column<P: Platform>(suite: &mut Suite, backend: Backend, platform: fn() -> P) {
+    let Some(device) = suite.devices().iter().find(|it| it.backend == backend).cloned() else { return };
     let column = column(backend);
     let Some(worker) = Worker::own(&column) else {
-        return report.add_verdict(&column, Stop::Fail("this executable cannot be found".into()));
+        return suite.verdict(&column, Stop::Fail("this executable cannot be found".into()));
     };
-    add_device(report, &column, Isolated::new(platform(), worker.clone()), device, all_tests());
-    let device = device.clone();
-    report.add(&column, "isolation::endless_kernel", move || endless_kernel(platform, worker, &device));
+    let shared = worker.clone();
+    suite.column(&column, move || Isolated::new(platform(), shared.clone()), &device, &crate::tests());
+    suite.test(&column, "isolation::endless_kernel", move || endless_kernel(platform, worker, &device));
 }
 
 fn endless_kernel<P: Platform>(platform: fn() -> P, worker: Worker, device: &Descriptor) -> Outcome {

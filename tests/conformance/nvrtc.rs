@@ -1,46 +1,39 @@
 //! A column that needs no GPU: the tests run on the CPU, and NVRTC must also accept the CUDA of each kernel.
 
-use crate::{Report, Stop, add_device, all_tests};
-use devpick::{Backend, Descriptor, Inventory, Native, Platform, Result, cuda::Compiler};
-use devpick_core::backend::{Context, Device, Launch, Nature};
-use devpick_core::kernel::KernelSpec;
-use std::{sync::Arc, time::Duration};
+use devpick::backend::{BackendInfo, Context, Device, KernelSpec, Launch, Platform};
+use devpick::{Backend, Descriptor, Inventory, Native, Result};
+use devpick_backend_cuda::Compiler;
+use devpick_conformance::{Stop, Suite};
 
 const COLUMN: &str = "nvrtc";
 
-pub fn add_column(report: &mut Report) {
+pub fn add_column(suite: &mut Suite) {
     match Compiler::find(13, 90) {
         Ok(compiler) => {
             for device in Native::new().inventory().devices() {
-                add_device(report, COLUMN, Checked(Native::new(), compiler), device, all_tests());
+                suite.column(COLUMN, move || Checked(Native::new(), compiler), device, &crate::tests());
             }
         }
-        Err(error) if std::env::var_os("DEVPICK_TEST_REQUIRE_NVRTC").is_some() => {
-            report.add_verdict(COLUMN, error.into())
-        }
-        Err(error) => report.add_verdict(COLUMN, Stop::Skip(error.to_string())),
+        Err(error) if std::env::var_os("DEVPICK_TEST_REQUIRE_NVRTC").is_some() => suite.verdict(COLUMN, error.into()),
+        Err(error) => suite.verdict(COLUMN, Stop::Skip(error.to_string())),
     }
 }
 
+/// It forwards only the required methods, and so tests the provided ones too.
 struct Checked<T>(T, Compiler);
 
 impl<P: Platform> Platform for Checked<P> {
     type Device = Checked<P::Device>;
 
-    fn backend(&self) -> Option<Backend> {
-        self.0.backend()
+    /// Simulated, so that a failure here is not remembered against the real device.
+    fn backends(&self) -> Vec<BackendInfo> {
+        let mut backends = self.0.backends();
+        backends.iter_mut().for_each(|info| info.is_simulated = true);
+        backends
     }
 
-    fn nature(&self) -> Nature {
-        Nature::Scripted
-    }
-
-    fn inventory(&self) -> Inventory {
-        self.0.inventory()
-    }
-
-    fn inventory_without_drivers(&self) -> Inventory {
-        self.0.inventory_without_drivers()
+    fn list(&self, backends: &[Backend]) -> Inventory {
+        self.0.list(backends)
     }
 
     fn device(&self, descriptor: &Descriptor) -> Result<Self::Device> {
@@ -64,16 +57,12 @@ impl<C: Context> Context for Checked<C> {
     type Memory = C::Memory;
     type Program = C::Program;
 
-    fn compile(&self, kernel: &Arc<KernelSpec>) -> Result<C::Program> {
+    fn compile(&self, kernel: &KernelSpec) -> Result<C::Program> {
         self.1.check(kernel).and_then(|()| self.0.compile(kernel))
     }
 
     fn allocate(&self, bytes: usize) -> Result<C::Memory> {
         self.0.allocate(bytes)
-    }
-
-    fn clear(&self, memory: &mut C::Memory) -> Result<()> {
-        self.0.clear(memory)
     }
 
     fn write(&self, memory: &mut C::Memory, offset: usize, data: &[u8]) -> Result<()> {
@@ -84,18 +73,9 @@ impl<C: Context> Context for Checked<C> {
         self.0.read(memory, offset, into)
     }
 
-    fn copy(&self, from: (&C::Memory, usize), to: (&mut C::Memory, usize), bytes: usize) -> Result<()> {
-        self.0.copy(from, to, bytes)
-    }
-
     unsafe fn launch(&self, program: &C::Program, launch: Launch<'_, C::Memory>) -> Result<()> {
         // SAFETY: it is the caller's launch, unchanged.
         unsafe { self.0.launch(program, launch) }
-    }
-
-    unsafe fn time(&self, program: &C::Program, launch: Launch<'_, C::Memory>) -> Result<Duration> {
-        // SAFETY: as in `launch`.
-        unsafe { self.0.time(program, launch) }
     }
 
     fn finish(&self) -> Result<()> {

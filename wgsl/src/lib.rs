@@ -4,8 +4,8 @@
 //! particular to WGSL has been spelt out once: layout, built-in functions, wrapping and guarded arithmetic, bounds,
 //! zeroing and uniformity. The [`c`] emitter and the native compiler have only that to translate.
 //!
-//! Programs use `devpick::Kernel` instead.
-#![forbid(unsafe_code)]
+//! A backend starts from [`Lowered::of`] or [`c::for_kernel`]. Programs use `devpick::Kernel` instead.
+#![deny(unsafe_code)]
 
 pub mod c;
 mod cost;
@@ -25,9 +25,10 @@ pub use passes::uniformity;
 pub use shader::Shader;
 
 use devpick_core::Result;
-use devpick_core::kernel::{KernelSpec, Memo, Source};
+use devpick_core::kernel::{KernelParts, KernelSpec, Source};
 
 /// Checks that every backend can compile `source`, and works out its signature and needs.
+#[expect(unsafe_code, reason = "this is the check that a sealed kernel vouches for")]
 pub fn check(mut source: Source) -> Result<KernelSpec> {
     let (lowered, signature, needs, cost) = limits::with_deep_stack(|| {
         let shader = Shader::parse_here(&source)?;
@@ -38,7 +39,8 @@ pub fn check(mut source: Source) -> Result<KernelSpec> {
         Ok((lowered, signature, needs, cost))
     })?;
     source.entry = Some(lowered.program.name.clone());
-    let mut spec = KernelSpec::new(source, signature, needs);
-    (spec.cost, spec.lowered) = (cost, Memo::new(lowered));
-    Ok(spec)
+    let mut parts = KernelParts::new(source, signature, needs);
+    parts.cost = cost;
+    // SAFETY: the signature and the program were both made from this source just now.
+    Ok(unsafe { KernelSpec::new_unchecked(parts).with_lowered(lowered) })
 }

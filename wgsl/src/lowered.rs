@@ -15,7 +15,7 @@ pub struct Lowered {
 impl Lowered {
     /// What [`check`](crate::check) kept. A worker is not sent that, and lowers the source itself.
     pub fn of(kernel: &KernelSpec) -> Result<Cow<'_, Self>> {
-        match kernel.lowered.get() {
+        match kernel.lowered() {
             Some(kept) => Ok(Cow::Borrowed(kept)),
             None => limits::with_deep_stack(|| Self::new(&Shader::parse_here(kernel.wgsl()?)?)).map(Cow::Owned),
         }
@@ -31,9 +31,10 @@ impl Lowered {
 mod tests {
     use super::*;
     use crate::c::{Dialect, for_kernel, translate};
-    use devpick_core::kernel::{Memo, Source};
+    use devpick_core::kernel::Source;
 
     #[test]
+    #[expect(unsafe_code, reason = "it does as a worker does")]
     fn what_was_kept_translates_as_the_source_does() {
         for value in ["f32(i) * SCALE", "subgroupAdd(data[i])"] {
             let mut source = Source::new(format!(
@@ -43,8 +44,8 @@ mod tests {
             ));
             source.overrides.insert("SCALE".into(), 3.0);
             let kept = crate::check(source.clone()).unwrap();
-            let mut sent = kept.clone();
-            sent.lowered = Memo::default();
+            // SAFETY: the parts are those of a checked kernel, unchanged.
+            let sent = unsafe { KernelSpec::new_unchecked(kept.parts().clone()) };
             assert!(matches!(Lowered::of(&kept), Ok(Cow::Borrowed(_))));
             for dialect in [Dialect::OpenCl, Dialect::Cuda] {
                 let expected = translate(&source, dialect).unwrap().code;

@@ -17,7 +17,7 @@ fn cost(code: &str) -> Cost {
             data[id.x] = sum;
         }}"
     );
-    devpick_wgsl::check(Source::new(text)).unwrap().cost
+    devpick_wgsl::check(Source::new(text)).unwrap().parts().cost.clone()
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn a_loop_diverges_only_if_its_count_differs_between_neighbours() {
                  for (var i = 0u; i < {bound}; i++) {{ out[id.x] += count; }}
              }}"
         );
-        devpick_wgsl::check(devpick_core::kernel::Source::new(text)).unwrap().cost.diverges
+        devpick_wgsl::check(devpick_core::kernel::Source::new(text)).unwrap().parts().cost.diverges
     };
     assert_eq!(["16u", "count", "out[id.x]"].map(diverges), [false, false, true]);
 }

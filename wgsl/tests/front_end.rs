@@ -1,6 +1,6 @@
 //! What the front end reports, refuses and emits. What the emitted code computes is the conformance suite's concern.
 
-use devpick_core::backend::Argument;
+use devpick_core::backend::{Argument, Binding};
 use devpick_core::kernel::{Access, KernelSpec, Scalar, Source};
 use devpick_core::{ErrorKind, Result};
 use devpick_wgsl::c::{Dialect, translate};
@@ -36,7 +36,7 @@ fn opencl(text: &str) -> String {
 fn signature_and_needs_come_from_the_source() {
     let spec = check(include_str!("kernels/reduce.wgsl")).unwrap();
     let described: Vec<_> = spec
-        .signature
+        .signature()
         .parameters
         .iter()
         .map(|p| (&*p.name, p.access, p.layout.element_size, p.layout.scalar))
@@ -50,7 +50,7 @@ fn signature_and_needs_come_from_the_source() {
             ("sums", Access::ReadWrite, 4, float)
         ]
     );
-    let needs = spec.needs;
+    let needs = spec.needs().clone();
     assert_eq!(
         (needs.f64, needs.workgroup_invocations, needs.workgroup_memory_bytes, needs.storage_buffers),
         (false, 64, 256, 2)
@@ -67,7 +67,7 @@ fn only_the_chosen_entry_point_sets_the_needs() {
     for (entry, f64) in [("main", false), ("wide", true)] {
         let mut source = Source::new(&text);
         source.entry = Some(entry.into());
-        assert_eq!(devpick_wgsl::check(source).unwrap().needs.f64, f64);
+        assert_eq!(devpick_wgsl::check(source).unwrap().needs().f64, f64);
     }
 }
 
@@ -77,7 +77,7 @@ fn overrides_are_set_by_name_or_id_and_checked() {
         let mut source =
             Source::new("@id(7) override N: u32; override SPARE = 1.0; @compute @workgroup_size(N) fn main() {}");
         source.overrides.extend([(name.into(), value), ("SPARE".into(), 2.0)]);
-        devpick_wgsl::check(source).map(|spec| spec.signature.workgroup_size[0]).map_err(|error| error.to_string())
+        devpick_wgsl::check(source).map(|spec| spec.signature().workgroup_size[0]).map_err(|error| error.to_string())
     };
     assert_eq!((with("N", 8.0), with("7", 4.0)), (Ok(8), Ok(4)));
     assert!(with("N", 1.5).unwrap_err().contains("takes a u32"));
@@ -162,10 +162,10 @@ fn checks_are_dropped_only_where_they_cannot_fire() {
 fn a_guard_on_a_count_is_trusted_only_if_the_buffer_is_that_long() {
     let text = kernel("if id.x < count { out[id.x] = 1u; }");
     let (signature, translation) =
-        (check(&text).unwrap().signature, translate(&Source::new(&text), Dialect::OpenCl).unwrap());
+        (check(&text).unwrap().signature().clone(), translate(&Source::new(&text), Dialect::OpenCl).unwrap());
     let is_checked = |count: u32, bytes: usize| {
-        let arguments = [Argument::Memory(&bytes), Argument::Value(&count.to_le_bytes())];
-        translation.text(translation.form_for(&signature, &arguments, |&bytes| bytes)).contains("< out_length_) out_[")
+        let arguments = [Argument::Buffer(Binding::new(&(), bytes)), Argument::Value(&count.to_le_bytes())];
+        translation.text(translation.form_for(&signature, &arguments)).contains("< out_length_) out_[")
     };
     assert!(!is_checked(0, 4) && !is_checked(10, 40) && !is_checked(10, 44));
     assert!(is_checked(11, 40) && is_checked(11, 43) && is_checked(u32::MAX, 40));

@@ -2,7 +2,7 @@
 
 use crate::process::output;
 use anyhow::{Context, Result};
-use serde_json::Value;
+use cargo_metadata::{Message, Metadata, MetadataCommand, Package};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -38,25 +38,13 @@ pub fn command(subcommand: &str) -> Command {
     cargo
 }
 
-/// A package of the workspace that is published.
-pub struct Package {
-    pub name: String,
-    pub version: String,
-    pub features: Vec<String>,
+pub fn metadata() -> Result<Metadata> {
+    Ok(MetadataCommand::new().current_dir(root()).no_deps().exec()?)
 }
 
+/// The packages of the workspace that are published.
 pub fn packages() -> Result<Vec<Package>> {
-    let metadata: Value =
-        serde_json::from_str(&output(command("metadata").args(["--format-version=1", "--no-deps"]))?)?;
-    let package = |package: &Value| {
-        Some(Package {
-            name: package["name"].as_str()?.into(),
-            version: package["version"].as_str()?.into(),
-            features: package["features"].as_object()?.keys().filter(|name| *name != "default").cloned().collect(),
-        })
-    };
-    let published = |all: &Vec<Value>| all.iter().filter(|each| each["publish"].is_null()).map(package).collect();
-    metadata["packages"].as_array().and_then(published).context("cargo printed no packages")
+    Ok(metadata()?.packages.into_iter().filter(|package| package.publish.is_none()).collect())
 }
 
 /// Builds from the root and in one invocation, so that the targets share one build of their dependencies.
@@ -68,15 +56,12 @@ pub fn build<const N: usize>(profile: Profile, targets: [Target; N]) -> Result<[
     });
     cargo.args(targets.map(|Target { kind, name }| format!("--{kind}={name}")));
     let messages = output(&mut cargo)?;
-    let messages: Vec<Value> = messages.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    let artifact = |message| if let Ok(Message::CompilerArtifact(artifact)) = message { Some(artifact) } else { None };
+    let artifacts: Vec<_> = Message::parse_stream(messages.as_bytes()).filter_map(artifact).collect();
     let mut paths = targets.map(|_| PathBuf::new());
     for (path, Target { kind, name }) in paths.iter_mut().zip(targets) {
-        let mut built =
-            messages.iter().filter(|each| each["target"]["name"] == name && each["target"]["kind"][0] == kind);
-        *path = built
-            .find_map(|each| each["executable"].as_str())
-            .with_context(|| format!("cargo built no {name}"))?
-            .into();
+        let mut built = artifacts.iter().filter(|it| it.target.name == name && it.target.is_kind(kind.into()));
+        *path = built.find_map(|it| it.executable.clone()).with_context(|| format!("cargo built no {name}"))?.into();
     }
     Ok(paths)
 }

@@ -1,7 +1,7 @@
 //! Lints everything for the systems that CI cannot run. Nothing is linked, so no SDK is needed.
 
 use crate::{cargo, process::output};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use std::{path::Path, process::Command};
 
 pub const TARGETS: [&str; 2] = ["x86_64-pc-windows-msvc", "aarch64-apple-darwin"];
@@ -14,13 +14,12 @@ pub fn run() -> Result<()> {
             Err(error) => println!("SKIPPED {target}: its standard library cannot be had: {error:#}"),
         }
     }
-    if !targets.is_empty() {
-        // In one invocation, so that they share their macros and build scripts.
-        let mut clippy = cargo::command("clippy");
-        clippy.args(targets.iter().map(|target| format!("--target={target}")));
-        output(clippy.args(["--all-targets", "--keep-going", "--", "-Dwarnings"]))?;
-        println!("ok no warnings on {}", targets.join(" and "));
-    }
+    ensure!(!targets.is_empty(), "every target was skipped, so nothing was linted");
+    // In one invocation, so that they share their macros and build scripts.
+    let mut clippy = cargo::command("clippy");
+    clippy.args(targets.iter().map(|target| format!("--target={target}")));
+    output(clippy.args(["--all-targets", "--keep-going", "--", "-Dwarnings"]))?;
+    println!("ok no warnings on {}", targets.join(" and "));
     Ok(())
 }
 

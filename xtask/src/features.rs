@@ -25,9 +25,11 @@ pub fn run() -> Result<()> {
 }
 
 fn lint_each_feature() -> Result<()> {
-    let mut failures = Vec::new();
-    for package in cargo::packages()?.iter().filter(|package| !package.features.is_empty()) {
-        for feature in [""].into_iter().chain(package.features.iter().map(String::as_str)) {
+    let (mut packages, mut failures) = (cargo::packages()?, Vec::new());
+    packages.retain(|package| !package.features.is_empty());
+    ensure!(!packages.is_empty(), "no package has features, so nothing was linted");
+    for package in &packages {
+        for feature in [""].into_iter().chain(package.features.keys().map(String::as_str).filter(|name| *name != "default")) {
             let build = format!("{} [{feature}]", package.name);
             let mut clippy = cargo::command("clippy");
             match clippy.args(only(&package.name, feature)).args(["--quiet", "--", "-Dwarnings"]).status()?.success() {

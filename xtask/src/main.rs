@@ -10,6 +10,7 @@ mod hardware;
 mod oclgrind;
 mod package;
 mod process;
+mod release_check;
 
 use clap::Parser;
 use std::{ffi::OsString, process::ExitCode};
@@ -20,12 +21,8 @@ use std::{ffi::OsString, process::ExitCode};
 enum Task {
     /// Runs the conformance suite on every real device
     TestHardware(hardware::Options),
-    /// Compares the public API with its snapshot
-    Api {
-        /// Replace the snapshot
-        #[arg(long)]
-        write: bool,
-    },
+    /// Fails if anything released is gone from the public API, or if an addition is not recorded
+    Api(api::Options),
     /// Times kernels through devpick beside hand-written ones on the raw API
     #[command(disable_help_flag = true)]
     Bench {
@@ -33,14 +30,11 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         options: Vec<OsString>,
     },
-    /// Checks `--compat` and `exec` against the real PyOpenCL, sasmodels and Boost.Compute
-    Compat,
-    /// Lints the library and the command with each feature alone, and checks which crates they pull in
-    Features,
-    /// Lints everything for Windows and macOS
-    Cross,
-    /// Installs the command and uses the library outside the checkout, from packages and from git
-    Package,
+    /// Runs the slow checks: of features, other systems, packages and other tools
+    ReleaseCheck {
+        /// Run only these [default: all]
+        checks: Vec<release_check::Check>,
+    },
     /// Runs the conformance suite on Oclgrind, and fails on any race or stray access
     Oclgrind {
         /// Passed on to the suite, such as part of a test's name
@@ -52,12 +46,9 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::TestHardware(options) => hardware::run(&options),
-        Task::Api { write } => api::run(write),
+        Task::Api(options) => api::run(&options),
         Task::Bench { options } => bench(&options),
-        Task::Compat => compat::run(),
-        Task::Features => features::run(),
-        Task::Cross => cross::run(),
-        Task::Package => package::run(),
+        Task::ReleaseCheck { checks } => release_check::run(&checks),
         Task::Oclgrind { options } => oclgrind::run(&options),
     };
     match outcome {

@@ -1,8 +1,9 @@
 //! Gets devpick as a stranger would, outside the checkout: from its packages, and from a git URL.
 
-use crate::cargo::{self, COMMAND_PACKAGE, LIBRARY_PACKAGE, Package};
+use crate::cargo::{self, COMMAND_PACKAGE, LIBRARY_PACKAGE};
 use crate::process::output;
 use anyhow::{Context, Result, ensure};
+use cargo_metadata::Package;
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -57,7 +58,7 @@ fn from_packages(folder: &Path) -> Result<Source> {
     for package in cargo::packages()? {
         let unpacked = unpack(folder, &package)?;
         match package.name.as_str() {
-            COMMAND_PACKAGE => (command, version) = (unpacked, package.version),
+            COMMAND_PACKAGE => (command, version) = (unpacked, package.version.to_string()),
             name => patches += &format!("{name}.path = {}\n", json!(unpacked)),
         }
     }

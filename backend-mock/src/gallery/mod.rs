@@ -116,7 +116,7 @@ pub fn h200() -> Machine {
 
 fn missing_drivers() -> Vec<Problem> {
     vec![
-        Problem::new(Backend::OpenCl, "no OpenCL driver was found"),
-        Problem::new(Backend::Wgpu, "no graphics adapter was found"),
+        Problem::absence(Backend::OpenCl, "no OpenCL driver was found"),
+        Problem::absence(Backend::Wgpu, "no graphics adapter was found"),
     ]
 }

@@ -42,7 +42,7 @@ use std::sync::{LazyLock, Mutex};
 /// One argument: a buffer and the length of its runtime array, or a uniform's bytes.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub(crate) struct Slot {
+pub(crate) struct RawArgument {
     pub pointer: *const u8,
     pub length: u64,
 }
@@ -55,7 +55,7 @@ struct Share {
     count: u32,
 }
 
-type Entry = unsafe extern "C" fn(slots: *const Slot, scratch: *mut u8, share: *const Share);
+type Entry = unsafe extern "C" fn(arguments: *const RawArgument, scratch: *mut u8, share: *const Share);
 
 /// A kernel's machine code.
 pub(crate) struct Code {
@@ -90,9 +90,9 @@ impl Code {
     ///
     /// # Safety
     ///
-    /// `slots` are valid for the kernel's parameters, `scratch` is this thread's own and holds `scratch_bytes`, and
+    /// `arguments` are valid for the kernel's parameters, `scratch` is this thread's own and holds `scratch_bytes`, and
     /// `range` lies within the grid.
-    pub unsafe fn run(&self, slots: &[Slot], scratch: *mut u8, grid: [u32; 3], range: Range<u32>) {
+    pub unsafe fn run(&self, arguments: &[RawArgument], scratch: *mut u8, grid: [u32; 3], range: Range<u32>) {
         if range.is_empty() {
             return;
         }
@@ -103,7 +103,7 @@ impl Code {
             count: range.end - range.start,
         };
         // SAFETY: the code checks every index, so it stays within what the caller vouches for.
-        unsafe { (self.entry)(slots.as_ptr(), scratch, &share) }
+        unsafe { (self.entry)(arguments.as_ptr(), scratch, &share) }
     }
 }
 
@@ -178,7 +178,7 @@ struct Emitter<'a> {
     in_group: Uniformity,
     use_counts: Vec<u32>,
 
-    slots: cl::Value,
+    arguments: cl::Value,
     scratch: cl::Value,
     share: cl::Value,
     scratch_bytes: usize,
@@ -210,7 +210,7 @@ impl<'a> Emitter<'a> {
         let entry = f.create_block();
         f.append_block_params_for_function_params(entry);
         f.switch_to_block(entry);
-        let [slots, scratch, share] = [0, 1, 2].map(|index| f.block_params(entry)[index]);
+        let [arguments, scratch, share] = [0, 1, 2].map(|index| f.block_params(entry)[index]);
         let [x, y, z, first_lane, mask] = [(); 5].map(|()| f.declare_var(types::I32));
         let lanes = lane_count(program);
         Self {
@@ -221,7 +221,7 @@ impl<'a> Emitter<'a> {
             in_batch: Uniformity::of(program, Among::Lanes(lanes)),
             in_group: Uniformity::of(program, Among::Workgroup),
             use_counts: program.use_counts(),
-            slots,
+            arguments,
             scratch,
             share,
             scratch_bytes: memory::RESERVED_BYTES,

@@ -4,7 +4,7 @@
 //! and is needed by a later stretch is computed again there if that is cheap, and otherwise kept in scratch memory.
 
 use super::lanes::{ACCESS, FIXED, Lanes, Vectors, scalar_type, vector_type};
-use super::{Emitter, Share, Slot};
+use super::{Emitter, RawArgument, Share};
 use cranelift_codegen::ir::{self as cl, InstBuilder, types};
 use cranelift_frontend::Variable;
 use devpick_wgsl::ir::{Binary, Input, Op, Program, Statement, Type, Value, Var, visit};
@@ -99,7 +99,12 @@ impl Emitter<'_> {
             Op::Constant(bits) => ins!(self, iconst(scalar_type(ty), bits as i64)),
             Op::Length(region) => ins!(
                 self,
-                load(types::I32, FIXED, self.slots, (region.0 * size_of::<Slot>() + offset_of!(Slot, length)) as i32)
+                load(
+                    types::I32,
+                    FIXED,
+                    self.arguments,
+                    (region.0 * size_of::<RawArgument>() + offset_of!(RawArgument, length)) as i32
+                )
             ),
             Op::Field(region, offset, cell) => {
                 let uniform = self.argument(region.0);
@@ -118,7 +123,12 @@ impl Emitter<'_> {
     pub(super) fn argument(&mut self, parameter: usize) -> cl::Value {
         ins!(
             self,
-            load(types::I64, FIXED, self.slots, (parameter * size_of::<Slot>() + offset_of!(Slot, pointer)) as i32)
+            load(
+                types::I64,
+                FIXED,
+                self.arguments,
+                (parameter * size_of::<RawArgument>() + offset_of!(RawArgument, pointer)) as i32
+            )
         )
     }
 

@@ -260,7 +260,7 @@ mod tests {
     fn a_long_step_ends_only_below_the_top_of_its_type() {
         let ends = |body: &str, signed: i32, n: u32| {
             let uniform = [signed.to_le_bytes(), n.to_le_bytes()].concat();
-            let arguments = [Argument::Memory(&()), Argument::Value(&uniform)];
+            let arguments = [Argument::Buffer(devpick_core::backend::Binding::new(&(), 4)), Argument::Value(&uniform)];
             conditions(body).unwrap().iter().all(|condition| condition.holds(&arguments))
         };
         let (unsigned, signed) =

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use wgpu::naga::{Binding, Expression, Handle, Module, ResourceBinding, Span, Statement, Type, TypeInner};
 
 /// What a launch needs of its pipeline beyond the kernel as written.
-#[derive(Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Variant {
     pub fold: Option<Fold>,
     /// Parameters whose runtime array is lengthened by its buffer's padding, and by how many elements.

@@ -4,7 +4,7 @@ use super::Raw;
 use crate::{Result, workload::Workload};
 use cudarc::driver::{CudaContext, CudaFunction, CudaSlice, CudaStream, DeviceRepr, LaunchConfig, PushKernelArg};
 use devpick::Position;
-use devpick::cuda::{Compiler, cudarc};
+use devpick_backend_cuda::{Compiler, cudarc};
 use std::sync::Arc;
 
 pub struct RawCuda {

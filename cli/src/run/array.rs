@@ -1,8 +1,9 @@
 //! One variable's contents on the host.
 
 use super::npy::{self, Header};
-use devpick::{Auto, Buffer, Context, Parameter, Platform, Result, Scalar, files};
+use devpick::{Auto, Backend, Buffer, Context, Parameter, Platform, Result, Scalar};
 use devpick_core::{fail, text::Bytes};
+use devpick_host::input;
 use std::{borrow::Cow, path::Path};
 
 /// A pipe has no size to check beforehand, and may never end.
@@ -32,7 +33,7 @@ impl Array {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = files::read_bytes(path, if path.is_file() { largest_file() } else { MAX_STREAM_BYTES })?;
+        let bytes = input::read_bytes(path, if path.is_file() { largest_file() } else { MAX_STREAM_BYTES })?;
         if !is_npy(path) && !bytes.starts_with(npy::MAGIC) {
             return Ok(Self::raw(bytes));
         }
@@ -95,5 +96,5 @@ fn is_npy(path: &Path) -> bool {
 
 /// An array is held whole in the host's memory. A build without `native` leaves that to the allocator.
 fn largest_file() -> u64 {
-    Auto::new().inventory_without_drivers().devices().find_map(|host| host.global_memory_bytes).unwrap_or(u64::MAX)
+    Auto::new().list(&[Backend::Native]).devices().find_map(|host| host.global_memory_bytes).unwrap_or(u64::MAX)
 }

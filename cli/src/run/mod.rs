@@ -11,8 +11,9 @@ use crate::options::{Options, Work};
 use crate::{count, output, progress::during, table::Table};
 use array::Array;
 use clap::Args;
-use devpick::{Access, Argument, Buffer, Context, Grid, Kernel, Parameter, Result, files};
+use devpick::{Access, Argument, Buffer, Context, Grid, Kernel, Parameter, Result};
 use devpick_core::text::Bytes;
+use devpick_host::files::write_atomically;
 use serde_json::json;
 use std::{num::NonZeroU32, path::PathBuf, time::Instant};
 use variables::{Bindings, Variables};
@@ -68,7 +69,7 @@ impl Run {
         report.field("time", format_args!("{mean} per launch, the mean of {launches}"));
         for (name, path) in &self.bindings.outputs {
             let array = &variables[name];
-            during("Writing the files", || files::write_atomically(path, &array.encode_for(path)?))?;
+            during("Writing the files", || write_atomically(path, &array.encode_for(path)?))?;
             report.field("wrote", format_args!("{name} to {} ({})", path.display(), Bytes(array.size())));
         }
         if self.bindings.outputs.is_empty() {

@@ -65,7 +65,7 @@ impl Bindings {
     }
 
     fn check_names(&self, kernel: &Kernel) -> Result<()> {
-        let shader = devpick_wgsl::Shader::parse(kernel.source())?;
+        let shader = devpick_wgsl::Shader::parse(kernel.spec().wgsl()?)?;
         let (declared, used) = (shader.declared_resources(), &kernel.signature().parameters);
         let listing = || {
             let line = |name: &String| match used.iter().find(|parameter| parameter.name == *name) {

@@ -73,3 +73,24 @@ fn info_gives_a_quirk_with_its_source() {
     assert!(shown.contains(quirk.reason) && shown.contains(quirk.source), "{shown}");
     assert_eq!(sandbox.run("info -d fpga --json --inventory fpga.json", 0).json()["quirk"]["source"], quirk.source);
 }
+
+#[test]
+fn a_backend_that_this_build_lacks_is_shown_chosen_and_recorded_again() {
+    let sandbox = Sandbox::new();
+    let recorded = machine().to_json().replace("opencl", "hip").replace("wgpu", "level-zero");
+    sandbox.write("later.json", &recorded);
+    let listed = sandbox.run("list --inventory later.json", 0).stdout;
+    assert!(listed.contains("hip:1.0") && listed.contains("level-zero: no Vulkan driver"), "{listed}");
+    assert_eq!(sandbox.run("pick --json -d hip:0 --inventory later.json", 0).json()["chosen"]["name"], "Xeon");
+    assert_eq!(sandbox.run("record --inventory later.json", 0).stdout, recorded.replace("hip:0.0", "hip:0"));
+}
+
+#[test]
+fn a_replay_is_untouched_by_this_machines_variables() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command("pick --inventory machine.json");
+    let replayed = finish(command.env("DEVPICK_PROBE_TIMEOUT", "soon").env("DEVPICK_WORKER", "no/such/file"), 0);
+    assert!(replayed.stdout.contains("Radeon") && !sandbox.path("cache").exists());
+    let live = finish(sandbox.command("pick").env("DEVPICK_PROBE_TIMEOUT", "soon"), 2);
+    assert!(live.stderr.contains("DEVPICK_PROBE_TIMEOUT is `soon`"));
+}

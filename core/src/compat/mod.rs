@@ -73,13 +73,11 @@ impl Tool {
     }
 
     /// Whether any of its variables is set.
-    #[doc(hidden)]
     pub fn is_set(self, variables: &Variables) -> bool {
         !self.names_set(variables).is_empty()
     }
 
     /// Whether its variables alone demand the native CPU, as `SAS_OPENCL=none` does, so that no driver need be loaded.
-    #[doc(hidden)]
     pub fn is_off(self, variables: &Variables) -> bool {
         match self {
             Self::SasModels => sasmodels::is_off(variables),

@@ -5,7 +5,7 @@ mod parse;
 mod resolve;
 
 pub use edit::set_device;
-pub use resolve::{Layers, Settings};
+pub use resolve::{Isolation, Layers, Settings};
 
 use crate::{Result, Selector};
 use std::{collections::BTreeMap, time::Duration};

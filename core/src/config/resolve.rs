@@ -1,10 +1,10 @@
 //! The order of precedence.
 
 use super::{Config, Located, Scope, Section};
-use crate::backend::Isolation;
 use crate::compat::Tool;
 use crate::policy::{Caution, Denial};
 use crate::{Inventory, Origin, Preference, Request, Result, Selector, Variables};
+use std::time::Duration;
 
 const DEVICE_VARIABLE: &str = "DEVPICK_DEVICE";
 
@@ -38,6 +38,14 @@ pub struct Layers {
     pub default_device: Option<Selector>,
 }
 
+/// A wish for kernels to run in a worker process.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Isolation {
+    /// The longest that a launch may take there.
+    pub launch_limit: Option<Duration>,
+}
+
 /// The winning source, before any device is known.
 enum Source {
     Selector(Preference),
@@ -61,13 +69,12 @@ impl Layers {
     }
 
     /// Whether the config files ask for kernels to run in a worker process. A time limit implies that they do.
-    #[doc(hidden)]
     pub fn isolation(&self, settings: &Settings) -> Option<Isolation> {
         let sections = self.sections(settings);
         let launch_limit = sections.iter().find_map(|applied| applied.section.launch_limit);
         let wish =
             sections.iter().find_map(|applied| applied.section.isolate.or(applied.section.launch_limit.map(|_| true)));
-        (wish == Some(true)).then(|| Isolation::new(None, launch_limit))
+        (wish == Some(true)).then_some(Isolation { launch_limit })
     }
 
     /// Puts the preference in force, and the config files' rules, into `request`.

@@ -9,7 +9,7 @@ use std::{fmt, str::FromStr};
 pub struct Position {
     /// The API.
     pub backend: Backend,
-    /// The OpenCL platform's index; 0 on other backends.
+    /// The OpenCL platform's index; 0 on a backend that has no platforms.
     pub platform: u32,
     /// The device's index in its platform.
     pub device: u32,
@@ -20,6 +20,19 @@ impl Position {
     pub const fn new(backend: Backend, platform: u32, device: u32) -> Self {
         Self { backend, platform, device }
     }
+
+    /// Whether `text`, in lower case, spells this position.
+    pub(crate) fn is_written(self, text: &str) -> bool {
+        text.split_once(':').is_some_and(|(backend, indices)| {
+            backend.trim() == self.backend.as_str() && indices_of(indices) == Some((self.platform, self.device))
+        })
+    }
+}
+
+/// The platform and the device in `1.2`, or in `2` on platform 0.
+fn indices_of(text: &str) -> Option<(u32, u32)> {
+    let (platform, device) = text.split_once('.').unwrap_or(("0", text));
+    platform.trim().parse().ok().zip(device.trim().parse().ok())
 }
 
 impl fmt::Display for Position {
@@ -39,12 +52,9 @@ impl FromStr for Position {
     fn from_str(text: &str) -> Result<Self> {
         let parse = || {
             let (backend, indices) = text.split_once(':')?;
-            let backend = backend.parse().ok()?;
-            let (platform, device) = match indices.split_once('.') {
-                None if backend == Backend::OpenCl => return None,
-                pair => pair.unwrap_or(("0", indices)),
-            };
-            Some(Self::new(backend, platform.trim().parse().ok()?, device.trim().parse().ok()?))
+            let (platform, device) = indices_of(indices)?;
+            let backend = Backend::from_name(backend).ok()?;
+            (backend != Backend::OpenCl || indices.contains('.')).then_some(Self::new(backend, platform, device))
         };
         parse().ok_or_else(|| malformed(text, "a position such as opencl:1.0 or cuda:0"))
     }

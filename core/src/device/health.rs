@@ -44,12 +44,6 @@ impl Health {
         }
     }
 
-    /// Whether a check showed that its driver must be kept out of the application's process.
-    #[doc(hidden)]
-    pub fn needs_worker(&self) -> bool {
-        [&self.single, &self.double].into_iter().flatten().any(|checkup| *checkup != Checkup::Passed)
-    }
-
     /// Whether any check has failed.
     pub fn has_failed(&self) -> bool {
         [&self.single, &self.double].into_iter().any(|checkup| matches!(checkup, Some(Checkup::Failed(_))))

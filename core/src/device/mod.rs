@@ -1,11 +1,13 @@
 //! What is known about one device.
 
 mod address;
+mod backend;
 mod health;
 mod property;
 mod rating;
 
 pub use address::{PciAddress, Position, Uuid};
+pub use backend::Backend;
 pub use health::{Checkup, Health};
 pub use property::{Properties, Property};
 pub use rating::Rating;
@@ -13,20 +15,6 @@ pub use rating::Rating;
 use crate::text::{self, keywords};
 use serde::{Deserialize, Serialize};
 use std::fmt;
-
-keywords! {
-    /// An API through which kernels run. Between equal routes to one card, the earlier is preferred.
-    pub enum Backend ("a backend") {
-        /// NVIDIA's CUDA driver API.
-        Cuda = "cuda",
-        /// OpenCL, through the system's ICD loader.
-        OpenCl = "opencl",
-        /// Vulkan, Metal or Direct3D 12, through wgpu.
-        Wgpu = "wgpu",
-        /// The CPU, with no driver.
-        Native = "native",
-    }
-}
 
 keywords! {
     /// The kind of hardware, in the default order of preference.

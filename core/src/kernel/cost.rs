@@ -20,7 +20,6 @@ impl Effort {
     const CEILING: f64 = 1e30;
 
     /// These amounts.
-    #[doc(hidden)]
     pub fn new(f32_operations: f64, f64_operations: f64, bytes: f64) -> Self {
         Self { f32_operations, f64_operations, bytes }
     }
@@ -44,7 +43,6 @@ impl Effort {
 #[non_exhaustive]
 pub struct Cost {
     /// Entry `d` is the effort per trip inside `d` nested loops whose counts depend on data.
-    #[doc(hidden)]
     pub by_depth: Vec<Effort>,
     /// Whether neighbouring invocations may leave such a loop at different times.
     pub diverges: bool,

@@ -34,7 +34,6 @@ pub struct Needs {
     /// Selectors that the device must match, such as `!gpu`.
     pub conditions: Vec<Selector>,
     /// The fingerprints of the kernels, to keep each off a device that it has brought down.
-    #[doc(hidden)]
     pub kernels: Vec<String>,
 }
 

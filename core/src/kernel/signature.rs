@@ -68,20 +68,17 @@ pub struct Layout {
 
 impl Layout {
     /// The fewest bytes that can be bound: a runtime array has at least one element.
-    #[doc(hidden)]
     pub fn least_size(&self) -> u64 {
         self.fixed_size + self.runtime_stride.unwrap_or(0)
     }
 
     /// The length of the runtime array in a buffer of this size.
-    #[doc(hidden)]
     pub fn runtime_length(&self, bytes: u64) -> u64 {
         self.runtime_stride.map_or(0, |stride| bytes.saturating_sub(self.fixed_size) / stride.max(1))
     }
 }
 
 /// The Rust type of a buffer's elements or of a uniform, as far as it can be told.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Element {
@@ -131,14 +128,12 @@ pub struct Parameter {
 
 impl Parameter {
     /// A parameter with these parts.
-    #[doc(hidden)]
     pub fn new(name: String, type_name: String, access: Access, layout: Layout) -> Self {
         Self { name, type_name, access, layout }
     }
 
     /// Checks an argument that is passed as `access` and holds elements of type `element`.
     #[inline]
-    #[doc(hidden)]
     pub fn check_type(&self, access: Access, element: Element) -> Result<()> {
         match (self.access, access) {
             (Access::Uniform, Access::Uniform) | (Access::Read, Access::Read) => {}
@@ -170,7 +165,6 @@ impl Parameter {
 
     /// Checks the size of an argument.
     #[inline]
-    #[doc(hidden)]
     pub fn check_size(&self, bytes: u64) -> Result<()> {
         let (layout, least) = (&self.layout, self.layout.least_size());
         if self.access == Access::Uniform && bytes != least {
@@ -192,7 +186,6 @@ impl Parameter {
 
     /// An [`ErrorKind::Argument`] that names this parameter.
     #[cold]
-    #[doc(hidden)]
     pub fn error(&self, complaint: impl fmt::Display) -> Error {
         Error::new(ErrorKind::Argument, format_args!("argument `{}: {}` {complaint}", self.name, self.type_name))
     }
@@ -210,14 +203,12 @@ pub struct Signature {
 
 impl Signature {
     /// A signature with these parts.
-    #[doc(hidden)]
     pub fn new(parameters: Vec<Parameter>, workgroup_size: [u32; 3]) -> Self {
         Self { parameters, workgroup_size }
     }
 
     /// Checks the number of arguments.
     #[inline]
-    #[doc(hidden)]
     pub fn check_count(&self, given: usize) -> Result<()> {
         if given != self.parameters.len() {
             let names: Vec<_> = self.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
@@ -228,7 +219,6 @@ impl Signature {
 
     /// Checks that every invocation of so many workgroups has an id that fits a `u32`.
     #[inline]
-    #[doc(hidden)]
     pub fn check_groups(&self, groups: [u64; 3]) -> Result<[u32; 3]> {
         let too_long = |axis: usize| groups[axis].saturating_mul(self.workgroup_size[axis].into()) > 1 << 32;
         if (0..3).any(too_long) || groups.iter().map(|&count| u128::from(count)).product::<u128>() > MAX_WORKGROUPS {

@@ -49,7 +49,7 @@ fn estimate(device: &Descriptor) -> Rating {
         Backend::Native => (0.004, 0.3e-6, 2e-6),
         Backend::Wgpu => (0.025, 6e-6, 80e-6),
         Backend::OpenCl if is_host => (0.5, 6e-6, 30e-6),
-        Backend::OpenCl => (0.08, 4e-6, 12e-6),
+        Backend::OpenCl | Backend::Other { .. } => (0.08, 4e-6, 12e-6),
         Backend::Cuda => (0.08, 3e-6, 10e-6),
     };
     Rating {

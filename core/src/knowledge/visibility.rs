@@ -21,10 +21,10 @@ impl Inventory {
         });
     }
 
-    /// Whether any device is an NVIDIA card.
+    /// Whether an NVIDIA card is listed by an API that may ignore `CUDA_VISIBLE_DEVICES`.
     #[doc(hidden)]
-    pub fn has_nvidia_card(&self) -> bool {
-        self.devices().any(is_nvidia_card)
+    pub fn may_show_hidden_cards(&self) -> bool {
+        self.devices().any(|device| device.backend != Backend::Cuda && is_nvidia_card(device))
     }
 }
 

@@ -21,7 +21,8 @@ pub fn about(
 }
 
 fn about_miss(term: &Term, devices: &[&Descriptor]) -> Option<String> {
-    let is_id = |text: &str| text.split_once('/').is_some_and(|(backend, _)| backend.parse::<Backend>().is_ok());
+    let backends = || Backend::ALL.iter().chain(devices.iter().map(|device| &device.backend)).map(|it| it.as_str());
+    let is_id = |text: &str| text.split_once('/').is_some_and(|(backend, _)| backends().any(|it| it == backend));
     let typed = match &term.test {
         Test::Fragment(text) if !is_id(text) => text,
         Test::Name(text) | Test::Vendor(text) | Test::Platform(text) => text,
@@ -35,12 +36,12 @@ fn about_miss(term: &Term, devices: &[&Descriptor]) -> Option<String> {
     };
     let (field, _) = typed.split_once(['=', '>']).unwrap_or((typed, ""));
     if field.len() < typed.len() {
-        let near = text::nearest(field.trim(), ["name", "vendor", "platform", "id", "pci", "uuid", "memory"])?;
+        let near =
+            text::nearest(field.trim(), ["name", "vendor", "platform", "backend", "id", "pci", "uuid", "memory"])?;
         return Some(format!("nothing matches `{}`; did you mean `{near}{}`?", term.text, &typed[field.len()..]));
     }
     let is_bare = matches!(term.test, Test::Fragment(_));
-    let keywords =
-        Class::ALL.iter().map(|class| class.as_str()).chain(Backend::ALL.iter().map(|backend| backend.as_str()));
+    let keywords = Class::ALL.iter().map(|class| class.as_str()).chain(backends());
     let keywords = keywords.chain(["auto", "f64", "f16", "display"]).filter(|_| is_bare);
     let names: BTreeSet<&str> = devices
         .iter()

@@ -65,7 +65,6 @@ impl Request {
     }
 
     /// Leaves out a device that another process has to itself.
-    #[doc(hidden)]
     pub fn exclude_claimed(&mut self, device: Position) {
         self.claimed.push(device);
     }

@@ -58,7 +58,6 @@ impl Decision {
 
 impl Inventory {
     /// A name for the physical device behind `device`, the same through every route and in every process.
-    #[doc(hidden)]
     pub fn hardware_name(&self, device: &Descriptor) -> String {
         let is_its_card = |routes: &Vec<&Descriptor>| routes.iter().any(|route| route.position == device.position);
         let routes = self.hardware().into_iter().find(is_its_card).unwrap_or_default();

@@ -86,7 +86,7 @@ impl Selector {
     /// The alternatives as they apply to one machine.
     ///
     /// Text that is some device's whole name means that device, whatever punctuation it holds, and not another whose
-    /// name merely contains it: `RTX 3060` is not `RTX 3060 Ti`.
+    /// name merely contains it: `RTX 3060` is not `RTX 3060 Ti`. Likewise `hip` is not a `Chip` where it is a backend.
     pub(crate) fn resolve(&self, devices: &[&Descriptor]) -> Vec<Alternative> {
         let whole_name = |text: &str| {
             let test = Test::WholeName(text.to_lowercase());
@@ -96,12 +96,17 @@ impl Selector {
             return vec![Alternative::of(&self.text, test)];
         }
         let resolve_one = |alternative: &Alternative| {
+            let mut alternative = alternative.clone();
+            for Term { test, .. } in &mut alternative.terms {
+                if let Some(keyword) = devices.iter().find_map(|device| test.as_keyword_of(device)) {
+                    *test = keyword;
+                }
+            }
             let is_keyword =
                 matches!(&alternative.terms[..], [term] if !term.negated && term.test.fragment().is_none());
             if let Some(test) = (!is_keyword).then(|| whole_name(&alternative.text)).flatten() {
                 return Alternative::of(&alternative.text, test);
             }
-            let mut alternative = alternative.clone();
             for term in &mut alternative.terms {
                 if let Some(test) = term.test.fragment().and_then(whole_name) {
                     term.test = test;
@@ -127,7 +132,9 @@ impl From<Class> for Selector {
 
 impl From<Backend> for Selector {
     fn from(backend: Backend) -> Self {
-        Self::single(backend.as_str(), Test::Backend(backend))
+        // As a bare word, the name of another crate's backend could also be part of a device's.
+        let field = if Backend::ALL.contains(&backend) { "" } else { "backend=" };
+        Self::single(&format!("{field}{backend}"), Test::Backend(backend))
     }
 }
 

@@ -68,6 +68,9 @@ fn test(text: &str) -> Result<Test> {
             "name" => return Ok(Test::Name(value()?)),
             "vendor" => return Ok(Test::Vendor(value()?)),
             "platform" => return Ok(Test::Platform(value()?)),
+            "backend" if let Ok(backend) = value().and_then(|name| Backend::from_name(&name)) => {
+                return Ok(Test::Backend(backend));
+            }
             "id" => return Ok(Test::Id(value()?)),
             "pci" => return Ok(Test::Pci(value()?.parse()?)),
             "uuid" => return uuid_prefix(&value()?),

@@ -67,10 +67,21 @@ impl Test {
     pub fn names(&self, device: &Descriptor) -> bool {
         match self {
             Self::Fragment(text) => {
-                device.id.eq_ignore_ascii_case(text) || any_name(device, |name| name.contains(text))
+                device.id.eq_ignore_ascii_case(text)
+                    || any_name(device, |name| name.contains(text))
+                    || self.as_keyword_of(device).is_some()
             }
             Self::Auto | Self::F64 | Self::F16 | Self::Display | Self::MemoryAtLeast(_) | Self::Vendor(_) => false,
             _ => self.holds(device),
+        }
+    }
+
+    /// The backend or the position of `device`, if this fragment spells one. The parser knows only our own backends.
+    pub fn as_keyword_of(&self, device: &Descriptor) -> Option<Self> {
+        match self {
+            Self::Fragment(text) if text == device.backend.as_str() => Some(Self::Backend(device.backend)),
+            Self::Fragment(text) if device.position.is_written(text) => Some(Self::Position(device.position)),
+            _ => None,
         }
     }
 

@@ -1,5 +1,6 @@
 //! The one C emitter. What differs between OpenCL C and CUDA C is all in [`Dialect`].
 
+mod arguments;
 mod dialect;
 mod expression;
 mod interface;
@@ -8,6 +9,7 @@ mod names;
 mod shortcut;
 mod statement;
 
+pub use arguments::{CArgument, CValue};
 pub use dialect::Dialect;
 pub use shortcut::Form;
 
@@ -34,29 +36,15 @@ pub struct Translation {
     shortcut: Option<Shortcut>,
 }
 
-/// One parameter of the C function. `parameter` is an index into the kernel's signature.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "the variants describe their fields")]
-pub enum CArgument {
-    /// A pointer to a storage buffer.
-    Buffer { parameter: usize },
-    /// The length of that buffer's runtime array, as a `u32`.
-    Length { parameter: usize },
-    /// These bytes of a uniform, by value.
-    Field { parameter: usize, offset: usize, size: usize },
-    /// A pointer to a copy of a whole uniform in device memory.
-    Block { parameter: usize },
-}
-
 /// The kernel's hand-written text in this dialect if it has one, and otherwise the translation of its WGSL.
 pub fn for_kernel(spec: &KernelSpec, dialect: Dialect) -> Result<Translation> {
     let backend = match dialect {
         Dialect::OpenCl => Backend::OpenCl,
         Dialect::Cuda => Backend::Cuda,
     };
-    let Some(code) = spec.hand_written.iter().find(|code| code.backend == backend) else {
+    let Some(code) = spec.parts().hand_written.iter().find(|code| code.backend == backend) else {
         // CUDA has a form of its own for subgroups.
-        return match spec.lowered.get::<Lowered>().filter(|kept| dialect != Dialect::Cuda || !kept.uses_subgroups) {
+        return match spec.lowered::<Lowered>().filter(|kept| dialect != Dialect::Cuda || !kept.uses_subgroups) {
             Some(kept) => Ok(both_forms(&kept.program, dialect)),
             None => translate(spec.wgsl()?, dialect),
         };
@@ -68,7 +56,7 @@ pub fn for_kernel(spec: &KernelSpec, dialect: Dialect) -> Result<Translation> {
     Ok(Translation {
         code: code.text.clone(),
         entry: code.entry.clone(),
-        arguments: spec.signature.parameters.iter().enumerate().map(argument).collect(),
+        arguments: spec.signature().parameters.iter().enumerate().map(argument).collect(),
         options: code.options.clone(),
         shortcut: None,
     })

@@ -63,17 +63,12 @@ impl Translation {
         self.shortcut.as_ref().filter(|_| form == Form::Usual).map_or(&self.code, |shortcut| &shortcut.code)
     }
 
-    /// The form to run with these arguments. `bytes_of` is the size of an allocation.
+    /// The form to run with these arguments.
     #[inline]
-    pub fn form_for<M>(
-        &self,
-        signature: &Signature,
-        arguments: &[Argument<M>],
-        bytes_of: impl Fn(&M) -> usize,
-    ) -> Form {
+    pub fn form_for<M>(&self, signature: &Signature, arguments: &[Argument<M>]) -> Form {
         let length = |parameter: usize| match arguments[parameter] {
-            Argument::Memory(memory) => {
-                Some(signature.parameters[parameter].layout.runtime_length(bytes_of(memory) as u64))
+            Argument::Buffer(binding) => {
+                Some(signature.parameters[parameter].layout.runtime_length(binding.bytes as u64))
             }
             Argument::Value(_) => None,
         };
@@ -81,7 +76,7 @@ impl Translation {
             Count::Length { parameter } => length(parameter),
             Count::Field { parameter, offset } => match arguments[parameter] {
                 Argument::Value(bytes) => Some(u32::from_le_bytes(*bytes.get(offset..)?.first_chunk()?).into()),
-                Argument::Memory(_) => None,
+                Argument::Buffer(_) => None,
             },
         };
         let holds =

@@ -222,7 +222,8 @@ impl Binary {
         matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::SignedLt | Self::SignedLe)
     }
 
-    fn evaluate(self, ty: Type, a: u64, b: u64) -> Option<u64> {
+    /// The result for integers or booleans of type `ty`. Bits past the width of the result mean nothing.
+    pub fn evaluate(self, ty: Type, a: u64, b: u64) -> Option<u64> {
         let (x, y) = (signed(ty, a), signed(ty, b));
         Some(match self {
             Self::Add => a.wrapping_add(b),

@@ -1,0 +1,54 @@
+//! The tests of an opened device.
+
+mod algorithms;
+mod buffers;
+mod doubles;
+mod floats;
+mod halves;
+mod hand_written;
+mod integers;
+mod language;
+mod launches;
+mod layout;
+mod matrices;
+mod subgroups;
+mod table;
+mod wide;
+mod workgroups;
+
+use crate::Outcome;
+use devpick::{Context, Platform};
+
+/// A name, and a function that tests an opened device.
+pub type Test<P> = (&'static str, fn(&Context<P>) -> Outcome);
+
+macro_rules! tests {
+    ($($module:ident: $($test:ident)*;)*) => {
+        vec![$($((concat!(stringify!($module), "::", stringify!($test)), $module::$test as _),)*)*]
+    };
+}
+
+/// The tests that run no kernel.
+pub fn buffer_tests<P: Platform>() -> Vec<Test<P>> {
+    tests! { buffers: round_trips zeros ranges copies large_copies empty bad_ranges threads; }
+}
+
+/// Every test.
+pub fn all_tests<P: Platform>() -> Vec<Test<P>> {
+    let kernel_tests = tests! {
+        launches: builtin_ids many_workgroups ordering uniforms overrides timing threads bad_arguments;
+        layout: structs runtime_arrays matrices stray_indices overstated_counts;
+        integers: unsigned signed bits;
+        floats: arithmetic transcendental geometry conversions packing doubles;
+        subgroups: whole partial;
+        hand_written: alone tuned build_log;
+        doubles: accuracy special_values own_names;
+        matrices: products square;
+        language: control_flow deep_nesting values names endings immediates;
+        halves: arithmetic layout;
+        wide: integers atomics float_atomics;
+        algorithms: bitonic_sort radix_sort prefix_scan fft n_body stencil histogram;
+        workgroups: zeroed_memory barriers early_return partial_workgroups uniform_load atomics;
+    };
+    [buffer_tests(), kernel_tests].concat()
+}

@@ -1,0 +1,34 @@
+//! The tests that every devpick backend must pass: buffers, launches and the whole of WGSL, on each of its devices,
+//! against values computed on the host.
+//!
+//! A backend's crate has a test with `harness = false`, and this in it:
+//!
+//! ```no_run
+//! # use devpick::Auto as MyBackend;
+//! fn main() -> std::process::ExitCode {
+//!     devpick_conformance::run(MyBackend::new)
+//! }
+//! ```
+//!
+//! It takes `cargo test`'s filters and flags. A test that needs what a device does not claim is reported as ignored.
+//! Options are environment variables, so that `cargo test` and a stand-alone binary behave alike:
+//!
+//! - `DEVPICK_TEST_DEVICE`: a selector; only the devices that it matches are tested.
+//! - `DEVPICK_TEST_REQUIRE`: backends, such as `opencl,wgpu`, for which having no device is a failure.
+//! - `DEVPICK_TEST_REPORT`: a folder that receives `junit.xml` and `inventory.json`.
+
+mod cases;
+mod check;
+mod contract;
+mod options;
+mod report;
+mod suite;
+
+pub use cases::{Test, all_tests, buffer_tests};
+pub use check::{Outcome, Stop, compile, ensure, same};
+pub use suite::Suite;
+
+/// Runs every test on every device of the platform that `make` makes. It fails if nothing could be tested.
+pub fn run<P: devpick::Platform>(make: impl Fn() -> P + Send + Sync + 'static) -> std::process::ExitCode {
+    Suite::run(|suite| suite.platform(make, &all_tests()))
+}

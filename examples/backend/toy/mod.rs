@@ -1,0 +1,92 @@
+//! A whole backend. Its one device is an interpreter, and its memory is the host's.
+
+mod interpreter;
+mod operations;
+
+use devpick::backend::{Argument, BackendInfo, Context, Device, Drivers, KernelSpec, Launch, Platform, find_device};
+use devpick::{Backend, Class, Descriptor, Error, ErrorKind, Features, Inventory, Position, Result};
+use devpick_wgsl::{Lowered, ir};
+use std::sync::Mutex;
+
+pub const TOY: Backend = Backend::new("toy");
+
+pub struct Toy;
+
+impl Platform for Toy {
+    type Device = ToyDevice;
+
+    fn backends(&self) -> Vec<BackendInfo> {
+        vec![BackendInfo::new(TOY, Drivers::None)]
+    }
+
+    fn list(&self, _: &[Backend]) -> Inventory {
+        let mut device = Descriptor::new(Position::new(TOY, 0, 0), "Interpreter", Class::Software);
+        (device.f64, device.features) = (Some(true), Features::ALL);
+        device.limits.workgroup_invocations = Some(1024);
+        Inventory::from_iter([device])
+    }
+
+    fn device(&self, wanted: &Descriptor) -> Result<ToyDevice> {
+        find_device(&self.inventory(), [()], wanted).map(|(descriptor, ())| ToyDevice(descriptor))
+    }
+}
+
+pub struct ToyDevice(Descriptor);
+
+impl Device for ToyDevice {
+    type Context = ToyContext;
+
+    fn descriptor(&self) -> &Descriptor {
+        &self.0
+    }
+
+    fn open(&self) -> Result<ToyContext> {
+        Ok(ToyContext)
+    }
+}
+
+/// It has no queue: each call has done its work when it returns.
+pub struct ToyContext;
+
+impl Context for ToyContext {
+    type Memory = Mutex<Vec<u8>>;
+    type Program = (KernelSpec, ir::Program);
+
+    fn allocate(&self, bytes: usize) -> Result<Self::Memory> {
+        let no_room = |()| Error::new(ErrorKind::OutOfMemory, format_args!("there is no room for {bytes} bytes"));
+        devpick::bytemuck::allocation::try_zeroed_vec(bytes).map(Mutex::new).map_err(no_room)
+    }
+
+    fn write(&self, memory: &mut Self::Memory, offset: usize, data: &[u8]) -> Result<()> {
+        memory.get_mut().unwrap()[offset..][..data.len()].copy_from_slice(data);
+        Ok(())
+    }
+
+    fn read(&self, memory: &Self::Memory, offset: usize, into: &mut [u8]) -> Result<()> {
+        into.copy_from_slice(&memory.lock().unwrap()[offset..][..into.len()]);
+        Ok(())
+    }
+
+    fn compile(&self, kernel: &KernelSpec) -> Result<Self::Program> {
+        Ok((kernel.clone(), Lowered::of(kernel)?.program.clone()))
+    }
+
+    unsafe fn launch(&self, (kernel, program): &Self::Program, launch: Launch<'_, Self::Memory>) -> Result<()> {
+        let contents = |argument: &Argument<Self::Memory>| match argument {
+            Argument::Buffer(binding) => binding.memory.lock().unwrap().clone(),
+            Argument::Value(bytes) => bytes.to_vec(),
+        };
+        let inputs = launch.arguments.iter().map(contents).collect();
+        let outputs = interpreter::run(program, kernel.signature(), launch.groups, inputs);
+        for ((argument, output), is_written) in launch.arguments.iter().zip(outputs).zip(program.written()) {
+            if let (Argument::Buffer(binding), true) = (argument, is_written) {
+                *binding.memory.lock().unwrap() = output;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,80 @@
+//! Listing a platform's devices, with each backend's drivers tried where they can do least harm.
+
+use super::drivers::{Discovery, DriverReport, Thoroughness};
+use super::{Machine, workers::DEFAULT_DEADLINE};
+use devpick_core::backend::{BackendInfo, Drivers, Platform, Process};
+use devpick_core::{Backend, Inventory};
+use devpick_host::cache::{FAILURE_LIFETIME, SUCCESS_LIFETIME, Topic};
+use devpick_host::digest::digest;
+use std::thread;
+
+/// Whether the machine tries its drivers before the program loads them.
+pub(super) fn is_probed(info: &BackendInfo) -> bool {
+    info.process == Process::Any && info.drivers != Drivers::None
+}
+
+impl Machine {
+    /// Every device, less those that the environment hides.
+    pub fn inventory(&self, platform: &impl Platform) -> Inventory {
+        self.without_hidden_cards(self.list(platform, |_| true))
+    }
+
+    /// Only the devices that need no driver. None is loaded.
+    pub fn driverless_inventory(&self, platform: &impl Platform) -> Inventory {
+        self.list(platform, |info| info.drivers == Drivers::None)
+    }
+
+    /// Tries every installed driver by itself, and remembers nothing.
+    pub fn driver_reports(&self, platform: &impl Platform) -> Vec<DriverReport> {
+        let probed = self.backends.iter().filter(|info| is_probed(info));
+        let discoveries = in_parallel(probed, |info| self.probe(platform, info, Thoroughness::EachDriver));
+        discoveries.into_iter().flat_map(|discovery| discovery.drivers).collect()
+    }
+
+    /// The backends whose drivers would be tried in a worker if there were one.
+    pub fn unguarded(&self) -> impl Iterator<Item = Backend> {
+        let is_unguarded = |info: &&BackendInfo| is_probed(info) && self.workers.serving(info).is_none();
+        self.backends.iter().filter(is_unguarded).map(|info| info.backend)
+    }
+
+    pub(super) fn list(&self, platform: &impl Platform, is_wanted: impl Fn(&BackendInfo) -> bool) -> Inventory {
+        let (probed, direct): (Vec<_>, Vec<_>) =
+            self.backends.iter().filter(|info| is_wanted(info)).partition(|info| is_probed(info));
+        let direct: Vec<_> = direct.into_iter().map(|info| info.backend).collect();
+        let direct = (!direct.is_empty()).then(|| platform.list(&direct));
+        if probed.is_empty() {
+            return direct.unwrap_or_default();
+        }
+        Inventory::merge(in_parallel(probed, |info| self.discover(platform, info).inventory).into_iter().chain(direct))
+    }
+
+    /// What a probe finds, or found lately.
+    pub(super) fn discover(&self, platform: &impl Platform, info: &BackendInfo) -> Discovery {
+        // What was listed in process says nothing of how a driver behaves, so it is kept apart.
+        let key = digest(format!("{} {}", self.environment.fingerprint(info), self.workers.serving(info).is_some()));
+        self.cache.section(Topic::Inventories).get_or_make(&key, || {
+            let discovery = self.probe(platform, info, Thoroughness::WhereInDoubt);
+            let is_complete = !discovery.has_failures() && discovery.inventory.devices().next().is_some();
+            (discovery, if is_complete { SUCCESS_LIFETIME } else { FAILURE_LIFETIME })
+        })
+    }
+
+    fn probe(&self, platform: &impl Platform, info: &BackendInfo, thoroughness: Thoroughness) -> Discovery {
+        let deadline = self.workers.deadline().unwrap_or(DEFAULT_DEADLINE);
+        match self.workers.serving(info) {
+            Some(worker) => Discovery::through_workers(info, &self.environment, &worker, deadline, thoroughness),
+            None => Discovery::in_process(info, &self.environment, platform.list(&[info.backend])),
+        }
+    }
+}
+
+/// Drivers are slow to start, so they overlap.
+fn in_parallel<T: Send, R: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    thread::scope(|scope| {
+        let threads: Vec<_> = items.into_iter().map(|item| scope.spawn(|| work(item))).collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}

@@ -1,0 +1,61 @@
+//! This computer as one value: its environment, cache and workers, and all that is done with them.
+//!
+//! A platform only lists and opens, in the process that calls it. The machine decides in which process that happens,
+//! tests what was found and remembers the results, going by each backend's [`BackendInfo`] alone.
+
+mod drivers;
+mod environment;
+mod fingerprint;
+mod health;
+mod listing;
+mod opening;
+mod rating;
+mod visibility;
+mod workers;
+
+pub use drivers::{DriverReport, DriverStatus};
+pub use health::{examine, forget_all, forget_checkups};
+pub use opening::Handle;
+pub use rating::rate;
+pub use workers::init;
+
+use devpick_core::backend::BackendInfo;
+use devpick_core::{Backend, Result};
+use devpick_host::cache::Cache;
+use environment::Environment;
+use std::sync::Arc;
+use workers::Workers;
+
+/// The computer under one platform's backends, as it was when this was made.
+pub struct Machine {
+    backends: Vec<BackendInfo>,
+    environment: Arc<Environment>,
+    cache: Cache,
+    workers: Workers,
+}
+
+impl Machine {
+    /// If every backend is simulated the machine is empty, with no variables, cache or workers.
+    pub fn new(backends: Vec<BackendInfo>) -> Self {
+        let (environment, cache) = match backends.iter().all(|info| info.is_simulated) {
+            true => (Arc::default(), Cache::default()),
+            false => (Environment::current(), Cache::of_user()),
+        };
+        Self { backends, workers: Workers::new(&environment), environment, cache }
+    }
+
+    /// The same as it is now. Workers inherit today's environment, so what they find must not be filed under an old one.
+    pub fn refreshed(&self) -> Result<Self> {
+        let machine = Self::new(self.backends.clone());
+        machine.workers.deadline().map(|_| machine)
+    }
+
+    pub fn backends(&self) -> &[BackendInfo] {
+        &self.backends
+    }
+
+    /// `None` if it is simulated or is not the platform's, either of which leaves the machine nothing to do.
+    pub fn real(&self, backend: Backend) -> Option<&BackendInfo> {
+        self.backends.iter().find(|info| !info.is_simulated && info.backend == backend)
+    }
+}

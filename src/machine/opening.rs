@@ -1,0 +1,101 @@
+//! Opening a device, in this process or in a worker.
+
+use super::{Machine, listing::is_probed};
+use crate::platforms::Either;
+use crate::run::{Attachments, Context};
+use devpick_core::backend::{BackendInfo, Device, Drivers, Platform};
+use devpick_core::{Backend, Checkup, Decision, Descriptor, Error, ErrorKind, Result, config::Isolation};
+use devpick_isolate::{IsolatedDevice, Worker};
+
+/// A device that will open in this process, or one that will in a worker.
+pub type Handle<P> = Either<<P as Platform>::Device, IsolatedDevice>;
+
+impl Machine {
+    pub fn has_worker(&self, backend: Backend) -> bool {
+        self.worker(backend).is_some()
+    }
+
+    /// Finds a device: in a worker if `isolation` demands one, or if its backend has a driver that is not sound.
+    pub fn device<P: Platform>(
+        &self,
+        platform: &P,
+        device: &Descriptor,
+        isolation: Option<Isolation>,
+    ) -> Result<Handle<P>> {
+        match (self.worker(device.backend), isolation) {
+            (Some((info, worker)), Some(isolation)) => self.in_worker(
+                platform,
+                info,
+                isolation.launch_limit.into_iter().fold(worker, Worker::launch_limit),
+                device,
+            ),
+            (Some((info, worker)), None) if self.has_unsound_driver(platform, info) => {
+                self.in_worker(platform, info, worker, device)
+            }
+            (_, None) => platform.device(device).map(Either::First),
+            (None, Some(_)) => Err(no_worker(device.backend)),
+        }
+    }
+
+    /// Opens the device that `decision` chose. Its kernels are marked if they kill it.
+    pub fn open<P: Platform>(
+        &self,
+        handle: &Handle<P>,
+        decision: Decision,
+        mut attachments: Attachments,
+    ) -> Result<Context<P>> {
+        let device = decision.device()?.clone();
+        attachments.pools_buffers = self.real(device.backend).is_some();
+        attachments.observer = self.crash_marker(&device);
+        let backend = handle.open().map_err(|error| error.about(format_args!("opening {device}")))?;
+        Ok(Context::new(backend, device, decision, attachments))
+    }
+
+    /// Finds a device that has yet to prove itself, in a worker that is held to the deadline. `None` if it has no
+    /// worker, or no driver to fear.
+    pub(super) fn device_on_trial<P: Platform>(&self, platform: &P, device: &Descriptor) -> Result<Option<Handle<P>>> {
+        let Some((info, worker)) = self.worker(device.backend).filter(|(info, _)| info.drivers != Drivers::None) else {
+            return Ok(None);
+        };
+        let deadline = self.workers.deadline()?;
+        self.in_worker(platform, info, worker.call_limit(deadline).launch_limit(deadline), device).map(Some)
+    }
+
+    fn worker(&self, backend: Backend) -> Option<(&BackendInfo, Worker)> {
+        let info = self.backends.iter().find(|info| info.backend == backend)?;
+        Some((info, self.workers.serving(info)?))
+    }
+
+    /// A loader loads all of its drivers, so one bad one sends the good ones to a worker too.
+    fn has_unsound_driver(&self, platform: &impl Platform, info: &BackendInfo) -> bool {
+        if !is_probed(info) {
+            return false;
+        }
+        let mut discovery = self.discover(platform, info);
+        self.annotate(&mut discovery.inventory);
+        let mut checkups =
+            discovery.inventory.devices().flat_map(|it| [&it.health.single, &it.health.double]).flatten();
+        !discovery.is_safe_in_process || checkups.any(|checkup| *checkup != Checkup::Passed)
+    }
+
+    fn in_worker<P: Platform>(
+        &self,
+        platform: &P,
+        info: &BackendInfo,
+        worker: Worker,
+        device: &Descriptor,
+    ) -> Result<Handle<P>> {
+        Ok(Either::Second(match is_probed(info) {
+            true => self.discover(platform, info).device(worker, device)?,
+            false => IsolatedDevice::new(worker, device.clone()),
+        }))
+    }
+}
+
+fn no_worker(backend: Backend) -> Error {
+    let remedy = match Backend::ALL.contains(&backend) {
+        true => "use `Auto`, and call `devpick::init()` first in `main` or set DEVPICK_WORKER".into(),
+        false => format!("use `Auto::with`, and call `devpick::isolate::serve(\"{backend}\", …)` first in `main`"),
+    };
+    Error::new(ErrorKind::Input, format_args!("isolation needs a worker process: {remedy}"))
+}

@@ -1,0 +1,68 @@
+//! Where worker processes come from, and how long they may take.
+
+use super::environment::Environment;
+use devpick_core::backend::{BackendInfo, Process};
+use devpick_core::{Backend, Error, ErrorKind, Result};
+use devpick_isolate::Worker;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{path::PathBuf, time::Duration};
+
+pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(10);
+
+static IS_INITIALISED: AtomicBool = AtomicBool::new(false);
+
+/// Lets devpick try drivers in worker processes, so that a broken one cannot take the program down.
+///
+/// Call it first thing in `main`. A worker is this same executable, and in a worker the call never returns. It also
+/// lets devpick note which kernel was running if a driver does crash this process.
+///
+/// Without it, and without `DEVPICK_WORKER` naming the `devpick` command, everything happens in this process.
+pub fn init() {
+    crate::platforms::serve_builtin();
+    devpick_host::environment::driver_list();
+    IS_INITIALISED.store(true, Ordering::Relaxed);
+}
+
+#[cfg(unix)]
+pub fn is_initialised() -> bool {
+    IS_INITIALISED.load(Ordering::Relaxed)
+}
+
+pub struct Workers {
+    /// The `devpick` command, for a program that cannot be its own worker.
+    helper: Option<PathBuf>,
+    deadline: Result<Duration>,
+}
+
+impl Workers {
+    pub fn new(environment: &Environment) -> Self {
+        const VARIABLE: &str = "DEVPICK_PROBE_TIMEOUT";
+        let deadline =
+            match environment.variable(VARIABLE).map(|value| value.to_string_lossy()).unwrap_or_default().trim() {
+                "" => Ok(DEFAULT_DEADLINE),
+                text => text.parse().ok().and_then(devpick_core::config::seconds).ok_or_else(|| {
+                    Error::new(
+                        ErrorKind::Input,
+                        format_args!("{VARIABLE} is `{text}`, and should be a number of seconds"),
+                    )
+                }),
+            };
+        Self { helper: environment.variable("DEVPICK_WORKER").map(Into::into), deadline }
+    }
+
+    /// How long a driver may take over listing its devices, or over one step of a health check.
+    pub fn deadline(&self) -> Result<Duration> {
+        self.deadline.clone()
+    }
+
+    /// The worker for a backend, if it may go to one and there is one.
+    pub fn serving(&self, info: &BackendInfo) -> Option<Worker> {
+        let name = info.backend.as_str();
+        let helper = || self.helper.as_ref().filter(|_| Backend::ALL.contains(&info.backend));
+        match &info.process {
+            Process::Any => Worker::own(name).or_else(|| Some(Worker::helper(helper()?, name))),
+            Process::Worker(command) => Some(command.clone().into()),
+            _ => None,
+        }
+    }
+}

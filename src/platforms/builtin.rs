@@ -1,0 +1,55 @@
+//! The one list of devpick's own backends.
+
+use super::{Union, one_of::OneOf4};
+use devpick_core::Platform;
+
+macro_rules! with_feature {
+    ($($feature:literal $name:ident $path:ty;)*) => {$(
+        #[cfg(feature = $feature)]
+        type $name = $path;
+        #[cfg(not(feature = $feature))]
+        type $name = super::one_of::Absent;
+    )*};
+}
+
+with_feature! {
+    "cuda" Cuda devpick_backend_cuda::Cuda;
+    "opencl" OpenCl devpick_backend_opencl::OpenCl;
+    "wgpu" Wgpu devpick_backend_wgpu::Wgpu;
+    "native" Native super::native::ConfiguredNative;
+}
+
+/// Any one of them.
+pub type Builtin = OneOf4<Cuda, OpenCl, Wgpu, Native>;
+
+fn each() -> Vec<Builtin> {
+    vec![
+        #[cfg(feature = "cuda")]
+        OneOf4::First(Cuda::new()),
+        #[cfg(feature = "opencl")]
+        OneOf4::Second(OpenCl::new()),
+        #[cfg(feature = "wgpu")]
+        OneOf4::Third(Wgpu::new()),
+        #[cfg(feature = "native")]
+        OneOf4::Fourth(Native::from_environment()),
+    ]
+}
+
+pub fn builtin() -> Union<Builtin> {
+    each().into_iter().fold(Union::new(None), Union::with)
+}
+
+/// Those through which NVIDIA's own driver tells which cards `CUDA_VISIBLE_DEVICES` leaves.
+pub fn nvidia_compute() -> Union<Builtin> {
+    let is_cuda_or_opencl = |platform: &Builtin| matches!(platform, OneOf4::First(_) | OneOf4::Second(_));
+    each().into_iter().filter(is_cuda_or_opencl).fold(Union::new(None), Union::with)
+}
+
+/// In a worker that was started for one of them, serves it and never returns.
+pub fn serve_builtin() {
+    for platform in each() {
+        if let [only] = &platform.backends()[..] {
+            devpick_isolate::serve(only.backend.as_str(), || platform);
+        }
+    }
+}

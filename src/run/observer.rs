@@ -1,0 +1,35 @@
+//! The hook through which whoever opened a context hears what its device is at.
+
+use super::Kernel;
+use crate::{Error, Result};
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
+/// A call into the backend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Call {
+    /// It works on the kernel, and is done with it on return.
+    Compile,
+    /// It leaves the device working on the kernel.
+    Launch,
+    /// It may wait for earlier work, or may not.
+    Write,
+    /// If it succeeds, the device has nothing left to do.
+    Wait,
+}
+
+pub trait Observer: Send + Sync + UnwindSafe + RefUnwindSafe {
+    /// The observer for the calls that concern one kernel.
+    fn of_kernel(&self, kernel: &Kernel) -> Option<Box<dyn Observer>>;
+
+    fn before(&self, call: Call);
+
+    fn after(&self, call: Call, failure: Option<&Error>);
+}
+
+#[inline]
+pub fn observed<T>(observer: Option<&dyn Observer>, call: Call, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    observer.inspect(|observer| observer.before(call));
+    let outcome = work();
+    observer.inspect(|observer| observer.after(call, outcome.as_ref().err()));
+    outcome
+}

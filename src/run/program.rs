@@ -1,0 +1,143 @@
+use super::argument::{Argument, Arguments, Passed};
+use super::context::{Connection, Memory};
+use super::observer::{Call, Observer, observed};
+use super::{Context, Grid};
+use crate::platforms::Either;
+use crate::{Access, Auto, Error, ErrorKind, Kernel, Parameter, Platform, Result};
+use devpick_core::backend::{self, Binding, Context as _, Launch};
+use devpick_core::text::Bytes;
+use devpick_host::time_launch;
+use smallvec::SmallVec;
+use std::{fmt, time::Duration};
+
+type Compiled<P> = <Connection<P> as backend::Context>::Program;
+
+/// A kernel compiled for one device.
+///
+/// ```
+/// # let kernel = devpick::KernelBuilder::from_file("examples/scale.wgsl")?.build()?;
+/// # let context = devpick::Picker::new(devpick::Native::new()).settings(Default::default()).open()?;
+/// let program = context.compile(&kernel)?;
+/// let mut values = context.upload(&[1.0f32, 2.0])?;
+/// program.launch(values.len(), (2.0f32, &mut values))?;
+/// program.launch(devpick::Grid::groups(1), (5.0f32, &mut values))?;
+/// assert_eq!(values.to_vec()?, [10.0, 20.0]);
+///
+/// let error = program.launch(2, (2u32, &mut values)).unwrap_err();
+/// assert_eq!(error.to_string(), "argument `factor: f32` was given u32");
+/// # Ok::<(), devpick::Error>(())
+/// ```
+pub struct Program<P: Platform = Auto> {
+    /// Declared first, to be dropped before its context.
+    compiled: Compiled<P>,
+    context: Context<P>,
+    kernel: Kernel,
+    observer: Option<Box<dyn Observer>>,
+}
+
+impl<P: Platform> Program<P> {
+    pub(super) fn new(
+        context: &Context<P>,
+        kernel: &Kernel,
+        compiled: Compiled<P>,
+        observer: Option<Box<dyn Observer>>,
+    ) -> Self {
+        Self { compiled, context: context.clone(), kernel: kernel.clone(), observer }
+    }
+
+    /// Checks the arguments against the kernel's signature, and queues a launch.
+    ///
+    /// A failure on the device itself is reported by the next call that waits: a read, or [`Context::finish`].
+    pub fn launch(&self, grid: impl Into<Grid>, arguments: impl Arguments<P>) -> Result<()> {
+        let grid = grid.into();
+        // The enum could do this itself, at the cost of copying the arguments once more.
+        arguments.with(|arguments| match (self.context.backend(), &self.compiled) {
+            (Either::First(context), Either::First(program)) => {
+                // SAFETY: `checked` passes on only what has met every condition of `launch`.
+                self.checked(grid, arguments, Either::first, |launch| unsafe { context.launch(program, launch) })
+            }
+            (Either::Second(worker), Either::Second(program)) => {
+                // SAFETY: as above.
+                self.checked(grid, arguments, Either::second, |launch| unsafe { worker.launch(program, launch) })
+            }
+            _ => unreachable!("a program is where its context is"),
+        })
+    }
+
+    /// Launches, waits, and returns the time that this launch alone took on the device.
+    pub fn time(&self, grid: impl Into<Grid>, arguments: impl Arguments<P>) -> Result<Duration> {
+        let grid = grid.into();
+        // SAFETY: as in `launch`.
+        let start = |launch: Launch<_>| unsafe { time_launch(self.context.backend(), &self.compiled, launch) };
+        let time = arguments.with(|arguments| self.checked(grid, arguments, |memory| Some(memory), start))?;
+        observed(self.context.observer(), Call::Wait, || Ok(time))
+    }
+
+    /// The kernel that it was compiled from.
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    /// Writable memory is unique and unshared because only a `&mut Buffer` passes `check_type` for it.
+    fn checked<M, R: Default>(
+        &self,
+        grid: Grid,
+        arguments: &[Argument<P>],
+        inner: impl Fn(&Memory<P>) -> Option<&M> + Copy,
+        start: impl FnOnce(Launch<M>) -> Result<R>,
+    ) -> Result<R> {
+        let signature = self.kernel.signature();
+        signature.check_count(arguments.len())?;
+        let pairs = || signature.parameters.iter().zip(arguments);
+        pairs().try_for_each(|(parameter, argument)| self.check_type(parameter, argument))?;
+        let groups = grid.in_groups_of(signature.workgroup_size);
+        if groups.contains(&0) {
+            return Ok(R::default());
+        }
+        let groups = signature.check_groups(groups)?;
+        let mut bound = SmallVec::<[_; 16]>::new();
+        for (parameter, argument) in pairs() {
+            bound.push(self.bind(parameter, argument, inner)?);
+        }
+        observed(self.observer.as_deref(), Call::Launch, || start(Launch::new(groups, &bound)))
+    }
+
+    fn check_type(&self, parameter: &Parameter, argument: &Argument<P>) -> Result<()> {
+        match argument.0 {
+            Passed::Buffer(storage, _) if !storage.context.is(&self.context) => {
+                Err(parameter.error("was given a buffer of another context"))
+            }
+            Passed::Buffer(storage, access) => parameter.check_type(access, storage.element),
+            Passed::Value(_, element) => parameter.check_type(Access::Uniform, element),
+        }
+    }
+
+    fn bind<'a, M>(
+        &self,
+        parameter: &Parameter,
+        argument: &Argument<'a, P>,
+        inner: impl Fn(&Memory<P>) -> Option<&M>,
+    ) -> Result<backend::Argument<'a, M>> {
+        match argument.0 {
+            Passed::Value(bytes, _) => {
+                parameter.check_size(bytes.len() as u64).map(|()| backend::Argument::Value(bytes))
+            }
+            Passed::Buffer(storage, _) => {
+                let (bytes, device) = (storage.bytes as u64, self.context.device());
+                parameter.check_size(bytes)?;
+                if let Some(limit) = device.limits.binding_bytes.filter(|&limit| bytes > limit) {
+                    let complaint = format!("has {}, and {device} binds at most {}", Bytes(bytes), Bytes(limit));
+                    return Err(Error::new(ErrorKind::Limit, parameter.error(complaint)));
+                }
+                let memory = storage.memory.as_ref().and_then(inner).ok_or_else(|| parameter.error("is empty"))?;
+                Ok(backend::Argument::Buffer(Binding::new(memory, storage.bytes)))
+            }
+        }
+    }
+}
+
+impl<P: Platform> fmt::Debug for Program<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Program({} on {})", self.kernel.name(), self.context.device())
+    }
+}

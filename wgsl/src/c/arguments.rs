@@ -1,0 +1,61 @@
+//! From the arguments of a launch to those of the C function.
+
+use super::Translation;
+use devpick_core::backend::Argument;
+use devpick_core::{Result, fail, kernel::Signature};
+
+/// One parameter of the C function. `parameter` is an index into the kernel's signature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the variants describe their fields")]
+pub enum CArgument {
+    /// A pointer to a storage buffer.
+    Buffer { parameter: usize },
+    /// The length of that buffer's runtime array, as a `u32`.
+    Length { parameter: usize },
+    /// These bytes of a uniform, by value.
+    Field { parameter: usize, offset: usize, size: usize },
+    /// A pointer to a copy of a whole uniform in device memory.
+    Block { parameter: usize },
+}
+
+/// What one launch passes for a [`CArgument`], on memory of type `M`.
+#[derive(Debug, PartialEq)]
+pub enum CValue<'a, M> {
+    /// The address of this memory.
+    Buffer(&'a M),
+    /// This number.
+    Length(u32),
+    /// These bytes, by value.
+    Field(&'a [u8]),
+    /// The address of a copy of these bytes on the device, which must stay as it is until the launch has ended.
+    Block(&'a [u8]),
+}
+
+impl Translation {
+    /// What to pass for each parameter of the C function. Arguments that passed the signature's checks give no error.
+    #[inline]
+    pub fn values<'a, M>(
+        &self,
+        signature: &Signature,
+        arguments: &[Argument<'a, M>],
+    ) -> impl Iterator<Item = Result<CValue<'a, M>>> {
+        self.arguments.iter().map(move |&source| {
+            let (CArgument::Buffer { parameter }
+            | CArgument::Length { parameter }
+            | CArgument::Field { parameter, .. }
+            | CArgument::Block { parameter }) = source;
+            Ok(match (source, arguments[parameter]) {
+                (CArgument::Buffer { .. }, Argument::Buffer(binding)) => CValue::Buffer(binding.memory),
+                (CArgument::Length { .. }, Argument::Buffer(binding)) => {
+                    let length = signature.parameters[parameter].layout.runtime_length(binding.bytes as u64);
+                    CValue::Length(u32::try_from(length).unwrap_or(u32::MAX))
+                }
+                (CArgument::Field { offset, size, .. }, Argument::Value(bytes)) => {
+                    CValue::Field(&bytes[offset..][..size])
+                }
+                (CArgument::Block { .. }, Argument::Value(bytes)) => CValue::Block(bytes),
+                _ => fail!(Argument, "argument {parameter} is of the wrong kind"),
+            })
+        })
+    }
+}

@@ -1,0 +1,39 @@
+//! The slow checks, which a release must pass and a commit need not wait for.
+
+use crate::{compat, cross, features, package};
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use std::time::Instant;
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Check {
+    /// Lints the library and the command with each feature alone, and checks which crates they pull in
+    Features,
+    /// Lints everything for Windows and macOS
+    Cross,
+    /// Installs the command and uses the library outside the checkout, from packages and from git
+    Package,
+    /// Checks `--compat` and `exec` against the real PyOpenCL, sasmodels and Boost.Compute
+    Compat,
+}
+
+/// Runs each whatever became of the last, so that one long run shows all that is wrong. None means all.
+pub fn run(checks: &[Check]) -> Result<()> {
+    let (mut summary, mut failures) = (String::new(), 0);
+    for check in if checks.is_empty() { Check::value_variants() } else { checks } {
+        let (name, start) = (format!("{check:?}").to_lowercase(), Instant::now());
+        println!("\n==> {name}");
+        let outcome = match check {
+            Check::Features => features::run(),
+            Check::Cross => cross::run(),
+            Check::Package => package::run(),
+            Check::Compat => compat::run(),
+        };
+        failures += usize::from(outcome.is_err());
+        let verdict = outcome.map_or_else(|error| format!("FAILED: {error:#}"), |()| "ok".into());
+        summary += &format!("\n{name:9} {:4} s  {verdict}", start.elapsed().as_secs());
+    }
+    println!("{summary}");
+    ensure!(failures == 0, "{failures} of the checks failed");
+    Ok(())
+}
