@@ -68,7 +68,10 @@ fn build(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipeline> 
 }
 
 fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipeline> {
-    let (module, conditions) = shader::prepare(kernel, variant)?;
+    let (mut module, conditions) = shader::prepare(kernel, variant)?;
+    if kernel.needs().f64 && gpu.device.adapter_info().driver == "llvmpipe" {
+        shader::avoid_rounding_doubles(&mut module)?;
+    }
     let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
     let checks =
         wgpu::ShaderRuntimeChecks { force_loop_bounding: conditions.is_none(), ..wgpu::ShaderRuntimeChecks::checked() };

@@ -1,13 +1,16 @@
 //! Rewrites a kernel's module so that it means on wgpu what it means everywhere else.
 
 mod builder;
+mod calls;
 mod fold;
 mod length;
 mod loops;
+mod rounding;
 mod zero;
 
 pub use fold::{Fold, GridUniform};
 pub use loops::Condition;
+pub use rounding::avoid_rounding_doubles;
 
 use builder::{Builder, Value};
 use devpick_core::{Result, kernel::KernelSpec};

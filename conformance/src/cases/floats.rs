@@ -66,6 +66,12 @@ pub fn doubles<P: Platform>(context: &Context<P>) -> Outcome {
     table.each("#i32(a * 1000000001.0lf)", |a, _, _| (a * 1_000_000_001.0) as i32);
     table.each("#u32(a * 1000000001.0lf)", |a, _, _| (a * 1_000_000_001.0) as u32);
     table.each("#f64(#i32(a) + 123456789)", |a, _, _| a.trunc() + 123_456_789.0);
+    // Past 2^24 an f32 has no fraction, which a driver may wrongly assume of an f64.
+    const LARGE: f64 = 3e9;
+    table.each("trunc(a - 3e9lf) + 3e9lf", |a, _, _| (a - LARGE).trunc() + LARGE);
+    table.each("round(a + 3e9lf) - 3e9lf", |a, _, _| (a + LARGE).round_ties_even() - LARGE);
+    table.each("modf(a - 3e9lf).fract", |a, _, _| (a - LARGE).fract());
+    table.each("(a + 3e9lf) % #f64(2)", |a, _, _| (a + LARGE) % 2.0);
     table.check("length(vec3(a, b, c))", |a, b, c| (a * a + b * b + c * c).sqrt());
     table.check("dot(vec2(a, b), vec2(c, 0.1lf))", |a, b, c| a * c + b * 0.1);
     table.check("mat2x2(a, b, c, a) * vec2(b, 0.1lf)", |a, b, c| [a * b + c * 0.1, b * b + a * 0.1]);
