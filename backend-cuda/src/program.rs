@@ -3,7 +3,7 @@
 use crate::{Compiler, CudaMemory, api::call, module::Module, queue::Queue};
 use devpick_core::backend::{Launch, Variants};
 use devpick_core::{Result, fail, kernel::KernelSpec};
-use devpick_host::binaries::{Entry, adopt_or_build};
+use devpick_host::binaries::{Entry, load_or_build};
 use devpick_host::lock;
 use devpick_wgsl::c::{self, CValue, Dialect, Form, Translation};
 use std::ffi::{CString, c_void};
@@ -126,7 +126,7 @@ impl Source {
         let code = variant.code(&self.translation);
         let cached = Entry::of(&self.spec, (self.compiler.identity(), self.queue.driver.version()?, options, &code));
         let load = |image: &[u8]| Module::load(&self.queue, image, &entry, variant.is_folded);
-        adopt_or_build(cached.as_ref(), load, || {
+        load_or_build(cached.as_ref(), load, || {
             let image = self.compiler.compile(&code, options)?;
             load(&image).inspect(|_| cached.iter().for_each(|cached| cached.store(&image)))
         })

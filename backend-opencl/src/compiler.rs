@@ -5,7 +5,7 @@ use crate::decode;
 use crate::discovery::DeviceIds;
 use crate::handle::{Handle, Object};
 use devpick_core::{Descriptor, Error, ErrorKind, Result, fail, kernel::KernelSpec, opencl::Info};
-use devpick_host::binaries::{Entry, adopt_or_build};
+use devpick_host::binaries::{Entry, load_or_build};
 use devpick_host::environment::driver_variables;
 use devpick_wgsl::c::{Form, Translation};
 use opencl3::error_codes::CL_INVALID_KERNEL_NAME;
@@ -58,11 +58,7 @@ impl Compiler {
             }
             Ok(built)
         };
-        adopt_or_build(
-            cached.as_ref(),
-            |binary| self.finish(self.load(context, binary)?, &options, &entry),
-            from_source,
-        )
+        load_or_build(cached.as_ref(), |binary| self.finish(self.load(context, binary)?, &options, &entry), from_source)
     }
 
     fn load(&self, context: &Handle, binary: &[u8]) -> Outcome<Handle> {

@@ -11,11 +11,7 @@
 //! ```
 //!
 //! It takes `cargo test`'s filters and flags. A test that needs what a device does not claim is reported as ignored.
-//! Options are environment variables, so that `cargo test` and a stand-alone binary behave alike:
-//!
-//! - `DEVPICK_TEST_DEVICE`: a selector; only the devices that it matches are tested.
-//! - `DEVPICK_TEST_REQUIRE`: backends, such as `opencl,wgpu`, for which having no device is a failure.
-//! - `DEVPICK_TEST_REPORT`: a folder that receives `junit.xml` and `inventory.json`.
+//! [`Suite`] adds tests of your own, a choice of devices, and a report in JUnit's format.
 
 mod cases;
 mod check;
@@ -30,5 +26,5 @@ pub use suite::Suite;
 
 /// Runs every test on every device of the platform that `make` makes. It fails if nothing could be tested.
 pub fn run<P: devpick::Platform>(make: impl Fn() -> P + Send + Sync + 'static) -> std::process::ExitCode {
-    Suite::run(|suite| suite.platform(make, &all_tests()))
+    Suite::run_with(Ok(options::Options::default()), |suite| suite.platform(make, &all_tests()))
 }

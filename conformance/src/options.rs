@@ -3,6 +3,7 @@
 use devpick::{Backend, Descriptor, Result, Selector};
 use std::{env, path::PathBuf};
 
+#[derive(Default)]
 pub struct Options {
     pub selector: Option<Selector>,
     pub required: Vec<Backend>,

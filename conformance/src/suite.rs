@@ -22,8 +22,17 @@ impl Suite {
     /// Runs the tests that `plan` adds, prints the table and writes the report.
     ///
     /// It fails if a test does, if a required backend has no device, or if no filter was given and nothing passed.
+    /// Options are environment variables, so that `cargo test` and a stand-alone binary behave alike:
+    ///
+    /// - `DEVPICK_TEST_DEVICE`: a selector; only the devices that it matches are tested.
+    /// - `DEVPICK_TEST_REQUIRE`: backends, such as `opencl,wgpu`, for which having no device is a failure.
+    /// - `DEVPICK_TEST_REPORT`: a folder that receives `junit.xml` and `inventory.json`.
     pub fn run(plan: impl FnOnce(&mut Self)) -> ExitCode {
-        Self::try_run(plan).unwrap_or_else(|error| {
+        Self::run_with(Options::from_environment(), plan)
+    }
+
+    pub(crate) fn run_with(options: devpick::Result<Options>, plan: impl FnOnce(&mut Self)) -> ExitCode {
+        Self::try_run(options, plan).unwrap_or_else(|error| {
             eprintln!("error: {error}");
             ExitCode::from(2)
         })
@@ -83,8 +92,8 @@ impl Suite {
         self.test(column, "available", || Err(verdict));
     }
 
-    fn try_run(plan: impl FnOnce(&mut Self)) -> Result<ExitCode, Box<dyn Error>> {
-        let (arguments, options) = (Arguments::from_args(), Options::from_environment()?);
+    fn try_run(options: devpick::Result<Options>, plan: impl FnOnce(&mut Self)) -> Result<ExitCode, Box<dyn Error>> {
+        let (arguments, options) = (Arguments::from_args(), options?);
         let (report, inventories, backends, tested) = Default::default();
         let mut suite = Self { options, report, inventories, backends, tested };
         plan(&mut suite);

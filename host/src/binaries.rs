@@ -14,14 +14,14 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// `recipe` is everything that the compiler is given, and names the compiler and the device.
+    /// `inputs` is everything that the compiler is given, and names the compiler and the device.
     ///
     /// C that includes a file has no entry, because the file can change.
-    pub fn of(kernel: &KernelSpec, recipe: impl Debug) -> Option<Self> {
+    pub fn of(kernel: &KernelSpec, inputs: impl Debug) -> Option<Self> {
         let kernel = kernel.parts();
-        let mut inputs = kernel.hand_written.iter().flat_map(|code| code.options.iter().chain([&code.text]));
-        let reads_files = inputs.any(|text| text.contains("include") || text.contains("-I"));
-        let key = || format!("{} {recipe:?}\0", env!("CARGO_PKG_VERSION")).into_bytes();
+        let mut texts = kernel.hand_written.iter().flat_map(|code| code.options.iter().chain([&code.text]));
+        let reads_files = texts.any(|text| text.contains("include") || text.contains("-I"));
+        let key = || format!("{} {inputs:?}\0", env!("CARGO_PKG_VERSION")).into_bytes();
         (!kernel.bypasses_cache && !reads_files)
             .then(|| Self { key: key(), section: Cache::of_user().section(Topic::Kernels) })
     }
@@ -37,14 +37,14 @@ impl Entry {
     }
 }
 
-/// What `adopt` makes of the entry's binary. If there is none, or the driver refuses it, `build` does the work.
-pub fn adopt_or_build<T>(
+/// What `load` makes of the entry's binary. If there is none, or the driver refuses it, `build` does the work.
+pub fn load_or_build<T>(
     entry: Option<&Entry>,
-    adopt: impl FnOnce(&[u8]) -> Result<T>,
+    load: impl FnOnce(&[u8]) -> Result<T>,
     build: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     let Some(binary) = entry.and_then(Entry::load) else { return build() };
-    adopt(&binary).inspect(|_| log::debug!("a kernel was loaded from the cache")).or_else(|error| {
+    load(&binary).inspect(|_| log::debug!("a kernel was loaded from the cache")).or_else(|error| {
         log::debug!("rebuilding a cached kernel: {error}");
         build()
     })

@@ -1,8 +1,9 @@
 //! The whole suite again through worker processes, and what only they can survive.
 #![cfg_attr(not(any(feature = "native", feature = "opencl")), allow(unused))]
 
+use devpick::backend::{BackendInfo, Drivers, device_gone};
 use devpick::isolate::{self, Isolated, Worker};
-use devpick::{Backend, Class, Descriptor, ErrorKind, Picker, Platform, Selector};
+use devpick::{Auto, Backend, Class, Descriptor, ErrorKind, Inventory, Mock, Picker, Platform, Selector};
 use devpick_conformance::{Outcome, Stop, Suite, compile, ensure, same};
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ fn column(backend: Backend) -> String {
 }
 
 pub fn serve() {
+    isolate::serve(Crashing::NAME.as_str(), || Crashing);
     #[cfg(feature = "native")]
     isolate::serve(&column(Backend::Native), devpick::Native::new);
     #[cfg(feature = "opencl")]
@@ -18,6 +20,7 @@ pub fn serve() {
 }
 
 pub fn add_columns(suite: &mut Suite) {
+    suite.test("added", "isolation::crashing_driver", crashing_driver);
     #[cfg(feature = "native")]
     add_column(suite, Backend::Native, devpick::Native::new);
     #[cfg(feature = "opencl")]
@@ -53,4 +56,36 @@ fn endless_kernel<P: Platform>(platform: fn() -> P, worker: Worker, device: &Des
     let endless = run(0, Duration::from_secs(1))?;
     ensure(matches!(&endless, Err(error) if error.kind() == ErrorKind::Timeout), format_args!("found {endless:?}"))?;
     same("the next kernel", &run(1, Duration::from_secs(60))??, &[2])
+}
+
+/// Another crate's backend, whose driver ends whichever process loads it.
+struct Crashing;
+
+impl Crashing {
+    const NAME: Backend = Backend::new("crashing");
+}
+
+impl Platform for Crashing {
+    type Device = <Mock as Platform>::Device;
+
+    fn backends(&self) -> Vec<BackendInfo> {
+        vec![BackendInfo::new(Self::NAME, Drivers::Libraries(&["libcrashing.so"]))]
+    }
+
+    fn list(&self, _: &[Backend]) -> Inventory {
+        std::process::exit(3)
+    }
+
+    fn device(&self, wanted: &Descriptor) -> devpick::Result<Self::Device> {
+        Err(device_gone(wanted))
+    }
+}
+
+fn crashing_driver() -> Outcome {
+    let (with, without) = (Auto::new().with(Crashing).inventory(), Auto::new().inventory());
+    let problems = with.clone().only(&[Crashing::NAME]).into_parts().1;
+    let is_blamed = problems.iter().any(|problem| problem.message.contains("while listing devices"));
+    ensure(is_blamed, format_args!("its problems are {problems:?}"))?;
+    let ids = |inventory: &Inventory| Vec::from_iter(inventory.devices().map(|device| device.id.clone()));
+    same("the other devices", &ids(&with), &ids(&without))
 }

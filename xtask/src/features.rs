@@ -29,7 +29,9 @@ fn lint_each_feature() -> Result<()> {
     packages.retain(|package| !package.features.is_empty());
     ensure!(!packages.is_empty(), "no package has features, so nothing was linted");
     for package in &packages {
-        for feature in [""].into_iter().chain(package.features.keys().map(String::as_str).filter(|name| *name != "default")) {
+        for feature in
+            [""].into_iter().chain(package.features.keys().map(String::as_str).filter(|name| *name != "default"))
+        {
             let build = format!("{} [{feature}]", package.name);
             let mut clippy = cargo::command("clippy");
             match clippy.args(only(&package.name, feature)).args(["--quiet", "--", "-Dwarnings"]).status()?.success() {

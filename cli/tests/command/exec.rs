@@ -1,4 +1,4 @@
-//! `exec` on recorded machines. `cargo xtask compat` tries it on the real tools.
+//! `exec` on recorded machines. `cargo xtask release-check compat` tries it on the real tools.
 
 use crate::sandbox::{Sandbox, finish};
 use devpick::{Class, Descriptor, Inventory};

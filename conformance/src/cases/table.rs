@@ -15,12 +15,12 @@ const UNTOUCHED: u32 = 0x5eed_f00d;
 pub trait Input: Pod + Debug + Into<f64> {
     const NAME: &str;
     /// What results are stored as: `u32` bits, or `f64` values.
-    type Slot: Input + From<u32>;
+    type Stored: Input + From<u32>;
 }
 
 macro_rules! inputs {
     ($($type:ident in $slot:ident),*) => {
-        $(impl Input for $type { const NAME: &str = stringify!($type); type Slot = $slot; })*
+        $(impl Input for $type { const NAME: &str = stringify!($type); type Stored = $slot; })*
     };
 }
 inputs!(u32 in u32, i32 in u32, f32 in u32, f64 in f64);
@@ -128,7 +128,7 @@ impl<T: Input> Table<T> {
     }
 
     fn source(&self) -> String {
-        let (input, slot, stride) = (T::NAME, T::Slot::NAME, 4 * self.rows.len());
+        let (input, slot, stride) = (T::NAME, T::Stored::NAME, 4 * self.rows.len());
         let mut body = String::new();
         for (number, row) in self.rows.iter().enumerate() {
             body += &format!("if (mask & {}u) != 0u {{\n", 1_u32 << (number % 32));
@@ -168,7 +168,7 @@ impl<T: Input> Table<T> {
         let masks: Vec<u32> = (0..count).map(|at| if at < cases { !0 } else { noise(at) }).collect();
         let operand = |at: usize| self.inputs(at / 3, 4).map(move |case| case[at % 3]);
         let inputs = context.upload(&(0..3 * count).flat_map(operand).collect::<Vec<T>>())?;
-        let mut results = context.upload(&vec![T::Slot::from(UNTOUCHED); count * stride])?;
+        let mut results = context.upload(&vec![T::Stored::from(UNTOUCHED); count * stride])?;
         compile(context, &self.source(), "table")?.launch(count, (&inputs, &context.upload(&masks)?, &mut results))?;
         let results: Vec<f64> = results.to_vec()?.into_iter().map(Into::into).collect();
 
@@ -191,7 +191,7 @@ impl<T: Input> Table<T> {
     }
 
     fn judge(&self, row: &Row, case: usize, slots: &[f64]) -> Outcome {
-        let decode = |&slot: &f64| match (T::Slot::NAME, row.kind) {
+        let decode = |&slot: &f64| match (T::Stored::NAME, row.kind) {
             ("u32", Kind::Signed) => (slot as u32).cast_signed().into(),
             ("u32", Kind::Float) => f32::from_bits(slot as u32).into(),
             _ => slot,

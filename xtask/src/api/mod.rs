@@ -10,7 +10,7 @@ use std::{collections::BTreeSet, fs};
 
 const RELEASED: &str = "tests/stored/released-api.txt";
 const UNRELEASED: &str = "tests/stored/unreleased-api.txt";
-const CRATES: [&str; 2] = ["devpick", "devpick_core"];
+const CRATES: [&str; 3] = ["devpick", "devpick_core", "devpick_conformance"];
 /// Begins the one promise of an item that is spelt out under another path.
 const ALIAS: &str = "is ";
 
@@ -34,7 +34,11 @@ pub fn run(options: &Options) -> Result<()> {
     ensure!(!released.is_empty(), "{RELEASED} is empty");
     let (gone, added) = compare(&released, &current);
     show("gone", &gone);
-    ensure!(gone.is_empty(), "{} released entries are gone or changed, which breaks programs that use them", gone.len());
+    ensure!(
+        gone.is_empty(),
+        "{} released entries are gone or changed, which breaks programs that use them",
+        gone.len()
+    );
 
     show("added", added.difference(&recorded));
     show("withdrawn", recorded.difference(&added));
@@ -53,7 +57,7 @@ pub fn run(options: &Options) -> Result<()> {
 /// What is gone, and what was added. A new path to an item may move where that is spelt out, which is neither.
 fn compare(released: &Api, current: &Api) -> (Api, Api) {
     let (promised, offered) = (spelt_out(released), spelt_out(current));
-    let is_new = |entry: &&(String, String)| !promised.contains(entry) && !released.contains(entry);
+    let is_new = |entry: &&(String, String)| !promised.contains(&bare(entry)) && !released.contains(entry);
     (&promised - &offered, current.iter().filter(is_new).cloned().collect())
 }
 
@@ -69,7 +73,12 @@ fn spelt_out(api: &Api) -> Api {
             None => all.extend([(path.clone(), promise.clone())]),
         }
     }
-    all
+    all.iter().map(bare).collect()
+}
+
+/// Whether private fields have names is no promise.
+fn bare((path, promise): &(String, String)) -> (String, String) {
+    (path.clone(), promise.replace("(/* private fields */);", ""))
 }
 
 fn show<'a>(change: &str, entries: impl IntoIterator<Item = &'a (String, String)>) {
