@@ -18,7 +18,9 @@ impl Grid {
     #[inline]
     pub(super) fn in_groups_of(self, size: [u32; 3]) -> [u64; 3] {
         let size = if self.counts_groups { [1; 3] } else { size };
-        [0, 1, 2].map(|axis| (self.extent[axis] as u64).div_ceil(size[axis].into()))
+        // `array::map` is not inlined here, and every launch would pay for it.
+        let along = |axis: usize| (self.extent[axis] as u64).div_ceil(size[axis].into());
+        [along(0), along(1), along(2)]
     }
 }
 

@@ -26,7 +26,7 @@ pub trait Observer: Send + Sync + UnwindSafe + RefUnwindSafe {
     fn after(&self, call: Call, failure: Option<&Error>);
 }
 
-#[inline]
+#[inline(always)]
 pub fn observed<T>(observer: Option<&dyn Observer>, call: Call, work: impl FnOnce() -> Result<T>) -> Result<T> {
     observer.inspect(|observer| observer.before(call));
     let outcome = work();

@@ -112,6 +112,7 @@ impl<P: Platform> Program<P> {
         }
     }
 
+    #[inline(always)]
     fn bind<'a, M>(
         &self,
         parameter: &Parameter,

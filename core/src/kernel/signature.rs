@@ -210,11 +210,13 @@ impl Signature {
     /// Checks the number of arguments.
     #[inline]
     pub fn check_count(&self, given: usize) -> Result<()> {
-        if given != self.parameters.len() {
-            let names: Vec<_> = self.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
-            fail!(Argument, "the kernel takes {} arguments ({}), and was given {given}", names.len(), names.join(", "));
-        }
-        Ok(())
+        if given == self.parameters.len() { Ok(()) } else { self.refuse_count(given) }
+    }
+
+    #[cold]
+    fn refuse_count(&self, given: usize) -> Result<()> {
+        let names: Vec<_> = self.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
+        fail!(Argument, "the kernel takes {} arguments ({}), and was given {given}", names.len(), names.join(", "))
     }
 
     /// Checks that every invocation of so many workgroups has an id that fits a `u32`.
