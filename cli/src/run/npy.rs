@@ -1,6 +1,6 @@
 //! NumPy's `.npy` format, versions 1 to 3. What is read becomes little-endian and row-major, as kernels expect.
 //!
-//! `npyz` cannot stand in: it refuses the headers of Python 2 and those in Latin-1, and has no limit on their nesting.
+//! `npyz` cannot stand in: it refuses the headers that Python 2 wrote, and field names in Latin-1.
 
 use super::literal::Literal;
 use devpick::{Error, ErrorKind, Layout, Result, Scalar};
