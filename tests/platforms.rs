@@ -169,6 +169,34 @@ fn a_replaced_backend_is_listed_once_and_gets_no_worker() {
     assert_eq!(platform.list(&[Backend::Native]).devices().map(threads).collect::<Vec<_>>(), [Some(5)]);
 }
 
+/// The native backend, with a device that never opens.
+struct Failing;
+
+impl Platform for Failing {
+    type Device = <Native as Platform>::Device;
+
+    fn backends(&self) -> Vec<BackendInfo> {
+        Native::new().backends()
+    }
+
+    fn list(&self, backends: &[Backend]) -> Inventory {
+        Native::new().list(backends)
+    }
+
+    fn device(&self, _: &Descriptor) -> Result<Self::Device> {
+        Err(devpick::Error::new(devpick::ErrorKind::WrongAnswer, "injected"))
+    }
+}
+
+#[test]
+fn a_wrappers_failure_is_not_held_against_the_backend_inside() {
+    let verdict = |decision: devpick::Decision| decision.devices[0].verdict;
+    for _ in 0..2 {
+        assert_eq!(verdict(picker(Failing).decide().unwrap()), devpick::Verdict::Broken);
+        assert_eq!(verdict(picker(Native::new()).decide().unwrap()), devpick::Verdict::Chosen);
+    }
+}
+
 #[test]
 fn a_mocks_objects_may_cross_catch_unwind() {
     fn caught<T: UnwindSafe + RefUnwindSafe>(value: T) -> bool {

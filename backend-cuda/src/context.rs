@@ -39,13 +39,14 @@ impl Context for CudaContext {
         CudaMemory::new(&self.queue, bytes)
     }
 
-    fn clear(&self, memory: &mut CudaMemory, _: usize) -> Result<()> {
-        // SAFETY: the range is the whole allocation.
-        unsafe { call!(self.queue.driver, cuMemsetD8Async(memory.raw(), 0, memory.bytes, self.queue.enter()?)) }
+    fn clear(&self, memory: &mut CudaMemory, bytes: usize) -> Result<()> {
+        let start = memory.range(&self.queue, 0, bytes)?;
+        // SAFETY: the range is checked.
+        unsafe { call!(self.queue.driver, cuMemsetD8Async(start, 0, bytes, self.queue.enter()?)) }
     }
 
     fn write(&self, memory: &mut CudaMemory, offset: usize, data: &[u8]) -> Result<()> {
-        let (to, stream) = (memory.range(offset, data.len())?, self.queue.enter()?);
+        let (to, stream) = (memory.range(&self.queue, offset, data.len())?, self.queue.enter()?);
         // SAFETY: the range is checked.
         let upload = |pinned: &mut Pinned| staging::upload(&mut unsafe { pinned.staged_copy(to) }, 0, data);
         if let Some(staged) = self.pinned.stage(data.len(), || Pinned::new(&self.queue), upload) {
@@ -57,7 +58,7 @@ impl Context for CudaContext {
     }
 
     fn read(&self, memory: &CudaMemory, offset: usize, into: &mut [u8]) -> Result<()> {
-        let (from, stream) = (memory.range(offset, into.len())?, self.queue.enter()?);
+        let (from, stream) = (memory.range(&self.queue, offset, into.len())?, self.queue.enter()?);
         let bytes = into.len();
         // SAFETY: the range is checked.
         let download = |pinned: &mut Pinned| staging::download(&mut unsafe { pinned.staged_copy(from) }, 0, into);
@@ -70,7 +71,7 @@ impl Context for CudaContext {
     }
 
     fn copy(&self, from: (&CudaMemory, usize), to: (&mut CudaMemory, usize), bytes: usize) -> Result<()> {
-        let (from, to) = (from.0.range(from.1, bytes)?, to.0.range(to.1, bytes)?);
+        let (from, to) = (from.0.range(&self.queue, from.1, bytes)?, to.0.range(&self.queue, to.1, bytes)?);
         // SAFETY: both ranges are checked, and neither is freed before the stream is idle.
         unsafe { call!(self.queue.driver, cuMemcpyDtoDAsync_v2(to, from, bytes, self.queue.enter()?)) }
     }

@@ -27,8 +27,11 @@ impl CudaMemory {
         self.pointer
     }
 
-    /// The address of a range, which the driver would not check.
-    pub(crate) fn range(&self, offset: usize, bytes: usize) -> Result<u64> {
+    /// The address of a range, which the driver would not check. Only its own queue is waited for when it is freed.
+    pub(crate) fn range(&self, queue: &Arc<Queue>, offset: usize, bytes: usize) -> Result<u64> {
+        if !Arc::ptr_eq(&self.queue, queue) {
+            fail!(Argument, "the buffer belongs to another context");
+        }
         if offset.checked_add(bytes).is_none_or(|end| end > self.bytes) {
             fail!(Argument, "{bytes} bytes at {offset} do not fit a buffer of {}", self.bytes);
         }

@@ -141,11 +141,12 @@ impl Context for OpenClContext {
         self.guarded(|| OpenClMemory::new(&self.context, bytes))
     }
 
-    fn clear(&self, memory: &mut OpenClMemory, _: usize) -> Result<()> {
+    fn clear(&self, memory: &mut OpenClMemory, bytes: usize) -> Result<()> {
+        memory.check(&self.context, 0, bytes)?;
         if !self.can_fill {
-            return clear_by_writing(self, memory, memory.bytes);
+            return clear_by_writing(self, memory, bytes);
         }
-        let (buffer, bytes, zeros) = (memory.raw(), memory.bytes, 0u32);
+        let (buffer, zeros) = (memory.raw(), 0u32);
         let width = if bytes.is_multiple_of(4) { 4 } else { 1 };
         // SAFETY: the driver has this call, and copies `width` bytes of the pattern before it returns.
         let fill = |queue, event| unsafe {
@@ -155,29 +156,32 @@ impl Context for OpenClContext {
     }
 
     fn write(&self, memory: &mut OpenClMemory, offset: usize, data: &[u8]) -> Result<()> {
+        memory.check(&self.context, offset, data.len())?;
         if let Some(done) = self.staged(data.len(), |it| staging::upload(&mut it.staged_copy(memory), offset, data)) {
             return done;
         }
         let (queue, buffer, bytes, data) = (self.queue.raw(), memory.raw(), data.len(), data.as_ptr().cast());
-        // SAFETY: the call blocks until it has read the slice, and the driver checks the buffer's range.
+        // SAFETY: the call blocks until it has read the slice, and the range is checked.
         self.guarded(|| unsafe {
             call!(clEnqueueWriteBuffer(queue, buffer, CL_BLOCKING, offset, bytes, data, 0, null(), null_mut()))
         })
     }
 
     fn read(&self, memory: &OpenClMemory, offset: usize, into: &mut [u8]) -> Result<()> {
+        memory.check(&self.context, offset, into.len())?;
         if let Some(done) = self.staged(into.len(), |it| staging::download(&mut it.staged_copy(memory), offset, into)) {
             return done;
         }
         let (queue, buffer, bytes, into) = (self.queue.raw(), memory.raw(), into.len(), into.as_mut_ptr().cast());
-        // SAFETY: the call blocks until it has filled the slice, and the driver checks the buffer's range.
+        // SAFETY: the call blocks until it has filled the slice, and the range is checked.
         self.guarded(|| unsafe {
             call!(clEnqueueReadBuffer(queue, buffer, CL_BLOCKING, offset, bytes, into, 0, null(), null_mut()))
         })
     }
 
     fn copy(&self, from: (&OpenClMemory, usize), to: (&mut OpenClMemory, usize), bytes: usize) -> Result<()> {
-        // SAFETY: both buffers are live, and the driver checks their ranges.
+        from.0.check(&self.context, from.1, bytes).and(to.0.check(&self.context, to.1, bytes))?;
+        // SAFETY: both buffers are live, and their ranges are checked.
         let copy = |queue, event| unsafe {
             call!(clEnqueueCopyBuffer(queue, from.0.raw(), to.0.raw(), from.1, to.1, bytes, 0, null(), event))
         };
@@ -255,6 +259,25 @@ mod tests {
         let mut back = vec![0; data.len()];
         context.read(&second, 1, &mut back).unwrap();
         assert!(back == data && context.staged(data.len(), |_| Ok(())).is_some());
+    }
+
+    #[test]
+    #[ignore = "needs an OpenCL device"]
+    fn foreign_memory_and_stray_ranges_never_reach_the_driver() {
+        let device = OpenCl.device(OpenCl.inventory().devices().next().expect("a device")).unwrap();
+        let [context, other] = [(); 2].map(|()| device.open().unwrap());
+        let [mut own, mut foreign] = [&context, &other].map(|context| context.allocate(8).unwrap());
+        for outcome in [
+            context.write(&mut foreign, 0, &[1]),
+            context.read(&foreign, 0, &mut [0]),
+            context.clear(&mut foreign, 8),
+            context.copy((&foreign, 0), (&mut own, 0), 1),
+            context.copy((&own, 0), (&mut foreign, 0), 1),
+            context.write(&mut own, usize::MAX, &[1, 2]),
+            context.read(&own, 8, &mut [0]),
+        ] {
+            assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Argument);
+        }
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use crate::api::{Outcome, create};
 use crate::handle::{Handle, Object};
+use devpick_core::{Result, fail};
 use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE};
 use opencl3::types::cl_mem;
 use std::ptr::null_mut;
@@ -11,6 +12,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 #[derive(Debug)]
 pub struct OpenClMemory {
     handle: Handle,
+    /// The address of its `cl_context`, which it keeps alive.
+    context: usize,
     pub(crate) bytes: usize,
     /// Never repeats, unlike a `cl_mem`, whose address a later buffer may take.
     pub(crate) id: u64,
@@ -23,7 +26,18 @@ impl OpenClMemory {
         let handle = unsafe {
             Handle::new(Object::Memory, create!(clCreateBuffer(context.raw(), CL_MEM_READ_WRITE, bytes, null_mut()))?)
         };
-        Ok(Self { handle, bytes, id: NEXT_ID.fetch_add(1, Ordering::Relaxed) })
+        Ok(Self { handle, context: context.raw().addr(), bytes, id: NEXT_ID.fetch_add(1, Ordering::Relaxed) })
+    }
+
+    /// A driver takes another driver's buffer for its own, and not every one checks a range.
+    pub(crate) fn check(&self, context: &Handle, offset: usize, bytes: usize) -> Result<()> {
+        if self.context != context.raw().addr() {
+            fail!(Argument, "the buffer belongs to another context");
+        }
+        if offset.checked_add(bytes).is_none_or(|end| end > self.bytes) {
+            fail!(Argument, "{bytes} bytes at {offset} do not fit a buffer of {}", self.bytes);
+        }
+        Ok(())
     }
 
     /// The `cl_mem`, valid while this lives.

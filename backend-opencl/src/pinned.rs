@@ -82,7 +82,7 @@ impl StagedCopy for PinnedCopy<'_, '_> {
         let bytes = data.len();
         staging::copy(data, self.pinned.idle_chunk(chunk, bytes)?);
         let (buffer, from) = (self.memory.raw(), self.pinned.chunk(chunk, bytes));
-        // SAFETY: the chunk is left alone until the event, and the driver checks the buffer's range.
+        // SAFETY: the chunk is left alone until the event, and the context has checked the buffer's range.
         self.pinned.start(chunk, |queue, event| unsafe {
             call!(clEnqueueWriteBuffer(queue, buffer, CL_NON_BLOCKING, offset, bytes, from, 0, null(), event))
         })

@@ -24,7 +24,7 @@ pub use cases::{Test, all_tests, buffer_tests};
 pub use check::{Outcome, Stop, compile, ensure, same};
 pub use suite::Suite;
 
-/// Runs every test on every device of the platform that `make` makes. It fails if nothing could be tested.
+/// Runs every test on every device of the platform that `make` makes. It fails if there is no device.
 pub fn run<P: devpick::Platform>(make: impl Fn() -> P + Send + Sync + 'static) -> std::process::ExitCode {
     Suite::run_with(Ok(options::Options::default()), |suite| suite.platform(make, &all_tests()))
 }

@@ -29,6 +29,10 @@ impl Report {
         self.legend.push((column.into(), one_line(device)));
     }
 
+    pub fn has_devices(&self) -> bool {
+        !self.legend.is_empty()
+    }
+
     pub fn add(&mut self, column: &str, test: &'static str, run: impl FnOnce() -> Outcome + Send + 'static) {
         self.cells.push(Arc::new(Cell { column: column.into(), test, result: OnceLock::new() }));
         self.runners.push(Box::new(run));

@@ -21,7 +21,7 @@ pub struct Suite {
 impl Suite {
     /// Runs the tests that `plan` adds, prints the table and writes the report.
     ///
-    /// It fails if a test does, if a required backend has no device, or if no filter was given and nothing passed.
+    /// It fails if a test does, if a required backend has no device, or if there is no device at all.
     /// Options are environment variables, so that `cargo test` and a stand-alone binary behave alike:
     ///
     /// - `DEVPICK_TEST_DEVICE`: a selector; only the devices that it matches are tested.
@@ -105,13 +105,14 @@ impl Suite {
             std::fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
             devpick::files::save_inventory(&inventory, folder.join("inventory.json"))?;
         }
-        let is_whole = !arguments.list && !arguments.ignored && arguments.filter.is_none();
+        let is_idle = !arguments.list && !suite.report.has_devices();
         let conclusion = suite.report.run(arguments)?;
         if let Some(folder) = folder {
             devpick_host::files::write_atomically(&folder.join("junit.xml"), suite.report.junit()?.as_bytes())?;
         }
-        if is_whole && conclusion.num_passed == 0 && !conclusion.has_failed() {
-            return Err("every test was skipped, so nothing is known of the backend".into());
+        if is_idle && !conclusion.has_failed() {
+            let reasons: Vec<_> = suite.backends.iter().map(|&backend| why_absent(backend, &inventory)).collect();
+            return Err(format!("there is no device to test: {}", reasons.join("; ")).into());
         }
         Ok(conclusion.exit_code())
     }

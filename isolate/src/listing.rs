@@ -1,7 +1,7 @@
 //! Listing devices in a short-lived worker.
 
 use crate::{Exit, Worker, connection::Connection, message::Request};
-use devpick_core::{Inventory, Result};
+use devpick_core::{Error, ErrorKind, Inventory, Result};
 
 /// What a worker found.
 #[derive(Clone, Debug)]
@@ -16,7 +16,10 @@ impl Listing {
     /// Starts a worker, and has it list its devices.
     pub fn of(worker: &Worker) -> Result<Self> {
         let connection = Connection::start(worker, format!("the {} driver", worker.0.name))?;
-        let inventory = connection.call(Request::List {}, &[])?;
+        // In two steps, so that a backend which lists, say, two devices at one position is told so.
+        let inventory = serde_json::from_value(connection.call(Request::List {}, &[])?).map_err(|error| {
+            Error::new(ErrorKind::Driver, format_args!("its list of devices is not valid: {error}"))
+        })?;
         Ok(Self { inventory, exit: connection.process.wait_for_exit() })
     }
 }

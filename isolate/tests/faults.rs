@@ -16,6 +16,9 @@ test_worker!(worker, scripted());
 /// Each kernel misbehaves as its name says.
 fn scripted() -> Mock {
     let _ = misbehave(&env::var(ON_LOAD).unwrap_or_default());
+    if env::var(ON_LOAD).as_deref() == Ok("twins") {
+        return Mock::replay(devpick_core::Inventory::merge([(); 2].map(|()| Mock::new().inventory())));
+    }
     let kernels = ["segfault", "abort", "exit", "panic", "hang", "noise", "garble", "error", "slow", "pid", "nothing"];
     let mock = kernels.into_iter().fold(Mock::new(), |mock, name| mock.kernel(name, move |_| misbehave(name)));
     if env::var(ON_LOAD).as_deref() == Ok("refuse") { mock.fault(Fault::build_failure("line 3: no")) } else { mock }
@@ -147,6 +150,11 @@ fn errors_keep_their_details_and_leave_the_worker_usable() {
     expect(&context.finish().unwrap_err(), ErrorKind::OutOfMemory, &["no room"]);
     run(&context, "nothing").unwrap();
     assert_eq!(run(&open(on_load("refuse")), "nothing").unwrap_err().build_log(), Some("line 3: no"));
+}
+
+#[test]
+fn a_list_that_is_not_valid_is_refused_with_the_reason() {
+    expect(&Listing::of(&on_load("twins")).unwrap_err(), ErrorKind::Driver, &["two devices have the position"]);
 }
 
 #[test]

@@ -30,7 +30,7 @@ impl Auto {
 
     /// Tries every installed driver by itself, and reports what is wrong with it and how to mend that.
     pub fn drivers(&self) -> Vec<DriverReport> {
-        Machine::new(self.backends()).driver_reports(self)
+        Machine::under(self).driver_reports(self)
     }
 }
 
@@ -83,7 +83,7 @@ macro_rules! forward_to_union {
         }
 
         fn inventory(&self) -> Inventory {
-            Machine::new(self.backends()).inventory(self)
+            Machine::under(self).inventory(self)
         }
     };
 }

@@ -37,7 +37,8 @@ pub(super) fn list(
             label: if is_plain_cpu {
                 format!("{} (no GPU, no driver)", device.label())
             } else {
-                format!("{} ({}, {})", device.label(), device.platform, device.position)
+                let platform = if device.platform.is_empty() { device.backend.as_str() } else { &device.platform };
+                format!("{} ({platform}, {})", device.label(), device.position)
             },
             selector: if is_plain_cpu { device.backend.into() } else { device.into() },
             is_current: !is_auto && current.chosen.as_ref().is_some_and(|chosen| chosen.position == device.position),

@@ -44,9 +44,9 @@ pub struct Picker<P: Platform = crate::Auto> {
 impl<P: Platform> Picker<P> {
     /// A choice among the devices of `platform`.
     pub fn new(platform: P) -> Self {
-        let (mut request, backends) = (Request::default(), platform.backends());
+        let (mut request, machine) = (Request::default(), Machine::under(&platform));
         // To name a real backend alone is to ask for it. A replay must not unlock what the live machine would not.
-        if let [only] = &backends[..]
+        if let [only] = machine.backends()
             && !only.is_simulated
             && only.process != Process::Any
         {
@@ -54,7 +54,7 @@ impl<P: Platform> Picker<P> {
         }
         Self {
             platform,
-            machine: Machine::new(backends),
+            machine,
             request,
             layers: Layers::default(),
             settings: None,

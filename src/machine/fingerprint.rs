@@ -2,7 +2,6 @@
 
 use super::drivers::Loader;
 use super::environment::{self, Environment};
-use devpick_core::Backend;
 use devpick_core::backend::{BackendInfo, Drivers};
 use devpick_host::{digest::digest, environment::affects_drivers, lock};
 use std::fmt::{Debug, Write};
@@ -31,6 +30,11 @@ impl Environment {
     }
 }
 
+/// Tells this build of this program, and one platform in it, from every other.
+pub fn of_program(platform: &str) -> String {
+    format!("{platform} {:?}", std::env::current_exe().ok().map(|program| (stamp(&program), program)))
+}
+
 fn driver_facts(environment: &Environment, info: &BackendInfo) -> String {
     let mut facts = String::new();
     let mut note = |fact: &dyn Debug| writeln!(facts, "{fact:?}").unwrap_or_default();
@@ -46,10 +50,6 @@ fn driver_facts(environment: &Environment, info: &BackendInfo) -> String {
         }
     }
     libraries.iter().flat_map(|name| environment.libraries(name)).for_each(|path| note(&(stamp(&path), path)));
-    // Another crate's backend changes with the program and not with our version, and two programs may share its name.
-    if !Backend::ALL.contains(&info.backend) {
-        note(&std::env::current_exe().ok().map(|program| (stamp(&program), program)));
-    }
     facts
 }
 

@@ -51,7 +51,8 @@ impl Machine {
     /// What a probe finds, or found lately.
     pub(super) fn discover(&self, platform: &impl Platform, info: &BackendInfo) -> Discovery {
         // What was listed in process says nothing of how a driver behaves, so it is kept apart.
-        let key = digest(format!("{} {}", self.environment.fingerprint(info), self.workers.serving(info).is_some()));
+        let has_worker = self.workers.serving(info).is_some();
+        let key = digest(format!("{} {} {has_worker}", self.environment.fingerprint(info), self.owner));
         self.cache.section(Topic::Inventories).get_or_make(&key, || {
             let discovery = self.probe(platform, info, Thoroughness::WhereInDoubt);
             let is_complete = !discovery.has_failures() && discovery.inventory.devices().next().is_some();

@@ -19,16 +19,20 @@ pub use opening::Handle;
 pub use rating::rate;
 pub use workers::init;
 
-use devpick_core::backend::BackendInfo;
+use crate::platforms::is_builtin;
+use devpick_core::backend::{BackendInfo, Platform};
 use devpick_core::{Backend, Result};
 use devpick_host::cache::Cache;
 use environment::Environment;
-use std::sync::Arc;
+use std::{any::type_name, sync::Arc};
 use workers::Workers;
 
 /// The computer under one platform's backends, as it was when this was made.
 pub struct Machine {
     backends: Vec<BackendInfo>,
+    /// Part of each key in the cache. It is empty for devpick's own platforms, whose findings all programs share. Any
+    /// other may have faults of its own, which are no other program's concern and which a rebuild may mend.
+    owner: String,
     environment: Arc<Environment>,
     cache: Cache,
     workers: Workers,
@@ -36,17 +40,23 @@ pub struct Machine {
 
 impl Machine {
     /// If every backend is simulated the machine is empty, with no variables, cache or workers.
-    pub fn new(backends: Vec<BackendInfo>) -> Self {
+    pub fn under<P: Platform>(platform: &P) -> Self {
+        let backends = platform.backends();
+        let is_foreign = !is_builtin::<P>() && backends.iter().any(|info| !info.is_simulated);
+        Self::new(backends, if is_foreign { fingerprint::of_program(type_name::<P>()) } else { String::new() })
+    }
+
+    fn new(backends: Vec<BackendInfo>, owner: String) -> Self {
         let (environment, cache) = match backends.iter().all(|info| info.is_simulated) {
             true => (Arc::default(), Cache::default()),
             false => (Environment::current(), Cache::of_user()),
         };
-        Self { backends, workers: Workers::new(&environment), environment, cache }
+        Self { backends, owner, workers: Workers::new(&environment), environment, cache }
     }
 
     /// The same as it is now. Workers inherit today's environment, so what they find must not be filed under an old one.
     pub fn refreshed(&self) -> Result<Self> {
-        let machine = Self::new(self.backends.clone());
+        let machine = Self::new(self.backends.clone(), self.owner.clone());
         machine.workers.deadline().map(|_| machine)
     }
 

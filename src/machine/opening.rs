@@ -97,5 +97,8 @@ fn no_worker(backend: Backend) -> Error {
         true => "use `Auto`, and call `devpick::init()` first in `main` or set DEVPICK_WORKER".into(),
         false => format!("use `Auto::with`, and call `devpick::isolate::serve(\"{backend}\", …)` first in `main`"),
     };
-    Error::new(ErrorKind::Input, format_args!("isolation needs a worker process: {remedy}"))
+    Error::new(
+        ErrorKind::Input,
+        format_args!("isolation needs a worker process: {remedy}; or wrap the backend in `isolate::Isolated`"),
+    )
 }

@@ -2,7 +2,7 @@
 
 use super::Machine;
 use crate::platforms::nvidia_compute;
-use devpick_core::{Inventory, Platform, backend::BackendInfo};
+use devpick_core::{Inventory, backend::BackendInfo};
 use std::ffi::OsStr;
 
 impl Machine {
@@ -12,7 +12,7 @@ impl Machine {
         if is_restricted && inventory.may_show_hidden_cards() {
             let witnesses = nvidia_compute();
             let is_unheard = |info: &BackendInfo| self.real(info.backend).is_none();
-            let others = Self::new(witnesses.backends()).list(&witnesses, is_unheard);
+            let others = Self::under(&witnesses).list(&witnesses, is_unheard);
             inventory.hide_nvidia_cards(&Inventory::merge([inventory.clone(), others]));
         }
         inventory

@@ -2,6 +2,7 @@
 
 use super::{Union, one_of::OneOf4};
 use devpick_core::Platform;
+use std::any::TypeId;
 
 macro_rules! with_feature {
     ($($feature:literal $name:ident $path:ty;)*) => {$(
@@ -52,4 +53,18 @@ pub fn serve_builtin() {
             devpick_isolate::serve(only.backend.as_str(), || platform);
         }
     }
+}
+
+/// Whether `P` has no code but devpick's. A name cannot tell, since a wrapper keeps those of the backends inside.
+pub fn is_builtin<P: Platform>() -> bool {
+    let own = [
+        TypeId::of::<super::Auto>(),
+        TypeId::of::<Union<Builtin>>(),
+        TypeId::of::<Cuda>(),
+        TypeId::of::<OpenCl>(),
+        TypeId::of::<Wgpu>(),
+        #[cfg(feature = "native")]
+        TypeId::of::<devpick_backend_native::Native>(),
+    ];
+    own.contains(&TypeId::of::<P>())
 }

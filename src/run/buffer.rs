@@ -43,7 +43,8 @@ impl<P: Platform> Drop for Storage<P> {
 }
 
 impl<T, P: Platform> Buffer<T, P> {
-    /// The backend's own memory, which has its API's handle. `None` if the buffer is empty or in a worker process.
+    /// The backend's own memory, which has its API's handle. `None` if the buffer is empty, or if devpick moved its
+    /// device to a worker.
     pub fn backend_memory(&self) -> Option<&<ContextOf<P> as backend::Context>::Memory> {
         self.storage.memory.as_ref()?.first()
     }

@@ -70,7 +70,7 @@ impl<P: Platform> Context<P> {
         Self::unchosen(Either::First(context), device, Attachments { pools_buffers: true, ..Attachments::default() })
     }
 
-    /// The backend's own context, which has its API's handles. `None` if the device is open in a worker process.
+    /// The backend's own context, which has its API's handles. `None` if devpick moved the device to a worker.
     pub fn backend_context(&self) -> Option<&ContextOf<P>> {
         self.0.backend.first()
     }

@@ -56,7 +56,8 @@ pub trait Platform: Send + Sync + 'static {
     /// If there is none, the error is [`device_gone`], on which devpick lists the devices afresh.
     fn device(&self, descriptor: &Descriptor) -> Result<Self::Device>;
 
-    /// Lists every device. This is the method for programs: `Auto` answers it through workers and the cache.
+    /// Lists every device. This is the method for programs: `Auto` answers it through workers and the cache, so a
+    /// wrapper forwards `list` to `list`, and not to this.
     fn inventory(&self) -> Inventory {
         let backends: Vec<_> = self.backends().iter().map(|info| info.backend).collect();
         if backends.is_empty() { Inventory::default() } else { self.list(&backends) }

@@ -60,7 +60,7 @@ impl Machine {
         if crate::machine::workers::is_initialised() {
             super::signals::install();
         }
-        let prefix = folder.join(super::route_key(device));
+        let prefix = folder.join(self.health_key(device));
         let device = DeviceState { prefix, unfinished: AtomicMark::default(), is_dead: AtomicBool::new(false) };
         Some(Box::new(CrashMarker { device: Arc::new(device), kernel: None }))
     }

@@ -15,7 +15,7 @@ use std::thread;
 
 /// Lists the devices and checks each that has not been checked lately, in both precisions.
 pub fn examine<P: Platform>(platform: &P) -> Inventory {
-    let machine = Machine::new(platform.backends());
+    let machine = Machine::under(platform);
     let mut inventory = machine.inventory(platform);
     machine.annotate(&mut inventory);
     let examined = |device: &Descriptor| {
@@ -69,7 +69,7 @@ impl Machine {
             [device.health.single, device.health.double] =
                 [false, true].map(|double| checkups.get(&self.checkup_key(info, device, double)));
             device.measured = ratings.get(&rating_key(device)).or(device.measured);
-            let prefix = route_key(device) + "-";
+            let prefix = self.health_key(device) + "-";
             device.health.fatal_kernels =
                 crashes.iter().filter_map(|name| name.strip_prefix(&prefix)).map(String::from).collect();
             device.health.fatal_kernels.sort();
@@ -107,7 +107,11 @@ impl Machine {
     }
 
     fn checkup_key(&self, info: &BackendInfo, device: &Descriptor, double: bool) -> String {
-        digest(format!("{} {} {double}", self.environment.fingerprint(info), route_key(device)))
+        digest(format!("{} {} {double}", self.environment.fingerprint(info), self.health_key(device)))
+    }
+
+    fn health_key(&self, device: &Descriptor) -> String {
+        if self.owner.is_empty() { route_key(device) } else { digest(route_key(device) + &self.owner) }
     }
 }
 

@@ -14,7 +14,7 @@ use std::time::Instant;
 /// result is checked. Opening is timed in a new worker process if there is one to be had: see [`init`](crate::init).
 /// Without one, a driver that this process has already loaded seems quicker to open than it is.
 pub fn rate<P: Platform>(platform: &P, device: &Descriptor, mut progress: impl FnMut(&str)) -> Result<Rating> {
-    let machine = Machine::new(platform.backends());
+    let machine = Machine::under(platform);
     match machine.real(device.backend) {
         Some(_) => {}
         None if machine.backends.iter().all(|info| !info.is_simulated) => return Err(device_gone(device)),
