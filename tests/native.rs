@@ -1,6 +1,6 @@
 //! What only the native backend promises. The conformance suite covers the rest.
 
-use devpick::{Class, Context, ErrorKind, Kernel, Native, Picker, Platform};
+use devpick::{Class, Context, ErrorKind, Kernel, Native, Picker, Platform, backend::Drivers};
 use devpick_host::lock;
 use std::sync::Mutex;
 
@@ -19,6 +19,7 @@ fn scale() -> Kernel {
 fn the_device_is_the_same_with_any_thread_count() {
     let _alone = lock(&ALONE);
     let inventory = Native::new().inventory();
+    assert_eq!(Vec::from_iter(Native::new().backends().iter().map(|info| info.drivers)), [Drivers::None]);
     let device = inventory.devices().next().unwrap();
     let cores = std::thread::available_parallelism().unwrap().get() as u32;
     assert_eq!((device.position.to_string().as_str(), device.class), ("native:0", Class::Cpu));

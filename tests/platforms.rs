@@ -1,71 +1,18 @@
 //! The traits as another crate uses them: wrappers, new names, and platforms combined.
 
-use devpick::backend::{BackendInfo, Context, Device, Drivers, KernelSpec, Launch, Platform, Process};
+#[path = "common/wrapper.rs"]
+mod wrapper;
+
+use devpick::backend::{BackendInfo, Drivers, Platform, Process};
 use devpick::mock::{Call, MockDevice, gallery};
 use devpick::{Auto, Backend, Class, Descriptor, Inventory, Kernel, Mock, Native, Picker, Result, Selector, files};
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use wrapper::Wrapped;
 
 const HIP: Backend = Backend::new("hip");
 
-/// Forwards each required item, and no other.
-struct Wrapped<T>(T);
-
-impl<P: Platform> Platform for Wrapped<P> {
-    type Device = Wrapped<P::Device>;
-
-    fn backends(&self) -> Vec<BackendInfo> {
-        self.0.backends()
-    }
-
-    fn list(&self, backends: &[Backend]) -> Inventory {
-        self.0.list(backends)
-    }
-
-    fn device(&self, descriptor: &Descriptor) -> Result<Self::Device> {
-        self.0.device(descriptor).map(Wrapped)
-    }
-}
-
-impl<D: Device> Device for Wrapped<D> {
-    type Context = Wrapped<D::Context>;
-
-    fn descriptor(&self) -> &Descriptor {
-        self.0.descriptor()
-    }
-
-    fn open(&self) -> Result<Self::Context> {
-        self.0.open().map(Wrapped)
-    }
-}
-
-impl<C: Context> Context for Wrapped<C> {
-    type Memory = C::Memory;
-    type Program = C::Program;
-
-    fn allocate(&self, bytes: usize) -> Result<C::Memory> {
-        self.0.allocate(bytes)
-    }
-
-    fn write(&self, memory: &mut C::Memory, offset: usize, data: &[u8]) -> Result<()> {
-        self.0.write(memory, offset, data)
-    }
-
-    fn read(&self, memory: &C::Memory, offset: usize, into: &mut [u8]) -> Result<()> {
-        self.0.read(memory, offset, into)
-    }
-
-    fn compile(&self, kernel: &KernelSpec) -> Result<C::Program> {
-        self.0.compile(kernel)
-    }
-
-    unsafe fn launch(&self, program: &C::Program, launch: Launch<'_, C::Memory>) -> Result<()> {
-        // SAFETY: it is the caller's launch, unchanged.
-        unsafe { self.0.launch(program, launch) }
-    }
-
-    fn finish(&self) -> Result<()> {
-        self.0.finish()
-    }
+fn wrap<P>(platform: P) -> Wrapped<P> {
+    Wrapped::new(platform, |_| Ok(()))
 }
 
 fn picker<P: Platform>(platform: P) -> Picker<P> {
@@ -80,9 +27,9 @@ fn chosen(machine: &Mock, selector: &str) -> Option<String> {
 fn a_wrapped_mock_decides_as_the_mock_does_and_is_never_tested() {
     for machine in gallery::all() {
         let mock = Mock::replay(machine.inventory.clone());
-        assert_eq!(Wrapped(mock.clone()).inventory(), machine.inventory);
+        assert_eq!(wrap(mock.clone()).inventory(), machine.inventory);
         for selector in ["auto", "native", "cpu"] {
-            let wrapped = picker(Wrapped(mock.clone())).device(selector).survey().unwrap();
+            let wrapped = picker(wrap(mock.clone())).device(selector).survey().unwrap();
             assert_eq!(wrapped, picker(mock.clone()).device(selector).survey().unwrap(), "{}", machine.name);
         }
         assert_eq!(mock.calls(), []);
@@ -92,7 +39,7 @@ fn a_wrapped_mock_decides_as_the_mock_does_and_is_never_tested() {
 #[test]
 fn a_wrapped_native_backend_is_found_and_computes() {
     fn check(platform: impl Platform, selector: &str) {
-        let context = picker(Wrapped(platform)).device(selector).open().unwrap();
+        let context = picker(wrap(platform)).device(selector).open().unwrap();
         assert_eq!(context.device().backend, Backend::Native);
         let program = context.compile(&Kernel::wgsl(include_str!("../examples/scale.wgsl")).unwrap()).unwrap();
         let mut values = context.upload(&[1.0f32, 2.0]).unwrap();
@@ -106,7 +53,7 @@ fn a_wrapped_native_backend_is_found_and_computes() {
 
 #[test]
 fn the_provided_methods_clear_and_copy_more_than_they_hold_at_once() {
-    let context = picker(Wrapped(Mock::new())).open().unwrap();
+    let context = picker(wrap(Mock::new())).open().unwrap();
     let data = Vec::from_iter(0..251_u8).repeat(40_000);
     let (source, mut target) = (context.upload(&data).unwrap(), context.zeros(data.len() + 2).unwrap());
     target.copy_from(3, &source, 2..).unwrap();

@@ -1,0 +1,75 @@
+//! A wrapper that forwards each required item and no other, and so tests the provided methods too.
+
+use devpick::backend::{BackendInfo, Context, Device, KernelSpec, Launch, Platform};
+use devpick::{Backend, Descriptor, Inventory, Result};
+use std::sync::Arc;
+
+type Check = Arc<dyn Fn(&KernelSpec) -> Result<()> + Send + Sync>;
+
+/// A platform, device or context, and a check that each kernel must pass before it is compiled.
+pub struct Wrapped<T>(T, Check);
+
+impl<T> Wrapped<T> {
+    pub fn new(inner: T, check: impl Fn(&KernelSpec) -> Result<()> + Send + Sync + 'static) -> Self {
+        Self(inner, Arc::new(check))
+    }
+}
+
+impl<P: Platform> Platform for Wrapped<P> {
+    type Device = Wrapped<P::Device>;
+
+    fn backends(&self) -> Vec<BackendInfo> {
+        self.0.backends()
+    }
+
+    fn list(&self, backends: &[Backend]) -> Inventory {
+        self.0.list(backends)
+    }
+
+    fn device(&self, descriptor: &Descriptor) -> Result<Self::Device> {
+        Ok(Wrapped(self.0.device(descriptor)?, self.1.clone()))
+    }
+}
+
+impl<D: Device> Device for Wrapped<D> {
+    type Context = Wrapped<D::Context>;
+
+    fn descriptor(&self) -> &Descriptor {
+        self.0.descriptor()
+    }
+
+    fn open(&self) -> Result<Self::Context> {
+        Ok(Wrapped(self.0.open()?, self.1.clone()))
+    }
+}
+
+impl<C: Context> Context for Wrapped<C> {
+    type Memory = C::Memory;
+    type Program = C::Program;
+
+    fn allocate(&self, bytes: usize) -> Result<C::Memory> {
+        self.0.allocate(bytes)
+    }
+
+    fn write(&self, memory: &mut C::Memory, offset: usize, data: &[u8]) -> Result<()> {
+        self.0.write(memory, offset, data)
+    }
+
+    fn read(&self, memory: &C::Memory, offset: usize, into: &mut [u8]) -> Result<()> {
+        self.0.read(memory, offset, into)
+    }
+
+    fn compile(&self, kernel: &KernelSpec) -> Result<C::Program> {
+        self.1(kernel)?;
+        self.0.compile(kernel)
+    }
+
+    unsafe fn launch(&self, program: &C::Program, launch: Launch<'_, C::Memory>) -> Result<()> {
+        // SAFETY: it is the caller's launch, unchanged.
+        unsafe { self.0.launch(program, launch) }
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.0.finish()
+    }
+}
