@@ -1,6 +1,6 @@
 //! Keeps `f64` away from the two roundings that llvmpipe gets wrong.
 //!
-//! On a processor without AVX-512 it truncates and rounds doubles as if they were floats: `round(1.5)` is 1, and past
+//! On an AVX2 processor it truncates and rounds doubles as if they were floats: `round(1.5)` is 1, and past
 //! 2^24 nothing is cut off. Truncation also hides in `%` and `modf`, and its optimiser makes one of `f64(i32(x))`. Its
 //! `floor` and `ceil` are right, so all of these are built from those two.
 
