@@ -2,6 +2,7 @@
 
 use crate::{api::call, queue::Queue};
 use devpick_core::{Result, fail};
+use devpick_host::check_range;
 use std::sync::Arc;
 
 /// A buffer on a CUDA device. Dropping it waits for queued work.
@@ -32,9 +33,7 @@ impl CudaMemory {
         if !Arc::ptr_eq(&self.queue, queue) {
             fail!(Argument, "the buffer belongs to another context");
         }
-        if offset.checked_add(bytes).is_none_or(|end| end > self.bytes) {
-            fail!(Argument, "{bytes} bytes at {offset} do not fit a buffer of {}", self.bytes);
-        }
+        check_range(offset, bytes, self.bytes)?;
         Ok(self.pointer + offset as u64)
     }
 }

@@ -2,8 +2,7 @@
 
 use crate::{block::Block, host};
 use devpick_core::{Result, fail, text::Bytes};
-use devpick_host::Pool;
-use devpick_host::lock;
+use devpick_host::{Pool, lock};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{slice, sync::Mutex};
 

@@ -3,6 +3,7 @@
 use crate::api::{Outcome, create};
 use crate::handle::{Handle, Object};
 use devpick_core::{Result, fail};
+use devpick_host::check_range;
 use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE};
 use opencl3::types::cl_mem;
 use std::ptr::null_mut;
@@ -34,10 +35,7 @@ impl OpenClMemory {
         if self.context != context.raw().addr() {
             fail!(Argument, "the buffer belongs to another context");
         }
-        if offset.checked_add(bytes).is_none_or(|end| end > self.bytes) {
-            fail!(Argument, "{bytes} bytes at {offset} do not fit a buffer of {}", self.bytes);
-        }
-        Ok(())
+        check_range(offset, bytes, self.bytes)
     }
 
     /// The `cl_mem`, valid while this lives.

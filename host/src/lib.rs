@@ -10,10 +10,12 @@ pub mod environment;
 pub mod files;
 pub mod input;
 mod pool;
+mod range;
 pub mod staging;
 mod timing;
 
 pub use pool::{Pool, Reservation};
+pub use range::check_range;
 pub use timing::time_launch;
 
 /// Locks a mutex even if a thread panicked with it held, so that one failure does not spread to every later call.

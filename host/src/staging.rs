@@ -25,7 +25,8 @@ const SHARED_FROM_BYTES: usize = 1 << 20;
 static COPIERS: LazyLock<Pool> =
     LazyLock::new(|| Pool::new(std::thread::available_parallelism().map_or(1, usize::from).min(MOST_COPIERS)));
 
-/// [`CHUNKS`] staging chunks, and the one buffer on a device that they are copied to and from. No call is for more than [`CHUNK_BYTES`].
+/// [`CHUNKS`] staging chunks, and the one buffer on a device that they are copied to and from. No call is for more
+/// than [`CHUNK_BYTES`].
 pub trait StagedCopy {
     /// Waits until the device is done with a chunk, fills it with `data`, and queues its copy to `offset`.
     fn send(&mut self, chunk: usize, offset: usize, data: &[u8]) -> Result<()>;

@@ -2,7 +2,6 @@
 
 use super::{Claim, Picker, choices, settings};
 use crate::machine::{Handle, Machine};
-use crate::run::Attachments;
 use crate::{
     Backend, Choice, Context, Decision, Descriptor, Error, ErrorKind, Inventory, Platform, Preference, Result,
 };
@@ -183,8 +182,7 @@ impl Conditions<'_> {
         decision: &Decision,
         claim: Option<Claim>,
     ) -> Result<Context<P>> {
-        let attachments = Attachments { _guard: claim.map(|claim| Box::new(claim) as _), ..Attachments::default() };
-        self.machine.open(handle, decision.clone(), attachments)
+        self.machine.open(handle, decision.clone(), claim.map(|claim| Box::new(claim) as _))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Machine, listing::is_probed};
 use crate::platforms::Either;
-use crate::run::{Attachments, Context};
+use crate::run::{Attachments, Context, Guard};
 use devpick_core::backend::{BackendInfo, Device, Drivers, Platform};
 use devpick_core::{Backend, Checkup, Decision, Descriptor, Error, ErrorKind, Result, config::Isolation};
 use devpick_isolate::{IsolatedDevice, Worker};
@@ -37,16 +37,16 @@ impl Machine {
         }
     }
 
-    /// Opens the device that `decision` chose. Its kernels are marked if they kill it.
+    /// Opens the device that `decision` chose, and holds `guard` until it closes. Its kernels are marked if they kill it.
     pub fn open<P: Platform>(
         &self,
         handle: &Handle<P>,
         decision: Decision,
-        mut attachments: Attachments,
+        guard: Option<Guard>,
     ) -> Result<Context<P>> {
         let device = decision.device()?.clone();
-        attachments.pools_buffers = self.real(device.backend).is_some();
-        attachments.observer = self.crash_marker(&device);
+        let pools_buffers = self.real(device.backend).is_some();
+        let attachments = Attachments { pools_buffers, observer: self.crash_marker(&device), _guard: guard };
         let backend = handle.open().map_err(|error| error.about(format_args!("opening {device}")))?;
         Ok(Context::new(backend, device, decision, attachments))
     }
@@ -90,6 +90,11 @@ impl Machine {
             false => IsolatedDevice::new(worker, device.clone()),
         }))
     }
+}
+
+/// Opens a device to be tested or timed: its buffers are not pooled, and its kernels are not marked.
+pub(super) fn open_for_trial<P: Platform>(handle: &Handle<P>, device: &Descriptor) -> Result<Context<P>> {
+    Ok(Context::unchosen(handle.open()?, device.clone(), Attachments::default()))
 }
 
 fn no_worker(backend: Backend) -> Error {

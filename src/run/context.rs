@@ -42,9 +42,11 @@ pub struct Attachments {
     /// Whether the memory of a dropped buffer is kept for the next.
     pub pools_buffers: bool,
     pub observer: Option<Box<dyn Observer>>,
-    /// Only held, as a lock on the device is.
-    pub _guard: Option<Box<dyn Send + Sync + UnwindSafe + RefUnwindSafe>>,
+    pub _guard: Option<Guard>,
 }
+
+/// Only held, as a lock on the device is.
+pub type Guard = Box<dyn Send + Sync + UnwindSafe + RefUnwindSafe>;
 
 impl<P: Platform> Context<P> {
     pub(crate) fn new(

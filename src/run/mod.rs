@@ -20,7 +20,7 @@ mod wrap;
 
 pub use argument::{Argument, Arguments};
 pub use buffer::Buffer;
-pub use context::{Attachments, Context};
+pub use context::{Attachments, Context, Guard};
 pub use grid::Grid;
 pub use group::{Contribution, Group, Job};
 pub use hand_written::{CSource, Declaration};

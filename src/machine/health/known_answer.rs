@@ -1,9 +1,9 @@
 //! The kernels that a device must get right before it is trusted.
 
-use crate::machine::Machine;
-use crate::run::{Attachments, Context, Kernel};
+use crate::machine::{Machine, opening::open_for_trial};
+use crate::run::{Context, Kernel};
 use bytemuck::Pod;
-use devpick_core::backend::{Device, Platform};
+use devpick_core::backend::Platform;
 use devpick_core::{Descriptor, Error, ErrorKind, Result, fail};
 use devpick_isolate::Exit;
 use std::time::Duration;
@@ -15,7 +15,7 @@ const GROUP: usize = 8;
 pub fn run<P: Platform>(machine: &Machine, platform: &P, device: &Descriptor, double: bool) -> Result<Exit> {
     let handle =
         machine.device_on_trial(platform, device)?.map_or_else(|| machine.device(platform, device, None), Ok)?;
-    let context = Context::<P>::unchosen(handle.open()?, device.clone(), Attachments::default());
+    let context = open_for_trial::<P>(&handle, device)?;
     let inputs: Vec<_> = (0..COUNT).map(|index| 1.0 + (index * 37 % COUNT) as f64 / 32.0).collect();
     if double {
         let outputs = compute(&context, include_str!("double.wgsl"), &inputs)?;

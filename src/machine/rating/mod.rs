@@ -2,9 +2,8 @@
 
 mod trials;
 
-use super::{Machine, opening::Handle};
-use crate::run::{Attachments, Context};
-use devpick_core::backend::{Device, Platform, device_gone};
+use super::{Machine, opening::open_for_trial};
+use devpick_core::backend::{Platform, device_gone};
 use devpick_core::{Checkup, Descriptor, Rating, Result, fail};
 use std::time::Instant;
 
@@ -33,7 +32,7 @@ pub fn rate<P: Platform>(platform: &P, device: &Descriptor, mut progress: impl F
     progress("opening");
     let in_worker = open_in_worker(&machine, platform, &device)?;
     let start = Instant::now();
-    let context = open::<P>(&machine.device(platform, &device, None)?, &device)?;
+    let context = open_for_trial::<P>(&machine.device(platform, &device, None)?, &device)?;
     rating.open_seconds = in_worker.unwrap_or(start.elapsed().as_secs_f64());
     progress("compiling");
     rating.compile_seconds = trials::compile(&context)?;
@@ -52,15 +51,11 @@ pub fn rate<P: Platform>(platform: &P, device: &Descriptor, mut progress: impl F
     Ok(rating)
 }
 
-fn open<P: Platform>(handle: &Handle<P>, device: &Descriptor) -> Result<Context<P>> {
-    Ok(Context::unchosen(handle.open()?, device.clone(), Attachments::default()))
-}
-
 /// A backend with no driver is not sent to a worker, which would add only the cost of its own start.
 fn open_in_worker<P: Platform>(machine: &Machine, platform: &P, device: &Descriptor) -> Result<Option<f64>> {
     let Some(handle) = machine.device_on_trial(platform, device)? else { return Ok(None) };
     let start = Instant::now();
-    let context = open::<P>(&handle, device)?;
+    let context = open_for_trial::<P>(&handle, device)?;
     context.finish()?;
     Ok(Some(start.elapsed().as_secs_f64()))
 }
