@@ -13,15 +13,18 @@ fn scale<P: Platform>(platform: P, data: &[f32]) -> devpick::Result<Vec<f32>> {
 fn main() {
     use devpick::{Mock, Native, OpenCl, Wgpu};
 
-    // On a mock, a closure stands in for the kernel.
-    let mock = Mock::new().kernel("scale", |launch| {
-        let factor: f32 = launch.uniform("factor")?;
-        launch.output::<f32>("values")?.iter_mut().for_each(|value| *value *= factor);
-        Ok(())
-    });
     let data = [1.0, 2.0, 3.0];
     println!("native: {:?}", scale(Native::new(), &data));
     println!("OpenCL: {:?}", scale(OpenCl::new(), &data));
     println!("wgpu:   {:?}", scale(Wgpu::new(), &data));
-    println!("mock:   {:?}", scale(mock, &data));
+    println!("mock:   {:?}", scale(Mock::new(), &data));
+}
+
+#[test]
+fn it_runs_on_the_mock_and_on_every_machine_that_has_a_device() {
+    assert_eq!(scale(devpick::Mock::new(), &[1.0, 2.5]), Ok(vec![2.0, 5.0]));
+    for machine in devpick::mock::gallery::all() {
+        let has_device = machine.inventory.devices().next().is_some();
+        assert_eq!(scale(machine.mock(), &[1.0; 300]).ok(), has_device.then(|| vec![2.0; 300]), "{machine}");
+    }
 }

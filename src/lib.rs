@@ -81,7 +81,7 @@ pub mod settings {
 pub use bytemuck::{self, Pod};
 pub use choose::{Choice, Claim, Combined, Picker, Workload, open};
 pub use devpick_core::compat;
-pub use devpick_core::kernel::{Access, Cost, Effort, Layout, Parameter, Scalar, Signature};
+pub use devpick_core::kernel::{Access, Check, Cost, Effort, Finding, Layout, Parameter, Scalar, Signature};
 pub use devpick_core::{
     Assessment, Backend, Class, Decision, Descriptor, Error, ErrorKind, Features, IntoSelector, Inventory, Limits,
     Needs, Origin, PciAddress, Platform, PlatformRecord, Position, Prediction, Preference, Problem, Properties,

@@ -38,7 +38,7 @@ fn backends() -> Vec<&'static str> {
 /// The folders of everything that a program links.
 fn library_folders() -> Vec<String> {
     let members = backends().into_iter().map(|name| name.trim_start_matches("devpick-"));
-    let members = members.chain(["core", "host", "import", "isolate", "wgsl"]);
+    let members = members.chain(["core", "host", "import", "interpreter", "isolate", "wgsl"]);
     members.map(|name| format!("{name}/src")).chain(["src".into()]).collect()
 }
 
@@ -140,10 +140,11 @@ fn each_crate_depends_only_on_the_layers_below() {
     for package in ["devpick-wgsl", "devpick-host", "devpick-import"] {
         assert_eq!(other_members(package, &[]), ["devpick-core"], "{package}");
     }
+    assert_eq!(other_members("devpick-interpreter", &[]), ["devpick-core", "devpick-wgsl"]);
     assert_eq!(other_members("devpick-isolate", &[]), ["devpick-core", "devpick-host"]);
     assert_eq!(other_members("devpick-conformance", &["devpick-core", "devpick-host"]), ["devpick"]);
     for backend in backends() {
-        let others = other_members(backend, &["devpick-core", "devpick-host", "devpick-wgsl"]);
+        let others = other_members(backend, &["devpick-core", "devpick-host", "devpick-interpreter", "devpick-wgsl"]);
         assert!(others.is_empty(), "{backend} depends on {others:?}");
     }
 }
@@ -226,6 +227,8 @@ fn the_library_neither_prints_nor_sets_the_environment() {
         let mut found = uses(&folder, &["println", "print!", "eprintln", "eprint", "dbg", "set_var", "remove_var"]);
         // That is in a worker, which no code of the program shares.
         found.retain(|place| place != "isolate/src/os/windows.rs: remove_var");
+        // That is what a kernel asks for by `debugPrintf`.
+        found.retain(|place| place != "interpreter/src/report.rs: eprintln");
         assert!(found.is_empty(), "{found:#?}");
     }
 }

@@ -54,6 +54,8 @@ fn recorded_verdicts_replay() {
 }
 
 #[test]
+#[cfg(feature = "native")]
 fn a_program_that_demands_isolation_never_runs_without_it() {
-    assert_eq!(picker(machine()).isolate().open().unwrap_err().kind(), ErrorKind::Input);
+    let picker = Picker::new(devpick::Native::new()).settings(Settings::default());
+    assert_eq!(picker.isolate().open().unwrap_err().kind(), ErrorKind::Input);
 }

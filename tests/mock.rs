@@ -86,7 +86,11 @@ mod scripting {
 
     #[test]
     fn a_missing_or_mistaken_closure_is_explained() {
-        assert_fails(run_saxpy(&Mock::new(), "auto"), ErrorKind::Kernel, r#".kernel("saxpy""#);
+        let declaration = Kernel::declare("idle", [1, 1, 1]);
+        // SAFETY: the function takes nothing and does nothing.
+        let in_c = unsafe { declaration.build([devpick::CSource::opencl("__kernel void idle() {}", "idle")]) }.unwrap();
+        let launched = open(&Mock::new(), "auto").unwrap().compile(&in_c).unwrap().launch(1, ());
+        assert_fails(launched, ErrorKind::Kernel, r#".kernel("idle""#);
         let mock = Mock::new().kernel("saxpy", |launch| launch.input::<f32>("z").map(drop));
         assert_fails(run_saxpy(&mock, "auto"), ErrorKind::Argument, "no argument `z`, only: a, x, y");
         let mock = Mock::new().kernel("saxpy", |launch| launch.output::<f32>("x").map(drop));

@@ -2,9 +2,10 @@
 
 use crate::{Call, MockLaunch, MockMemory, script::Script};
 use devpick_core::backend::{Context, Device, Launch, StickyError};
-use devpick_core::{Descriptor, Result, fail, kernel::KernelSpec};
+use devpick_core::{Descriptor, Error, ErrorKind, Result, kernel::KernelSpec};
 use devpick_host::lock;
-use std::sync::{Arc, Mutex, atomic::AtomicU64};
+use devpick_interpreter::{Interpreter, Options, Report};
+use std::sync::{Arc, Mutex, OnceLock, atomic::AtomicU64};
 use std::time::{Duration, Instant};
 
 /// A device of a [`Mock`](crate::Mock), not yet opened.
@@ -13,6 +14,7 @@ pub struct MockHandle {
     pub(crate) device: Arc<Descriptor>,
     pub(crate) allocated: Arc<AtomicU64>,
     pub(crate) script: Arc<Mutex<Script>>,
+    pub(crate) options: Options,
 }
 
 impl Device for MockHandle {
@@ -24,42 +26,90 @@ impl Device for MockHandle {
 
     fn open(&self) -> Result<MockContext> {
         lock(&self.script).call(&self.device, Call::Open)?;
-        Ok(MockContext { handle: self.clone(), lost: StickyError::default() })
+        Ok(MockContext { handle: self.clone(), lost: StickyError::default(), pending: Mutex::default() })
     }
 }
 
-/// An opened mock device. Its work is done by the time each call returns.
+/// An opened mock device. Its work is done by the time each call returns, but is heard of only at the next wait.
 pub struct MockContext {
     handle: MockHandle,
     lost: StickyError,
+    pending: Mutex<Pending>,
+}
+
+/// What became of the launches since the last wait.
+#[derive(Default)]
+struct Pending {
+    report: Report,
+    /// What ended the device. The launches after it do nothing.
+    failure: Option<Error>,
+}
+
+/// A kernel on a mock device.
+pub struct MockProgram {
+    kernel: KernelSpec,
+    /// Made by the first launch that has no closure.
+    interpreter: OnceLock<Result<Interpreter>>,
 }
 
 impl MockContext {
-    fn call(&self, call: Call) -> Result<()> {
+    /// Records a call. It fails if the device is lost, and otherwise gives the fault that strikes, if one does.
+    fn record(&self, call: Call) -> Result<Option<Error>> {
         let MockHandle { device, script, .. } = &self.handle;
         let mut script = lock(script);
         if let Err(loss) = self.lost.check() {
             script.calls.push((device.clone(), call));
             return Err(loss);
         }
-        self.lost.guard(|| script.call(device, call))
+        Ok(script.call(device, call).err())
     }
 
-    fn run(&self, kernel: &KernelSpec, launch: &Launch<'_, MockMemory>) -> Result<()> {
-        let name = kernel.name();
-        self.call(Call::Launch { kernel: name.into(), groups: launch.groups })?;
-        // The lock is let go before the closure runs, so that launches can overlap and the closure can use the mock.
-        let behaviour = lock(&self.handle.script).kernels.get(name).cloned();
-        let Some(behaviour) = behaviour else {
-            fail!(Kernel, "the mock does not run WGSL: say what `{name}` does with `.kernel({name:?}, |launch| ...)`");
-        };
-        self.lost.guard(|| behaviour(&MockLaunch::new(&self.handle.device, kernel.signature(), launch)))
+    fn call(&self, call: Call) -> Result<()> {
+        self.record(call)?.map_or(Ok(()), |fault| self.lost.guard(|| Err(fault)))
+    }
+
+    fn wait(&self, call: Call) -> Result<()> {
+        let outcome = self.call(call);
+        self.settle().and(outcome)
+    }
+
+    fn settle(&self) -> Result<()> {
+        let Pending { report, failure } = std::mem::take(&mut *lock(&self.pending));
+        report.conclude(failure.map_or(Ok(()), |failure| Err(self.lost.set(failure))))
+    }
+
+    fn run(&self, program: &MockProgram, launch: &Launch<'_, MockMemory>) -> Result<()> {
+        let (MockHandle { device, script, options, .. }, kernel) = (&self.handle, &program.kernel);
+        let fault = self.record(Call::Launch { kernel: kernel.name().into(), groups: launch.groups })?;
+        let behaviour = lock(script).kernels.get(kernel.name()).cloned();
+        let bind = || MockLaunch::new(device, kernel.signature(), launch);
+        let mut pending = lock(&self.pending);
+        match (fault, behaviour) {
+            // A closure fails at its launch, and so does the loss that strikes in its place.
+            (Some(loss), Some(_)) if loss.kind() == ErrorKind::DeviceLost => return Err(self.lost.set(loss)),
+            _ if pending.failure.is_some() => {}
+            (Some(fault), _) => pending.failure = Some(fault),
+            (None, Some(behaviour)) => {
+                // So that launches can overlap, and the closure can use the mock.
+                drop(pending);
+                return self.lost.guard(|| behaviour(&bind()));
+            }
+            (None, None) => {
+                let advice = || format!("the mock runs no C, and needs `.kernel({:?}, |launch| ...)`", kernel.name());
+                kernel.wgsl().map_err(|error| error.about(advice()))?;
+                let interpreter = program.interpreter.get_or_init(|| Interpreter::checking(kernel, device, options));
+                let interpreter = interpreter.as_ref().map_err(Error::clone)?;
+                pending.failure = interpreter.run(launch.groups, bind().memory(), &mut pending.report).err();
+                lock(script).printed.extend(pending.report.echo());
+            }
+        }
+        Ok(())
     }
 }
 
 impl Context for MockContext {
     type Memory = MockMemory;
-    type Program = KernelSpec;
+    type Program = MockProgram;
 
     fn allocate(&self, bytes: usize) -> Result<MockMemory> {
         self.call(Call::Allocate { bytes })?;
@@ -79,7 +129,7 @@ impl Context for MockContext {
     }
 
     fn read(&self, memory: &MockMemory, offset: usize, into: &mut [u8]) -> Result<()> {
-        self.call(Call::Read { offset, bytes: into.len() })?;
+        self.wait(Call::Read { offset, bytes: into.len() })?;
         into.copy_from_slice(&memory.read().bytes()[offset..][..into.len()]);
         Ok(())
     }
@@ -92,7 +142,7 @@ impl Context for MockContext {
 
     fn compile(&self, kernel: &KernelSpec) -> Result<Self::Program> {
         self.call(Call::Compile { kernel: kernel.name().into() })?;
-        Ok(kernel.clone())
+        Ok(MockProgram { kernel: kernel.clone(), interpreter: OnceLock::new() })
     }
 
     unsafe fn launch(&self, program: &Self::Program, launch: Launch<'_, MockMemory>) -> Result<()> {
@@ -101,10 +151,11 @@ impl Context for MockContext {
 
     unsafe fn time(&self, program: &Self::Program, launch: Launch<'_, MockMemory>) -> Result<Option<Duration>> {
         let start = Instant::now();
-        self.run(program, &launch).map(|()| Some(start.elapsed()))
+        self.run(program, &launch)?;
+        self.settle().map(|()| Some(start.elapsed()))
     }
 
     fn finish(&self) -> Result<()> {
-        self.call(Call::Finish)
+        self.wait(Call::Finish)
     }
 }

@@ -1,5 +1,6 @@
 //! Devices described in a line of a test.
 
+use crate::gallery;
 use devpick_core::{Backend, Class, Descriptor, Features, Inventory, Position};
 use std::collections::HashMap;
 
@@ -50,6 +51,11 @@ impl MockDevice {
         self.with(|device| device.f64 = Some(present))
     }
 
+    /// Sets the invocations in a subgroup: a power of two from 4 to 128. With any other, or none, kernels see 32.
+    pub fn subgroup_size(self, invocations: u32) -> Self {
+        self.with(|device| device.subgroup_size = Some(invocations))
+    }
+
     /// Sets whether it draws a screen.
     pub fn display(self, attached: bool) -> Self {
         self.with(|device| device.display = Some(attached))
@@ -87,4 +93,17 @@ pub(crate) fn inventory(devices: impl IntoIterator<Item = MockDevice>) -> Invent
         device
     };
     devices.into_iter().map(place).collect()
+}
+
+/// The processor takes its name and size from another driver's view of it, if there is one.
+pub(crate) fn with_cpu(inventory: Inventory) -> Inventory {
+    if inventory.devices().any(|device| device.backend == Backend::Native) {
+        return inventory;
+    }
+    let mut cpu = gallery::native("CPU", "", 0, 0);
+    if let Some(seen) = inventory.devices().find(|device| device.class == Class::Cpu) {
+        (cpu.name, cpu.vendor) = (seen.name.clone(), seen.vendor.clone());
+        (cpu.compute_units, cpu.global_memory_bytes) = (seen.compute_units, seen.global_memory_bytes);
+    }
+    Inventory::merge([inventory, Inventory::from_iter([cpu])])
 }

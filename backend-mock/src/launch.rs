@@ -5,6 +5,7 @@ use bytemuck::Pod;
 use devpick_core::backend::{Argument, Launch};
 use devpick_core::kernel::{Access, Parameter, Signature};
 use devpick_core::{Descriptor, Error, ErrorKind, Result};
+use devpick_interpreter::Memory;
 use std::cell::{RefCell, RefMut};
 use std::sync::{RwLockReadGuard, RwLockWriteGuard};
 
@@ -31,6 +32,19 @@ impl<'a> MockLaunch<'a> {
         };
         let arguments = signature.parameters.iter().zip(launch.arguments).map(bind).collect();
         Self { device, signature, groups: launch.groups, arguments }
+    }
+
+    /// The arguments, for the interpreter.
+    pub(crate) fn memory(&mut self) -> Vec<Memory<'_>> {
+        let mut memory = Vec::new();
+        for bound in &mut self.arguments {
+            memory.push(match bound {
+                Bound::Uniform(bytes) => Memory::Shared(bytes),
+                Bound::Input(contents) => Memory::Shared(contents.bytes()),
+                Bound::Output(contents) => Memory::Exclusive(contents.get_mut().bytes_mut()),
+            });
+        }
+        memory
     }
 
     /// The device that it runs on.

@@ -1,19 +1,19 @@
-//! Scripted devices and faults, for testing a program's GPU logic on a machine with no GPU.
+//! Imaginary devices, for testing a program and its kernels on a machine with no GPU.
 //!
-//! A [`Mock`] goes wherever a real backend does. Its buffers hold real bytes, and a closure stands in for each kernel.
+//! A [`Mock`] goes wherever a real backend does. It interprets each kernel, within the limits and with the subgroups of
+//! the device that it plays, and a stray index, a race, a partial barrier or a failed `assert` is an error at the next
+//! wait. Faults of the device can be scripted.
 //!
 //! ```
 //! # use devpick_backend_mock::{Fault, Mock, MockDevice};
 //! let mock = Mock::with_devices([MockDevice::gpu("RTX 4090").f64(false), MockDevice::cpu("Xeon")])
-//!     .kernel("scale", |launch| {
-//!         let factor: f32 = launch.uniform("factor")?;
-//!         launch.output::<f32>("values")?.iter_mut().for_each(|value| *value *= factor);
-//!         Ok(())
-//!     })
+//!     .seed(7)
 //!     .fault(Fault::device_lost().at_call(5).on("gpu"));
 //! // Give `mock.clone()` to the code under test, then look at `mock.calls()`.
 //! assert_eq!(mock.unused_faults().len(), 1);
 //! ```
+//!
+//! `docs/debugging.md` in the repository goes from a bug report to the faulty line.
 #![deny(unsafe_op_in_unsafe_fn)]
 
 mod context;
@@ -29,18 +29,22 @@ pub use script::{Call, Fault};
 
 use context::MockHandle;
 use devpick_core::backend::{BackendInfo, Drivers, Platform, device_gone};
-use devpick_core::{Backend, Descriptor, Inventory, Result, Selector};
+use devpick_core::{Backend, Descriptor, Inventory, Result, Selector, kernel::Check};
 use devpick_host::lock;
+use devpick_interpreter::Options;
 use memory::MockMemory;
 use script::Script;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-/// An imaginary machine. Clones share its kernels, its faults and its record of calls.
+/// An imaginary machine. Clones share its closures, its faults and its records.
+///
+/// Each has its own checks, seed and budget, so `mock.clone().seed(n)` leaves `mock` as it is.
 #[derive(Clone)]
 pub struct Mock {
     inventory: Arc<Inventory>,
     script: Arc<Mutex<Script>>,
+    options: Options,
 }
 
 impl Mock {
@@ -56,10 +60,48 @@ impl Mock {
 
     /// A recorded machine, on which every choice falls as it did on the real one.
     pub fn replay(inventory: Inventory) -> Self {
-        Self { inventory: Arc::new(inventory), script: Arc::default() }
+        Self { inventory: Arc::new(inventory), script: Arc::default(), options: Options::default() }
     }
 
-    /// Says what the kernel called `name` does. The closure runs once for each launch, not for each invocation.
+    /// Adds the `native` device that a real program would have, unless there is one. `clinfo` and `vulkaninfo` cannot
+    /// list it.
+    #[must_use]
+    pub fn with_cpu(self) -> Self {
+        Self { inventory: Arc::new(device::with_cpu(Inventory::clone(&self.inventory))), ..self }
+    }
+
+    /// Turns a check on. Only [`Check::Nan`] starts off.
+    #[must_use]
+    pub fn check(mut self, check: Check) -> Self {
+        self.options.checks.insert(check);
+        self
+    }
+
+    /// Turns a check off for every kernel. One kernel can say `diagnostic(off, devpick.out_of_bounds);` instead.
+    #[must_use]
+    pub fn allow(mut self, check: Check) -> Self {
+        self.options.checks.remove(&check);
+        self
+    }
+
+    /// Shuffles the order of workgroups, invocations and atomics, which is otherwise that of their ids. One seed always
+    /// gives one order.
+    #[must_use]
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.options.seed = Some(seed);
+        self
+    }
+
+    /// Sets the steps that one workgroup may take before its launch ends in a [`Timeout`](devpick_core::ErrorKind::Timeout).
+    /// A step is one scalar operation by one invocation, and the default is 10⁹.
+    #[must_use]
+    pub fn step_budget(mut self, steps: u64) -> Self {
+        self.options.step_budget = steps;
+        self
+    }
+
+    /// Runs a closure in place of the kernel called `name`, once for each launch. Nothing is checked then, and its error
+    /// is that of the launch.
     #[must_use]
     pub fn kernel(self, name: &str, behaviour: impl Fn(&MockLaunch) -> Result<()> + Send + Sync + 'static) -> Self {
         lock(&self.script).kernels.insert(name.into(), Arc::new(behaviour));
@@ -87,6 +129,11 @@ impl Mock {
     pub fn calls_on(&self, selector: &Selector) -> Vec<Call> {
         let script = lock(&self.script);
         script.calls.iter().filter(|(device, _)| selector.matches(device)).map(|(_, call)| call.clone()).collect()
+    }
+
+    /// The lines that `debugPrintf` has printed: launch by launch, and within one by workgroup and then by invocation.
+    pub fn printed(&self) -> Vec<String> {
+        lock(&self.script).printed.clone()
     }
 
     /// The faults that have not struck yet.
@@ -144,6 +191,6 @@ impl Platform for Mock {
         let found = self.inventory.devices().find(|device| device.id == descriptor.id);
         let device = Arc::new(found.ok_or_else(|| device_gone(descriptor))?.clone());
         let allocated = lock(&self.script).allocated.entry(device.id.clone()).or_default().clone();
-        Ok(MockHandle { device, allocated, script: self.script.clone() })
+        Ok(MockHandle { device, allocated, script: self.script.clone(), options: self.options.clone() })
     }
 }

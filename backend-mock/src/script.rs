@@ -46,6 +46,8 @@ enum Failure {
     Build { log: String },
     OutOfMemory,
     DeviceLost,
+    Crash,
+    Timeout,
 }
 
 impl Fault {
@@ -65,8 +67,22 @@ impl Fault {
     }
 
     /// Any call on an opened device fails with [`ErrorKind::DeviceLost`], and so does every later one on that context.
+    ///
+    /// If it strikes the launch of a kernel that has no closure, it is reported by the next wait.
     pub fn device_lost() -> Self {
         Self::new(Failure::DeviceLost)
+    }
+
+    /// A launch kills its worker process: the next wait fails with [`ErrorKind::Crashed`], as does every later call on
+    /// that context.
+    pub fn crash() -> Self {
+        Self::new(Failure::Crash)
+    }
+
+    /// A launch outlasts its limit, in no real time: the next wait fails with [`ErrorKind::Timeout`], as does every
+    /// later call on that context.
+    pub fn timeout() -> Self {
+        Self::new(Failure::Timeout)
     }
 
     /// Spares the devices that do not match. If the selector is malformed, opening any device fails with that error.
@@ -94,6 +110,7 @@ impl Fault {
             Failure::Build { .. } => matches!(call, Call::Compile { .. }),
             Failure::OutOfMemory => matches!(call, Call::Allocate { .. }),
             Failure::DeviceLost => !matches!(call, Call::Open),
+            Failure::Crash | Failure::Timeout => matches!(call, Call::Launch { .. }),
         };
         kind_matches && self.devices.iter().flatten().all(|selector| selector.matches(device))
     }
@@ -105,6 +122,8 @@ impl Fault {
             Failure::Build { log } => error(ErrorKind::Build).with_build_log(log),
             Failure::OutOfMemory => error(ErrorKind::OutOfMemory),
             Failure::DeviceLost => error(ErrorKind::DeviceLost),
+            Failure::Crash => error(ErrorKind::Crashed),
+            Failure::Timeout => error(ErrorKind::Timeout),
         }
     }
 }
@@ -116,6 +135,8 @@ impl fmt::Display for Fault {
             Failure::Build { .. } => "build failure",
             Failure::OutOfMemory => "out of memory",
             Failure::DeviceLost => "device lost",
+            Failure::Crash => "crash",
+            Failure::Timeout => "timeout",
         })?;
         if self.first_call > 1 {
             write!(f, " at call {}", self.first_call)?;
@@ -130,6 +151,7 @@ pub(crate) type Behaviour = Arc<dyn Fn(&MockLaunch) -> Result<()> + Send + Sync>
 pub(crate) struct Script {
     pub kernels: HashMap<String, Behaviour>,
     pub calls: Vec<(Arc<Descriptor>, Call)>,
+    pub printed: Vec<String>,
     /// Bytes in live buffers, by device id.
     pub allocated: HashMap<String, Arc<AtomicU64>>,
     faults: Vec<Armed>,

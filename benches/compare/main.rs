@@ -1,6 +1,7 @@
 //! Times kernels through devpick beside hand-written ones on the raw API. docs/testing.md describes the method.
 
 mod chart;
+mod checker;
 mod endurance;
 mod fit;
 mod group;
@@ -51,6 +52,9 @@ struct Options {
     /// Also set wgpu devices against CubeCL, as built in benches/peers/cubecl
     #[arg(long, value_name = "PROGRAM")]
     cubecl: Option<PathBuf>,
+    /// Times the mock beside Oclgrind, which `cargo xtask oclgrind --bench` has set up.
+    #[arg(long, hide = true)]
+    checker: bool,
     /// Makes this process a child of the `start` measurement.
     #[arg(long, hide = true, requires = "device")]
     start_as: Option<start::Side>,
@@ -92,6 +96,9 @@ fn run(options: &Options) -> Result {
     }
     if cfg!(debug_assertions) {
         eprintln!("warning: this build is not optimised, so its figures mean little");
+    }
+    if options.checker {
+        return checker::run();
     }
     let inventory = Auto::new().inventory();
     let wanted = |device: &&Descriptor| options.device.as_ref().is_none_or(|selector| selector.matches(device));

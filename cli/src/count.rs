@@ -1,27 +1,21 @@
 //! Counts on the command line.
 
+use devpick_core::text::parse_count;
 use std::num::NonZeroU64;
 
 /// A whole number from 1 up, also written as `1_000_000` or `1e6`.
 pub fn positive<T: TryFrom<NonZeroU64>>(text: &str) -> Result<T, &'static str> {
-    let count = parse(text).and_then(NonZeroU64::new).ok_or("expected a whole number from 1 up, such as 50 or 1e6")?;
+    let count =
+        parse_count(text).and_then(NonZeroU64::new).ok_or("expected a whole number from 1 up, such as 50 or 1e6")?;
     count.try_into().or(Err(TOO_LARGE))
 }
 
 /// The same, or zero.
 pub fn any<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
-    parse(text).ok_or("expected a whole number, such as 50 or 1e6")?.try_into().or(Err(TOO_LARGE))
+    parse_count(text).ok_or("expected a whole number, such as 50 or 1e6")?.try_into().or(Err(TOO_LARGE))
 }
 
 const TOO_LARGE: &str = "the number is too large";
-
-fn parse(text: &str) -> Option<u64> {
-    let text = text.trim().replace('_', "");
-    // Without an exponent, `1.000` may be meant as a thousand.
-    let scientific = || text.parse::<f64>().ok().filter(|_| text.contains(['e', 'E']));
-    let is_exact = |number: &f64| number.fract() == 0.0 && (0.0..=2f64.powi(53)).contains(number);
-    text.parse().ok().or_else(|| scientific().filter(is_exact).map(|number| number as u64))
-}
 
 #[cfg(test)]
 mod tests {

@@ -25,7 +25,7 @@ Selectors (--device, or the variable DEVPICK_DEVICE):
   4090 nvidia                                         part of a name, or a whole name or id
   `,` joins terms, `!` negates one, and `;` separates alternatives: '4090; gpu,!display; auto'
 
-Exit codes: 0 success; 1 no device fits, or a run failed; 2 a bad flag, selector or file.";
+Exit codes: 0 success; 1 no device fits, a run failed, or --check found a bug; 2 a bad flag, selector or file.";
 
 /// See, choose, test and use compute devices.
 #[derive(Parser)]
@@ -60,7 +60,7 @@ pub enum Command {
     /// Compute a scattering curve on the best device, check it and time it
     #[command(after_help = demo::EXAMPLES)]
     Demo(demo::Demo),
-    /// Run a WGSL kernel on raw or .npy files
+    /// Run a WGSL kernel on raw or .npy files, or check it for bugs
     #[command(after_help = run::EXAMPLES)]
     Run(run::Run),
     /// Run another program with its own variables set to the choice
@@ -84,7 +84,7 @@ fn objection(command: &str, flag: &Arg) -> Option<&'static str> {
         ("use", "compat") => "it saves a selector, and reads no other tool's settings",
         ("record" | "translate" | "completions", "device" | "compat" | "app") => "it chooses no device",
         ("translate" | "completions", "json") => "its output has no JSON form",
-        ("bench" | "demo" | "run" | "translate" | "completions", "inventory") => "it cannot use a recorded machine",
+        ("bench" | "demo" | "translate" | "completions", "inventory") => "it cannot use a recorded machine",
         _ => return None,
     })
 }

@@ -3,7 +3,9 @@
 use crate::output;
 use crate::progress::{Progress, during};
 use clap::Args;
-use devpick::{Auto, Context, Decision, Inventory, Kernel, Mock, Needs, Picker, Platform, Result, Selector, files};
+use devpick::{
+    Auto, Context, Decision, Descriptor, Inventory, Kernel, Mock, Needs, Picker, Platform, Result, Selector, files,
+};
 use devpick::{Choice, Verdict, compat::Tool};
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -22,7 +24,7 @@ pub struct Options {
     pub json: bool,
     /// Decide from a recorded machine, loading no driver; `-` is stdin
     #[arg(long, global = true, value_name = "FILE")]
-    inventory: Option<PathBuf>,
+    pub inventory: Option<PathBuf>,
     /// Act as this application, with its variable and its section of the config file
     #[arg(long, global = true, value_name = "NAME")]
     pub app: Option<String>,
@@ -62,6 +64,15 @@ impl Options {
             Some(inventory) => self.picker(Mock::replay(inventory), work).survey(),
             None => during(LOOKING, || self.picker(Auto::new(), work).survey()),
         }
+    }
+
+    /// The device that an interpreter plays: an ideal one, unless a recording or a selector is given.
+    pub fn device_to_play(&self, work: &Work) -> Result<Descriptor> {
+        let decision = match (&self.inventory, &self.device) {
+            (None, None) => self.picker(Mock::new(), work).settings(Default::default()).device("auto").decide()?,
+            _ => self.survey(work)?.1,
+        };
+        decision.device().cloned()
     }
 
     /// Claims the best free device of the machine that `inventory` describes.

@@ -1,4 +1,4 @@
-use crate::text;
+use crate::{kernel::Finding, text};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -36,12 +36,14 @@ pub enum ErrorKind {
     Cancelled,
     /// Any other failure that a driver reports.
     Driver,
+    /// A launch was checked, and its kernel has a bug: see [`Error::findings`].
+    Check,
 }
 
 impl ErrorKind {
     /// Whether the same work might succeed on another device.
     pub fn is_device_fault(self) -> bool {
-        !matches!(self, Self::NoDevice | Self::Input | Self::Kernel | Self::Argument | Self::Cancelled)
+        !matches!(self, Self::NoDevice | Self::Input | Self::Kernel | Self::Argument | Self::Cancelled | Self::Check)
     }
 }
 
@@ -56,6 +58,8 @@ struct Details {
     message: String,
     driver_code: Option<i32>,
     build_log: Option<String>,
+    #[serde(default)]
+    findings: Vec<Finding>,
 }
 
 impl Error {
@@ -63,7 +67,7 @@ impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         let message = text::message(&message.to_string());
-        Self(Box::new(Details { kind, message, driver_code: None, build_log: None }))
+        Self(Box::new(Details { kind, message, driver_code: None, build_log: None, findings: Vec::new() }))
     }
 
     /// Attaches the code that the driver returned.
@@ -77,6 +81,13 @@ impl Error {
     #[must_use]
     pub fn with_build_log(mut self, log: &str) -> Self {
         self.0.build_log = Some(text::printable(log.trim_end_matches('\0').trim()));
+        self
+    }
+
+    /// Attaches the bugs that the message describes.
+    #[must_use]
+    pub fn with_findings(mut self, findings: Vec<Finding>) -> Self {
+        self.0.findings = findings;
         self
     }
 
@@ -100,6 +111,11 @@ impl Error {
     /// What the driver's compiler printed.
     pub fn build_log(&self) -> Option<&str> {
         self.0.build_log.as_deref()
+    }
+
+    /// The bugs that were found in a kernel, in the order that they first happened.
+    pub fn findings(&self) -> &[Finding] {
+        &self.0.findings
     }
 }
 

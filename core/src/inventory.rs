@@ -240,17 +240,19 @@ fn check_format(format: u64) -> Result<()> {
 /// OpenCL leaves that to be guessed; Vulkan knows nothing of its memory or its screen.
 fn pool_knowledge(devices: &mut [&mut Descriptor]) {
     let cards = identity::representatives(&devices.iter().map(|device| &**device).collect::<Vec<_>>());
-    let mut known = vec![(None, None, None); devices.len()];
+    let mut known = vec![(None, None, None, None); devices.len()];
     for (device, &card) in devices.iter().zip(&cards).filter(|(device, _)| device.class.is_gpu()) {
-        let (class, display, memory) = &mut known[card];
+        let (class, display, memory, subgroup) = &mut known[card];
         *class =
             (*class).max((device.class != Class::Gpu).then_some((device.backend != Backend::OpenCl, device.class)));
         (*display, *memory) = (device.display.max(*display), device.global_memory_bytes.max(*memory));
+        *subgroup = device.subgroup_size.max(*subgroup);
     }
     for (device, &card) in devices.iter_mut().zip(&cards).filter(|(device, _)| device.class.is_gpu()) {
-        let (class, display, memory) = known[card];
+        let (class, display, memory, subgroup) = known[card];
         device.class = class.map_or(device.class, |(_, class)| class);
         (device.display, device.global_memory_bytes) = (display, device.global_memory_bytes.or(memory));
+        device.subgroup_size = device.subgroup_size.or(subgroup);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Text from drivers and users, made safe to show; sizes in bytes, read and written.
+//! Text from drivers and users, made safe to show; counts and sizes, read and written.
 
 use std::fmt;
 
@@ -47,6 +47,15 @@ pub(crate) fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a 
         .filter(|candidate| candidate.len().abs_diff(typed.len()) <= tolerance && typed.len() <= 200);
     let scored = similar.map(|candidate| (strsim::osa_distance(typed, &candidate.to_lowercase()), candidate));
     scored.filter(|(distance, _)| (1..=tolerance).contains(distance)).min().map(|(_, candidate)| candidate)
+}
+
+/// A whole number, also written as `1_000_000` or `1e6`.
+pub fn parse_count(text: &str) -> Option<u64> {
+    let text = text.trim().replace('_', "");
+    // Without an exponent, `1.000` may be meant as a thousand.
+    let scientific = || text.parse::<f64>().ok().filter(|_| text.contains(['e', 'E']));
+    let is_exact = |number: &f64| number.fract() == 0.0 && (0.0..=2f64.powi(53)).contains(number);
+    text.parse().ok().or_else(|| scientific().filter(is_exact).map(|number| number as u64))
 }
 
 /// A number of bytes that displays in binary units.

@@ -45,7 +45,8 @@ fn solve<P: Platform>(picker: Picker<P>, json: &str, path: &str) -> Result<(Solu
 #[cfg(test)]
 mod tests {
     use super::*;
-    use devpick::{Native, settings::Settings};
+    use devpick::mock::{Fault, gallery};
+    use devpick::{Backend, Mock, Native, Verdict, settings::Settings};
 
     const INPUT: &str = include_str!("input.json");
 
@@ -61,6 +62,48 @@ mod tests {
         // The exact solution's Fourier series sums to this at the centre. The grid is too coarse for the last digits.
         assert!((peak - 0.073_671).abs() < 5e-5, "{peak}");
         assert!(decision.summary().ends_with("by `gpu; auto` from input.json"), "{decision}");
+    }
+
+    /// On a coarser grid, whose peak is within 0.5% of the exact one. A race or a stray index would be an error.
+    fn on_a_mock(mock: &Mock) -> Result<Decision, String> {
+        let picker = Picker::new(mock.clone()).settings(Settings::default());
+        let (solution, decision) =
+            solve(picker, &INPUT.replace("63", "15"), "input.json").map_err(|it| it.to_string())?;
+        let peak = solution.values.into_iter().fold(0.0, f32::max);
+        assert!((peak / 0.073_671 - 1.0).abs() < 5e-3, "{peak} on {decision}");
+        Ok(decision)
+    }
+
+    #[test]
+    fn it_is_solved_on_every_machine_that_has_a_device() {
+        for (machine, seed) in gallery::all().into_iter().zip(0..) {
+            let has_device = machine.inventory.devices().next().is_some();
+            assert_eq!(on_a_mock(&machine.mock().seed(seed)).is_ok(), has_device, "{machine}");
+        }
+    }
+
+    #[test]
+    fn it_ends_on_a_cpu_if_each_gpu_is_lost_or_full() {
+        let has_gpu = |machine: &gallery::Machine| machine.inventory.devices().any(|device| device.class.is_gpu());
+        for machine in gallery::all().into_iter().filter(has_gpu) {
+            for fault in [Fault::device_lost().at_call(40), Fault::out_of_memory().at_call(3)] {
+                let mock = machine.mock().with_cpu().fault(fault.on("gpu"));
+                let decision = on_a_mock(&mock).unwrap();
+                assert_eq!(decision.device().unwrap().backend, Backend::Native, "{machine}");
+                assert!(decision.devices.iter().any(|device| device.verdict == Verdict::Broken), "{decision}");
+                mock.assert_faults_used();
+            }
+        }
+    }
+
+    #[test]
+    fn with_no_device_left_the_fault_is_the_error() {
+        for (fault, cause) in
+            [(Fault::device_lost().at_call(40), "device lost"), (Fault::out_of_memory(), "out of memory")]
+        {
+            let error = on_a_mock(&gallery::no_drivers().mock().fault(fault)).unwrap_err();
+            assert!(error.contains(cause), "{error}");
+        }
     }
 
     #[test]

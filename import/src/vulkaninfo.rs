@@ -59,6 +59,8 @@ fn describe(index: u32, fields: &Fields) -> Descriptor {
     // Only the full report has these.
     [device.f64, device.f16] =
         ["shaderFloat64", "shaderFloat16"].map(|key| field(key).map(|flag| matches!(flag, "true" | "1")));
+    device.subgroup_size = field("subgroupSize").and_then(|size| size.parse().ok());
+    device.features.subgroups = device.subgroup_size.is_some();
     let texts = [
         ("name", field("deviceName")),
         ("backend", Some("vulkan")),

@@ -55,6 +55,17 @@ fn sample() -> impl Strategy<Value = String> {
 }
 
 #[test]
+fn a_subgroup_size_is_read_where_a_dump_has_one() {
+    for dump in [PLAIN, RAW, JSON] {
+        let sizes: Vec<_> = devices(dump).iter().map(|device| (device.class.is_gpu(), device.subgroup_size)).collect();
+        assert!(sizes.contains(&(true, Some(32))) && sizes.contains(&(false, None)), "{sizes:?}");
+    }
+    let full = devices(&VULKAN.replace("GPU1:", "\tsubgroupSize        = 64\nGPU1:"));
+    let sizes = [0, 1].map(|at| (full[at].subgroup_size, full[at].features.subgroups));
+    assert_eq!(sizes, [(Some(64), true), (None, false)]);
+}
+
+#[test]
 fn three_formats_of_one_machine_agree() {
     let machine = parse(PLAIN).unwrap();
     assert_eq!(machine.problems(), []);

@@ -176,7 +176,7 @@ impl<P: Platform> Picker<P> {
 
     /// Runs kernels in a worker process, where they cannot crash the program.
     ///
-    /// Opening fails if there is no worker to be had: see [`init`](crate::init).
+    /// Opening fails if there is no worker to be had: see [`init`](crate::init). A mock needs none.
     pub fn isolate(mut self) -> Self {
         self.isolation.get_or_insert_default();
         self

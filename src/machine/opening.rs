@@ -32,8 +32,9 @@ impl Machine {
             (Some((info, worker)), None) if self.has_unsound_driver(platform, info) => {
                 self.in_worker(platform, info, worker, device)
             }
-            (_, None) => platform.device(device).map(Either::First),
-            (None, Some(_)) => Err(no_worker(device.backend)),
+            (None, Some(_)) if self.real(device.backend).is_some() => Err(no_worker(device.backend)),
+            // A simulated device only pretends to crash.
+            _ => platform.device(device).map(Either::First),
         }
     }
 
@@ -45,8 +46,8 @@ impl Machine {
         guard: Option<Guard>,
     ) -> Result<Context<P>> {
         let device = decision.device()?.clone();
-        let pools_buffers = self.real(device.backend).is_some();
-        let attachments = Attachments { pools_buffers, observer: self.crash_marker(&device), _guard: guard };
+        let (is_real, observer) = (self.real(device.backend).is_some(), self.crash_marker(&device));
+        let attachments = Attachments { pools_buffers: is_real, may_be_checked: is_real, observer, _guard: guard };
         let backend = handle.open().map_err(|error| error.about(format_args!("opening {device}")))?;
         Ok(Context::new(backend, device, decision, attachments))
     }
@@ -92,7 +93,7 @@ impl Machine {
     }
 }
 
-/// Opens a device to be tested or timed: its buffers are not pooled, and its kernels are not marked.
+/// Opens a device to be tested or timed: its buffers are not pooled, and its kernels are not marked or checked.
 pub(super) fn open_for_trial<P: Platform>(handle: &Handle<P>, device: &Descriptor) -> Result<Context<P>> {
     Ok(Context::unchosen(handle.open()?, device.clone(), Attachments::default()))
 }

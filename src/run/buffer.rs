@@ -34,6 +34,24 @@ pub(super) struct Storage<P: Platform> {
     pub element: Element,
 }
 
+impl<P: Platform> Storage<P> {
+    fn read(&self, offset: usize, into: &mut [u8]) -> Result<()> {
+        match &self.memory {
+            Some(memory) if !into.is_empty() => {
+                observed(self.context.observer(), Call::Wait, || self.context.backend().read(memory, offset, into))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn to_vec<T: Pod>(&self) -> Result<Vec<T>> {
+        let no_room = |()| Error::new(ErrorKind::OutOfMemory, "the host has no room for a copy of the buffer");
+        let mut values = bytemuck::allocation::try_zeroed_vec(self.bytes / size_of::<T>()).map_err(no_room)?;
+        self.read(0, bytemuck::cast_slice_mut(&mut values))?;
+        Ok(values)
+    }
+}
+
 impl<P: Platform> Drop for Storage<P> {
     fn drop(&mut self) {
         if let Some(memory) = self.memory.take() {
@@ -101,24 +119,12 @@ impl<T: Pod, P: Platform> Buffer<T, P> {
 
     /// Waits for queued work, and fills `into` with the elements from `offset` on.
     pub fn read(&self, offset: usize, into: &mut [T]) -> Result<()> {
-        let offset = self.byte_offset(offset, into.len())?;
-        match &self.storage.memory {
-            Some(memory) if !into.is_empty() => {
-                let context = &self.storage.context;
-                observed(context.observer(), Call::Wait, || {
-                    context.backend().read(memory, offset, bytemuck::cast_slice_mut(into))
-                })
-            }
-            _ => Ok(()),
-        }
+        self.storage.read(self.byte_offset(offset, into.len())?, bytemuck::cast_slice_mut(into))
     }
 
     /// Waits for queued work, and copies every element to the host.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let no_room = |()| Error::new(ErrorKind::OutOfMemory, "the host has no room for a copy of the buffer");
-        let mut values = bytemuck::allocation::try_zeroed_vec(self.len()).map_err(no_room)?;
-        self.read(0, &mut values)?;
-        Ok(values)
+        self.storage.to_vec()
     }
 
     /// Overwrites the elements from `offset` on with `range` of `source`, without leaving the device.

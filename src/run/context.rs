@@ -1,5 +1,5 @@
 use super::observer::{Call, Observer, observed};
-use super::{Buffer, Program, pool::BufferPool};
+use super::{Buffer, Program, checker::Checker, pool::BufferPool};
 use crate::platforms::Either;
 use crate::{Auto, Decision, Descriptor, Inventory, Kernel, Origin, Platform, Pod, Preference, Result};
 use devpick_core::backend::{self, Context as _, ContextOf};
@@ -41,6 +41,8 @@ struct Opened<P: Platform> {
 pub struct Attachments {
     /// Whether the memory of a dropped buffer is kept for the next.
     pub pools_buffers: bool,
+    /// Whether `DEVPICK_CHECK` applies to it.
+    pub may_be_checked: bool,
     pub observer: Option<Box<dyn Observer>>,
     pub _guard: Option<Guard>,
 }
@@ -69,7 +71,8 @@ impl<P: Platform> Context<P> {
 
     /// Takes a device that was opened through the [backend's traits](crate::backend). Nothing is chosen or tested.
     pub fn from_backend(context: ContextOf<P>, device: Descriptor) -> Self {
-        Self::unchosen(Either::First(context), device, Attachments { pools_buffers: true, ..Attachments::default() })
+        let attachments = Attachments { pools_buffers: true, may_be_checked: true, ..Attachments::default() };
+        Self::unchosen(Either::First(context), device, attachments)
     }
 
     /// The backend's own context, which has its API's handles. `None` if devpick moved the device to a worker.
@@ -116,11 +119,12 @@ impl<P: Platform> Context<P> {
         if let Some(shortfall) = kernel.needs().shortfall(self.device()) {
             fail!(Limit, "kernel `{}` cannot run here: {} {shortfall}", kernel.name(), self.device());
         }
+        let checker = if self.0.attachments.may_be_checked { Checker::if_wanted(kernel, self.device())? } else { None };
         let observer = self.observer().and_then(|observer| observer.of_kernel(kernel));
         let compiled = observed(observer.as_deref(), Call::Compile, || self.backend().compile(&kernel.0));
         let compiled =
             compiled.map_err(|error| error.about(format_args!("kernel `{}` on {}", kernel.name(), self.device())))?;
-        Ok(Program::new(self, kernel, compiled, observer))
+        Ok(Program::new(self, kernel, compiled, observer, checker))
     }
 
     /// Waits for all queued work. Reading a buffer does so too.

@@ -4,6 +4,7 @@
 
 mod argument;
 mod buffer;
+mod checker;
 mod context;
 mod element;
 mod fitted;

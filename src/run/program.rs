@@ -1,7 +1,7 @@
 use super::argument::{Argument, Arguments, Passed};
 use super::context::{Connection, Memory};
 use super::observer::{Call, Observer, observed};
-use super::{Context, Grid};
+use super::{Context, Grid, checker::Checker};
 use crate::platforms::Either;
 use crate::{Access, Auto, Error, ErrorKind, Kernel, Parameter, Platform, Result};
 use devpick_core::backend::{self, Binding, Context as _, Launch};
@@ -33,6 +33,7 @@ pub struct Program<P: Platform = Auto> {
     context: Context<P>,
     kernel: Kernel,
     observer: Option<Box<dyn Observer>>,
+    checker: Option<Checker>,
 }
 
 impl<P: Platform> Program<P> {
@@ -41,13 +42,15 @@ impl<P: Platform> Program<P> {
         kernel: &Kernel,
         compiled: Compiled<P>,
         observer: Option<Box<dyn Observer>>,
+        checker: Option<Checker>,
     ) -> Self {
-        Self { compiled, context: context.clone(), kernel: kernel.clone(), observer }
+        Self { compiled, context: context.clone(), kernel: kernel.clone(), observer, checker }
     }
 
     /// Checks the arguments against the kernel's signature, and queues a launch.
     ///
-    /// A failure on the device itself is reported by the next call that waits: a read, or [`Context::finish`].
+    /// A failure on the device itself is reported by the next call that waits: a read, or [`Context::finish`]. So
+    /// are the bugs that a mock finds. Those that `DEVPICK_CHECK` finds fail this call, and nothing is launched.
     pub fn launch(&self, grid: impl Into<Grid>, arguments: impl Arguments<P>) -> Result<()> {
         let grid = grid.into();
         // The enum could do this itself, at the cost of copying the arguments once more.
@@ -98,6 +101,9 @@ impl<P: Platform> Program<P> {
         let mut bound = SmallVec::<[_; 16]>::new();
         for (parameter, argument) in pairs() {
             bound.push(self.bind(parameter, argument, inner)?);
+        }
+        if let Some(checker) = &self.checker {
+            checker.check(groups, arguments)?;
         }
         observed(self.observer.as_deref(), Call::Launch, || start(Launch::new(groups, &bound)))
     }

@@ -7,8 +7,8 @@ mod isolation;
 #[cfg(all(feature = "cuda", feature = "native"))]
 mod nvrtc;
 
-use devpick::{Auto, Mock, Platform};
-use devpick_conformance::{Suite, Test, all_tests, buffer_tests};
+use devpick::{Auto, Mock, Platform, mock::MockDevice};
+use devpick_conformance::{Suite, Test, all_tests};
 use std::process::ExitCode;
 
 fn tests<P: Platform>() -> Vec<Test<P>> {
@@ -22,8 +22,13 @@ fn main() -> ExitCode {
         isolation::add_columns(suite);
         #[cfg(all(feature = "cuda", feature = "native"))]
         nvrtc::add_column(suite);
-        for device in Mock::new().inventory().devices() {
-            suite.column("mock", Mock::new, device, &buffer_tests());
+        // A finding fails a test, so these also show that the checks leave sound kernels alone.
+        let with_subgroups = |size| Mock::with_devices([MockDevice::gpu("Mock GPU").subgroup_size(size)]);
+        for (column, mock) in
+            [("mock", Mock::new()), ("mock:8", with_subgroups(8).seed(1)), ("mock:64", with_subgroups(64).seed(2))]
+        {
+            let device = mock.inventory().devices().next().cloned().expect("it has one");
+            suite.column(column, move || mock.clone(), &device, &tests());
         }
     })
 }

@@ -19,6 +19,12 @@ pub fn evaluate(program: &Program) -> Results {
     results
 }
 
+fn store(array: &mut [u32], index: u32, value: u32) {
+    if let Some(element) = array.get_mut(index as usize) {
+        *element = value;
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Flow {
     Running,
@@ -57,17 +63,19 @@ impl Workgroup<'_> {
     }
 
     fn value(&self, expr: &Expr, lane: usize) -> u32 {
-        let at = |index| self.value(index, lane) as usize;
+        let at = |array: &[u32], index| array.get(self.value(index, lane) as usize).copied().unwrap_or(0);
         match expr {
             Expr::Literal(value) => *value,
             Expr::Builtin(builtin) => self.builtin(*builtin, lane as u32),
             Expr::Read(place) => match &**place {
                 Place::Variable(variable) => self.get(*variable, lane),
-                Place::Element(variable, index) => self.lanes[lane].variables[variable.id][at(index)],
-                Place::Input(index) => self.program.input[at(index)],
-                Place::Table(index) => TABLE[at(index)],
-                Place::Tile(index) => self.tile[at(index)],
-                Place::Output(index) => self.results.output[at(index)],
+                Place::Element(variable, index) => {
+                    at(&self.lanes[lane].variables[variable.id][..variable.len()], index)
+                }
+                Place::Input(index) => at(&self.program.input, index),
+                Place::Table(index) => at(&TABLE, index),
+                Place::Tile(index) => at(&self.tile, index),
+                Place::Output(index) => at(&self.results.output, index),
             },
             Expr::Apply(operator, operands) => {
                 let [a, b, p] = operands.each_ref().map(|operand| self.value(operand, lane));
@@ -161,7 +169,7 @@ impl Workgroup<'_> {
                 assert_eq!(lanes.len(), self.lanes.len(), "the generator put a barrier in divergent code");
                 let writes: Vec<_> = lanes.iter().map(|&it| (self.value(index, it), self.value(value, it))).collect();
                 for (index, value) in writes {
-                    self.tile[index as usize] = value.wrapping_add(self.tally);
+                    store(&mut self.tile, index, value.wrapping_add(self.tally));
                 }
             }
             _ => lanes.iter().for_each(|&lane| self.step_alone(statement, lane)),
@@ -174,12 +182,12 @@ impl Workgroup<'_> {
             Statement::Declare(variable, value) => self.set(*variable, lane, value.as_ref().map_or(0, of)),
             Statement::Assign(Place::Variable(variable), value) => self.set(*variable, lane, of(value)),
             Statement::Assign(Place::Element(variable, index), value) => {
-                let (index, value) = (of(index) as usize, of(value));
-                self.lanes[lane].variables[variable.id][index] = value;
+                let (index, value) = (of(index), of(value));
+                store(&mut self.lanes[lane].variables[variable.id][..variable.len()], index, value);
             }
             Statement::Assign(Place::Output(index), value) => {
-                let (index, value) = (of(index) as usize, of(value));
-                self.results.output[index] = value;
+                let (index, value) = (of(index), of(value));
+                store(&mut self.results.output, index, value);
             }
             Statement::Break => self.lanes[lane].flow = Flow::Broken,
             Statement::Continue => self.lanes[lane].flow = Flow::Continued,
@@ -189,8 +197,10 @@ impl Workgroup<'_> {
             }
             Statement::Tally(value) => self.tally = self.tally.wrapping_add(of(value)),
             Statement::Atomic { operator, index, value } => {
-                let (index, value) = (of(index) as usize, of(value));
-                self.results.totals[index] = (ATOMICS[*operator].apply)(self.results.totals[index], value, false);
+                let (index, value) = (of(index), of(value));
+                if let Some(total) = self.results.totals.get_mut(index as usize) {
+                    *total = (ATOMICS[*operator].apply)(*total, value, false);
+                }
             }
             _ => unreachable!("{statement} is not one invocation's to do"),
         }

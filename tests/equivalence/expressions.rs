@@ -28,9 +28,9 @@ impl Generator {
                 None => Expr::Builtin(Builtin::Param(1)),
             },
             4 => read(Place::Input(self.input_index(depth - 1, uniform))),
-            5 if self.one_in(2) => read(Place::Table(self.below(TABLE.len() as u32, depth - 1, uniform))),
+            5 if self.one_in(2) => read(Place::Table(self.index(TABLE.len() as u32, depth - 1, uniform))),
             5 | 6 if !uniform && self.one_in(2) => read(Place::Tile(self.permutation())),
-            5 | 6 if !uniform => read(Place::Tile(self.below(self.lanes, depth - 1, false))),
+            5 | 6 if !uniform => read(Place::Tile(self.index(self.lanes, depth - 1, false))),
             _ => self.apply(NUMBERS, depth - 1, uniform),
         }
     }
@@ -62,11 +62,26 @@ impl Generator {
         }
     }
 
+    /// Into an array of this length. One that strays mostly does so by a little.
+    fn index(&mut self, len: u32, depth: u32, uniform: bool) -> Expr {
+        match if self.may_stray { self.random.u32(..8) } else { u32::MAX } {
+            0 => self.below(len + 1, depth, uniform),
+            1 => with(&ADD, self.below(len, depth, uniform), self.pick(&[1, u32::MAX, 1 << 30])),
+            2 => self.number(depth, uniform),
+            _ => self.below(len, depth, uniform),
+        }
+    }
+
+    /// Sometimes moves an index on, for all alike, so that different ones stay different.
+    pub fn shifted(&mut self, index: Expr, by: u32) -> Expr {
+        if self.may_stray && self.one_in(5) { with(&ADD, index, by) } else { index }
+    }
+
     fn input_index(&mut self, depth: u32, uniform: bool) -> Expr {
         let id = self.id();
         match if uniform { 0 } else { self.random.u32(..7) } {
-            0 => self.below(INPUTS, depth, uniform),
-            1 => id,
+            0 => self.index(INPUTS, depth, uniform),
+            1 => self.shifted(id, INPUTS - 4),
             2 => with(&ADD, id, self.random.u32(..9)),
             3 => with(&MULTIPLY, id, self.random.u32(2..5)),
             4 => with(&SUBTRACT, id, INPUTS - 1),
@@ -86,13 +101,9 @@ impl Generator {
     }
 
     pub fn part_of(&mut self, variable: Variable, uniform: bool) -> Place {
-        let len = match variable.kind {
-            Kind::Vector => 4,
-            Kind::Array => ARRAY_LEN,
-            _ => return Place::Variable(variable),
-        };
+        let len @ 1.. = variable.len() as u32 else { return Place::Variable(variable) };
         let is_fixed = self.random.u32(..5) < 2;
-        let index = if is_fixed { Expr::Literal(self.random.u32(..len)) } else { self.below(len, 0, uniform) };
+        let index = if is_fixed { Expr::Literal(self.random.u32(..len)) } else { self.index(len, 0, uniform) };
         Place::Element(variable, index)
     }
 
@@ -100,10 +111,11 @@ impl Generator {
     pub fn output(&mut self) -> Place {
         let (serial, invocations) = (Expr::Builtin(Builtin::Serial), GROUPS * self.lanes);
         let slot = if self.one_in(2) { Expr::Literal(self.random.u32(..SLOTS)) } else { self.below(SLOTS, 0, false) };
-        Place::Output(if self.one_in(3) {
+        let index = if self.one_in(3) {
             both(&ADD, with(&ADD, with(&MULTIPLY, serial, SLOTS), SLOTS * invocations), slot)
         } else {
             both(&ADD, with(&MULTIPLY, slot, invocations), serial)
-        })
+        };
+        Place::Output(self.shifted(index, 2 * SLOTS * invocations))
     }
 }

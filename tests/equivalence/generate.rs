@@ -1,7 +1,7 @@
 //! Random programs, mixing uniform and divergent control flow while keeping barriers where all invocations come.
 
 use crate::expressions::{both, read, with};
-use crate::operators::{ADD, ATOMICS, EDGES, MULTIPLY};
+use crate::operators::{ADD, ATOMICS, EDGES, GUARDS, MULTIPLY};
 use crate::program::*;
 
 const SHAPES: [[u32; 3]; 7] = [[1, 1, 1], [7, 1, 1], [24, 1, 1], [64, 1, 1], [8, 8, 1], [16, 4, 1], [5, 3, 2]];
@@ -9,6 +9,7 @@ const SHAPES: [[u32; 3]; 7] = [[1, 1, 1], [7, 1, 1], [24, 1, 1], [64, 1, 1], [8,
 pub struct Generator {
     pub random: fastrand::Rng,
     pub lanes: u32,
+    pub may_stray: bool,
     variables: usize,
     visible: Vec<Visible>,
     /// Whether each function so far may hold barriers.
@@ -69,12 +70,14 @@ impl Scope {
     }
 }
 
-pub fn generate(seed: u64) -> Program {
+/// If it `may_stray`, some indices are out of bounds, where a read gives zero and a write does nothing.
+pub fn generate(seed: u64, may_stray: bool) -> Program {
     let mut random = fastrand::Rng::with_seed(seed);
     let shape = SHAPES[random.usize(..SHAPES.len())];
     let visible = PRIVATE.map(|variable| Visible { variable, uniform: false, writable: true }).to_vec();
     let (lanes, variables) = (shape.iter().product(), visible.len());
-    let mut generator = Generator { random, lanes, variables, visible, collective: Vec::new(), statements_left: 0 };
+    let mut generator =
+        Generator { random, lanes, may_stray, variables, visible, collective: Vec::new(), statements_left: 0 };
     let functions = (0..generator.random.u32(..3)).map(|_| generator.function()).collect();
     let mut main = Vec::new();
     // Once some invocations may have returned, there are no more barriers.
@@ -172,8 +175,12 @@ impl Generator {
                     self.pick(&[Kind::U32, Kind::I32, Kind::F32, Kind::Bool, Kind::Vector, Kind::Array, Kind::Let]);
                 return self.declare(block, kind, uniform);
             }
-            2 | 3 if scope.converged => Statement::Publish { index: self.permutation(), value: self.number(1, false) },
+            2 | 3 if scope.converged => {
+                let index = self.permutation();
+                Statement::Publish { index: self.shifted(index, 1), value: self.number(1, false) }
+            }
             4 => self.atomic(),
+            5 if self.may_stray && self.one_in(2) => self.guarded_read(block),
             5 => {
                 let value = self.number(3, uniform);
                 self.record(value)
@@ -206,9 +213,33 @@ impl Generator {
         Statement::Assign(place, value)
     }
 
+    /// A guard that is right, off by one or for another count is what misleads an analysis of ranges.
+    fn guarded_read(&mut self, block: &mut Block) -> Statement {
+        let (place, len) = self.pick::<(fn(Expr) -> Place, u32)>(&[
+            (Place::Input, INPUTS),
+            (Place::Table, TABLE.len() as u32),
+            (Place::Tile, self.lanes),
+        ]);
+        let value = if self.one_in(2) { self.below(len + 3, 1, false) } else { self.number(1, false) };
+        let variable = self.introduce(Kind::Let, false, false);
+        block.push(Statement::Declare(variable, Some(value)));
+        let index = read(Place::Variable(variable));
+        let bound = match self.random.u32(..4) {
+            0 => Expr::Builtin(Builtin::Param(self.random.usize(..2))),
+            surplus => Expr::Literal(len + surplus - 2),
+        };
+        let (guard, step) = (self.pick(&GUARDS), self.pick(&[0, 0, 1, u32::MAX]));
+        let access = vec![self.record(read(place(with(&ADD, index.clone(), step))))];
+        Statement::If(
+            both(guard, index, bound),
+            if self.one_in(4) { [Vec::new(), access] } else { [access, Vec::new()] },
+        )
+    }
+
     fn atomic(&mut self) -> Statement {
         let (operator, value) = (self.random.usize(..ATOMICS.len()), self.number(1, false));
         let index = with(&ADD, self.below(TOTALS_EACH, 0, false), operator as u32 * TOTALS_EACH);
+        let index = self.shifted(index, ATOMICS.len() as u32 * TOTALS_EACH);
         if self.one_in(3) { Statement::Tally(value) } else { Statement::Atomic { operator, index, value } }
     }
 

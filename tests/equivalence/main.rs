@@ -1,5 +1,7 @@
 //! Random programs must give, on every device, exactly the results that the host works out for them.
 //!
+//! The interpreter runs them too, before the last passes and after, and so holds each proof about an index to the facts.
+//!
 //! - `DEVPICK_TEST_SEED`: the seed of the first program; each later one takes the next.
 //! - `DEVPICK_TEST_CASES`: how many programs each device runs.
 //! - `DEVPICK_TEST_DEVICE`: a selector; only the devices that it matches are tested.
@@ -10,14 +12,17 @@ mod generate;
 mod operators;
 mod print;
 mod program;
+#[path = "../../examples/backend/toy.rs"]
+mod toy;
 
-use devpick::{Auto, Backend, Context, Descriptor, Grid, Kernel, Picker, Platform, Selector};
+use devpick::{Auto, Backend, Check, Context, Descriptor, Grid, Kernel, Mock, Picker, Platform, Selector};
 use libtest_mimic::{Arguments, Failed, Trial};
 use program::{GROUPS, Program, Results};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 use std::{env, fmt::Display, process::ExitCode, str::FromStr};
 
+const INTERPRETED_CASES: u64 = 24;
 const SHRINKING_TIME: Duration = Duration::from_secs(15);
 
 /// Fewer for the drivers that are slow to compile.
@@ -29,7 +34,7 @@ fn default_cases(backend: Backend) -> u64 {
     }
 }
 
-fn launch(context: &Context, kernel: &Kernel, program: &Program) -> devpick::Result<Results> {
+fn launch<P: Platform>(context: &Context<P>, kernel: &Kernel, program: &Program) -> devpick::Result<Results> {
     let Results { output, totals } = program.zeroed_results();
     let input = context.upload(&program.input)?;
     let (mut output, mut totals) = (context.upload(&output)?, context.upload(&totals)?);
@@ -39,7 +44,7 @@ fn launch(context: &Context, kernel: &Kernel, program: &Program) -> devpick::Res
 }
 
 /// What the device gets wrong, if anything. An error means that the program is not valid WGSL.
-fn fault(context: &Context, program: &Program) -> devpick::Result<Option<String>> {
+fn fault<P: Platform>(context: &Context<P>, program: &Program) -> devpick::Result<Option<String>> {
     let kernel = Kernel::wgsl(&program.to_string())?;
     let right = evaluate::evaluate(program);
     let difference = |name: &str, found: &[u32], right: &[u32]| {
@@ -56,7 +61,7 @@ fn fault(context: &Context, program: &Program) -> devpick::Result<Option<String>
 }
 
 /// Removes statements for as long as a fault remains.
-fn shrink(context: &Context, mut program: Program, mut problem: String) -> String {
+fn shrink<P: Platform>(context: &Context<P>, mut program: Program, mut problem: String) -> String {
     let (start, mut next, mut shrunk) = (Instant::now(), 0, false);
     while start.elapsed() < SHRINKING_TIME {
         match program.without(next).map(|smaller| (fault(context, &smaller), smaller)) {
@@ -69,10 +74,11 @@ fn shrink(context: &Context, mut program: Program, mut problem: String) -> Strin
     format!("{problem}\n{program}")
 }
 
-fn check(device: Selector, seeds: impl Iterator<Item = u64>) -> Result<(), Failed> {
-    let context = Picker::new(Auto::new()).device(device).open()?;
+/// `may_stray` is whether the device gives an index out of bounds one meaning. Programs with an odd seed then have some.
+fn check<P: Platform>(picker: Picker<P>, may_stray: bool, seeds: impl Iterator<Item = u64>) -> Result<(), Failed> {
+    let context = picker.open()?;
     for seed in seeds {
-        let program = generate::generate(seed);
+        let program = generate::generate(seed, may_stray && seed % 2 == 1);
         let report = match fault(&context, &program) {
             Ok(None) => continue,
             Ok(Some(problem)) => shrink(&context, program, problem),
@@ -93,17 +99,36 @@ fn trials() -> Result<Vec<Trial>, String> {
     let cases: Option<std::num::NonZeroU64> = variable("DEVPICK_TEST_CASES")?;
     let selector: Option<Selector> = variable("DEVPICK_TEST_DEVICE")?;
     let wanted = |it: &&Descriptor| it.unusable.is_none() && selector.as_ref().is_none_or(|only| only.matches(it));
-    let trial = |device: &Descriptor| {
-        let (only, cases) = (Selector::from(device), cases.map_or(default_cases(device.backend), u64::from));
-        let seeds = (0..cases).map(move |n| first.wrapping_add(n));
-        Trial::test(format!("{}::agrees_with_the_host", device.position), move || check(only, seeds))
-    };
-    let trials: Vec<_> = Auto::new().inventory().devices().filter(wanted).map(trial).collect();
-    match selector {
-        _ if !trials.is_empty() => Ok(trials),
-        Some(selector) => Err(format!("`{selector}` matches no usable device")),
-        None => Ok(vec![Trial::test("no_device", || Err("there is no device".into())).with_ignored_flag(true)]),
+    let seeds = |default| (0..cases.map_or(default, u64::from)).map(move |n| first.wrapping_add(n));
+    let mut trials = Vec::new();
+    for device in Auto::new().inventory().devices().filter(wanted) {
+        let (picker, seeds) = (Picker::new(Auto::new()).device(device), seeds(default_cases(device.backend)));
+        trials.push(trial(device.position, picker, device.backend != Backend::Wgpu, seeds));
     }
+    match selector {
+        Some(selector) if trials.is_empty() => return Err(format!("`{selector}` matches no usable device")),
+        Some(_) => {}
+        // A race or a partial barrier that the mock reports is a false alarm, and fails the test.
+        None => trials.extend([
+            trial(
+                "mock",
+                Picker::new(Mock::new().seed(first).allow(Check::OutOfBounds)).device("auto"),
+                true,
+                seeds(INTERPRETED_CASES),
+            ),
+            trial("lowered", Picker::new(toy::Toy).device(toy::TOY), true, seeds(INTERPRETED_CASES)),
+        ]),
+    }
+    Ok(trials)
+}
+
+fn trial<P: Platform>(
+    name: impl Display,
+    picker: Picker<P>,
+    may_stray: bool,
+    seeds: impl Iterator<Item = u64> + Send + 'static,
+) -> Trial {
+    Trial::test(format!("{name}::agrees_with_the_host"), move || check(picker, may_stray, seeds))
 }
 
 fn main() -> ExitCode {

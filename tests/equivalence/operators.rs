@@ -23,6 +23,9 @@ pub const REMAINDER: Operator = op("($a % $b)", DIVISORS, |a, b, _| a.checked_re
 pub const AND: Operator = op("($a & $b)", EDGES, |a, b, _| a & b);
 pub const MIN: Operator = op("min($a, $b)", EDGES, |a, b, _| a.min(b));
 pub const LESS: Operator = op("($a < $b)", EDGES, |a, b, _| (a < b).into());
+const AT_LEAST: Operator = op("($a >= $b)", EDGES, |a, b, _| (a >= b).into());
+const SIGNED_AT_MOST: Operator = op("($i <= $j)", EDGES, |a, b, _| (a as i32 <= b as i32).into());
+pub const GUARDS: [&Operator; 4] = [&LESS, &LESS, &AT_LEAST, &SIGNED_AT_MOST];
 
 #[rustfmt::skip]
 pub const NUMBERS: &[Operator] = &[
@@ -65,10 +68,8 @@ pub const NUMBERS: &[Operator] = &[
 
 #[rustfmt::skip]
 pub const CONDITIONS: &[Operator] = &[
-    LESS, LESS,
-    op("($a >= $b)", EDGES, |a, b, _| (a >= b).into()),
+    LESS, LESS, AT_LEAST, SIGNED_AT_MOST,
     op("($a == $b)", EDGES, |a, b, _| (a == b).into()),
-    op("($i <= $j)", EDGES, |a, b, _| (a as i32 <= b as i32).into()),
     op("(($a & 1u) == 0u)", &[], |a, _, _| (a & 1 == 0).into()),
     op("(($a % 3u) != 0u)", &[], |a, _, _| (a % 3 != 0).into()),
     op("(f32($a & 15u) > f32($b & 15u))", EDGES, |a, b, _| (a & 15 > b & 15).into()),

@@ -1,4 +1,4 @@
-//! A generated program. Whichever of its statements are removed, it ends and has no race or stray index.
+//! A generated program. Whichever of its statements are removed, it ends and has no race.
 
 use crate::operators::Operator;
 
@@ -34,6 +34,17 @@ pub struct Function {
 pub struct Variable {
     pub id: usize,
     pub kind: Kind,
+}
+
+impl Variable {
+    /// How many elements it has, if it can be indexed, and otherwise zero.
+    pub fn len(self) -> usize {
+        match self.kind {
+            Kind::Vector => 4,
+            Kind::Array => ARRAY_LEN as usize,
+            _ => 0,
+        }
+    }
 }
 
 /// How a variable holds its number. `F32` keeps the low 16 bits, and `Bool` the lowest.

@@ -4,23 +4,29 @@
 //! particular to WGSL has been spelt out once: layout, built-in functions, wrapping and guarded arithmetic, bounds,
 //! zeroing and uniformity. The [`c`] emitter and the native compiler have only that to translate.
 //!
-//! A backend starts from [`Lowered::of`] or [`c::for_kernel`]. Programs use `devpick::Kernel` instead.
+//! A backend starts from [`Lowered::of`] or [`c::for_kernel`], and the checker from [`Observed::of`]. Programs use
+//! `devpick::Kernel` instead.
 #![deny(unsafe_code)]
 
 pub mod c;
 mod cost;
-mod doubles;
+mod debugging;
+mod filters;
 pub mod ir;
 mod limits;
+mod listing;
 mod lower;
 mod lowered;
+mod observed;
 mod passes;
+mod prelude;
 mod reflect;
 mod returns;
 mod shader;
 
 pub use limits::with_deep_stack;
 pub use lowered::Lowered;
+pub use observed::Observed;
 pub use passes::uniformity;
 pub use shader::Shader;
 

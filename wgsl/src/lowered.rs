@@ -1,6 +1,6 @@
 //! A kernel's program, which is lowered once for checking and compiling both.
 
-use crate::{Shader, ir::Program, limits, lower::Subgroups, reflect};
+use crate::{Shader, ir::Program, limits, lower::Target, reflect};
 use devpick_core::{Result, kernel::KernelSpec};
 use std::borrow::Cow;
 
@@ -22,7 +22,7 @@ impl Lowered {
     }
 
     pub(crate) fn new(shader: &Shader) -> Result<Self> {
-        let program = shader.lower_here(Subgroups::Emulated)?;
+        let program = shader.lower_here(Target::Portable)?;
         Ok(Self { program, uses_subgroups: reflect::uses_subgroups(&shader.module) })
     }
 }

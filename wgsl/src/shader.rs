@@ -1,29 +1,26 @@
 //! From text to one validated entry point with its overrides applied.
 
-use crate::doubles::Doubles;
-use crate::lower::Subgroups;
+use crate::filters::Filters;
+use crate::listing::Listing;
+use crate::lower::Target;
+use crate::prelude::Prelude;
 use crate::uniformity::{Among, Uniformity};
 use crate::{Lowered, ir, limits, lower, passes};
 use devpick_core::kernel::{KernelSpec, Source};
 use devpick_core::{Error, ErrorKind, Result, fail};
 use naga::back::{PipelineConstants, pipeline_constants::process_overrides};
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use naga::{GlobalVariable, Handle, Module, ScalarKind, ShaderStage, Span, WithSpan};
+use naga::valid::ModuleInfo;
+use naga::{GlobalVariable, Handle, Module, ScalarKind, ShaderStage};
 
 /// One compute entry point, with all that it does not use removed.
 pub struct Shader {
     pub(crate) module: Module,
     pub(crate) info: ModuleInfo,
-    pub(crate) doubles: Doubles,
+    pub(crate) prelude: Prelude,
     resources: Vec<Handle<GlobalVariable>>,
     declared_resources: Vec<String>,
-    listing: Listing,
-}
-
-/// The text that errors quote.
-struct Listing {
-    text: String,
-    path: String,
+    pub(crate) listing: Listing,
+    pub(crate) filters: Filters,
 }
 
 impl Shader {
@@ -34,14 +31,14 @@ impl Shader {
 
     /// Parses, validates and lowers.
     pub(crate) fn lower(source: &Source) -> Result<ir::Program> {
-        limits::with_deep_stack(|| Self::parse_here(source)?.lower_here(Subgroups::Emulated))
+        limits::with_deep_stack(|| Self::parse_here(source)?.lower_here(Target::Portable))
     }
 
     /// As `lower`, but with subgroup operations as shuffles if only whole warps can execute them.
     pub(crate) fn lower_for_warps(source: &Source) -> Result<ir::Program> {
         limits::with_deep_stack(|| {
             let shader = Self::parse_here(source)?;
-            let program = shader.lower_here(Subgroups::Warps)?;
+            let program = shader.lower_here(Target::Warps)?;
             let is_whole = || {
                 let warps = Uniformity::of(&program, Among::Lanes(ir::SUBGROUP_SIZE));
                 program.invocations().is_multiple_of(ir::SUBGROUP_SIZE) && !warps.has_divergent_shuffle()
@@ -49,7 +46,7 @@ impl Shader {
             if !crate::reflect::uses_subgroups(&shader.module) || is_whole() {
                 Ok(program)
             } else {
-                shader.lower_here(Subgroups::Emulated)
+                shader.lower_here(Target::Portable)
             }
         })
     }
@@ -73,8 +70,9 @@ impl Shader {
         &self.declared_resources
     }
 
-    /// naga's module, which has exactly one entry point.
-    pub fn into_module(self) -> Module {
+    /// naga's module, which has exactly one entry point, and no `assert` or `debugPrintf`.
+    pub fn into_module(mut self) -> Module {
+        crate::debugging::remove(&mut self.module, &self.prelude);
         self.module
     }
 
@@ -82,8 +80,8 @@ impl Shader {
         let path = source.path.clone().unwrap_or_else(|| "wgsl".into());
         limits::check_text(&source.text).map_err(|error| error.about(&path))?;
         let written = &without_subgroups_directive(source.text.trim_start_matches('\u{feff}'));
-        let doubles = Doubles::wanted_by(written);
-        let listing = Listing { text: doubles.appended_to(written), path };
+        let prelude = Prelude::wanted_by(written);
+        let listing = Listing { text: prelude.appended_to(written), path };
         let mut module = listing.parse(written)?;
         limits::check_types(&module).map_err(|refusal| listing.refuse(refusal))?;
         crate::returns::complete(&mut module);
@@ -94,6 +92,7 @@ impl Shader {
         let declared_resources = bound.filter_map(|(_, variable)| variable.name.clone()).collect();
         let entry = choose_entry(&module, source.entry.as_deref())?;
         module.entry_points = vec![module.entry_points.swap_remove(entry)];
+        let filters = Filters::of(&module).map_err(|refusal| listing.refuse(refusal))?;
         let mut constants = override_values(&module, source)?;
         naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
         constants.retain(|key, _| module.overrides.iter().any(|(_, each)| override_key(each) == *key));
@@ -105,59 +104,13 @@ impl Shader {
             module.global_variables.iter().filter_map(|(handle, variable)| Some((variable.binding?, handle))).collect();
         resources.sort_by_key(|(binding, _)| (binding.group, binding.binding));
         let resources = resources.into_iter().map(|(_, handle)| handle).collect();
-        Ok(Self { module, info, doubles, resources, declared_resources, listing })
+        Ok(Self { module, info, prelude, resources, declared_resources, listing, filters })
     }
 
-    pub(crate) fn lower_here(&self, subgroups: Subgroups) -> Result<ir::Program> {
-        lower::lower(self, subgroups).and_then(passes::run).map_err(|refusal| self.listing.refuse(refusal))
-    }
-}
-
-impl Listing {
-    fn refuse(&self, refusal: Refusal) -> Error {
-        let span = refusal.span;
-        rendered(&WithSpan::new(refusal).with_span(span, "").emit_to_string_with_path(&self.text, &self.path))
-    }
-
-    /// `written` is the user's part of the text.
-    fn parse(&self, written: &str) -> Result<Module> {
-        naga::front::wgsl::parse_str(&self.text).map_err(|error| {
-            // An unfinished source runs on into what was appended, and is better explained without it.
-            let overran = error.location(&self.text).is_some_and(|at| (at.offset + at.length) as usize > written.len());
-            rendered(&match overran.then(|| naga::front::wgsl::parse_str(written)) {
-                Some(Err(error)) => error.emit_to_string_with_path(written, &self.path),
-                _ => error.emit_to_string_with_path(&self.text, &self.path),
-            })
-        })
-    }
-
-    fn validate(&self, module: &Module) -> Result<ModuleInfo> {
-        // Lowering refuses what devpick lacks, and only in the entry point that is used.
-        let validated = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module);
-        validated.map_err(|error| rendered(&error.emit_to_string_with_path(&self.text, &self.path)))
+    pub(crate) fn lower_here(&self, target: Target) -> Result<ir::Program> {
+        lower::lower(self, target).and_then(passes::run).map_err(|refusal| self.listing.refuse(refusal))
     }
 }
-
-/// Valid WGSL that devpick will not run.
-#[derive(Debug)]
-pub(crate) struct Refusal {
-    pub message: String,
-    pub span: Span,
-}
-
-impl Refusal {
-    pub fn new(message: impl Into<String>, span: Span) -> Self {
-        Self { message: message.into(), span }
-    }
-}
-
-impl std::fmt::Display for Refusal {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Refusal {}
 
 /// WGSL wants `enable subgroups;`, and naga, which has the operations, refuses it. Blanks keep every position as it is.
 fn without_subgroups_directive(text: &str) -> String {
@@ -181,10 +134,6 @@ fn without_subgroups_directive(text: &str) -> String {
         }
     }
     result
-}
-
-fn rendered(diagnostic: &str) -> Error {
-    Error::new(ErrorKind::Kernel, diagnostic.trim().trim_start_matches("error: "))
 }
 
 /// An immediate becomes a uniform that follows every other resource.

@@ -194,3 +194,17 @@ fn workgroup_memory_is_zeroed_unless_it_is_filled_first() {
 fn emitted_opencl() {
     insta::assert_snapshot!(opencl(include_str!("kernels/reduce.wgsl")));
 }
+
+#[test]
+fn assert_and_printf_leave_nothing_in_the_code() {
+    let watched = r#"assert(id.x < count && out[id.x] > 0); debugPrintf("%u", out[lane]); out[id.x] = count;"#;
+    let plain = opencl(&kernel("out[id.x] = count;"));
+    assert_eq!(opencl(&format!("enable wgpu_debug_printf; {}", kernel(watched))), plain);
+}
+
+#[test]
+fn a_kernel_keeps_an_assert_of_its_own() {
+    assert!(opencl(&format!("{} fn assert(n: u32) {{ out[0] = n; }}", kernel("assert(1234u);"))).contains("1234u"));
+    check(&kernel("let assert = 1u; out[0] = assert;")).unwrap();
+    assert!(refusal(&kernel("assert(lane);")).contains("5 │ assert(lane);"));
+}

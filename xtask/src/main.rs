@@ -37,6 +37,9 @@ enum Task {
     },
     /// Runs the conformance suite on Oclgrind, and fails on any race or stray access
     Oclgrind {
+        /// Time the mock's checks beside it instead
+        #[arg(long, conflicts_with = "options")]
+        bench: bool,
         /// Passed on to the suite, such as part of a test's name
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         options: Vec<OsString>,
@@ -49,7 +52,8 @@ fn main() -> ExitCode {
         Task::Api(options) => api::run(&options),
         Task::Bench { options } => bench(&options),
         Task::ReleaseCheck { checks } => release_check::run(&checks),
-        Task::Oclgrind { options } => oclgrind::run(&options),
+        Task::Oclgrind { bench: true, .. } => oclgrind::bench(),
+        Task::Oclgrind { options, .. } => oclgrind::run(&options),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,17 +1,15 @@
 //! The conformance suite on Oclgrind, a simulator that watches every access of the generated OpenCL C.
 
-use crate::hardware;
+use crate::{cargo, hardware};
 use anyhow::{Context, Result, ensure};
 use std::io::{BufRead, BufReader};
-use std::{env, ffi::OsString, fs, path::PathBuf, process::Stdio};
+use std::process::{Command, Stdio};
+use std::{env, ffi::OsString, fs, path::PathBuf};
+use tempfile::TempDir;
 
 pub fn run(options: &[OsString]) -> Result<()> {
-    // The `oclgrind` wrapper preloads a library, which a loader opened at run time never sees. So install it as the
-    // only driver.
-    let vendors = tempfile::tempdir()?;
-    fs::write(vendors.path().join("oclgrind.icd"), format!("{}\n", driver()?.display()))?;
     let mut suite = hardware::suite(Some("opencl,oclgrind"), Some("opencl"))?;
-    suite.args(options).env("OCL_ICD_VENDORS", vendors.path()).env("OCLGRIND_DATA_RACES", "1");
+    let _vendors = install_for(suite.args(options))?;
     // Oclgrind misreads some of what its optimiser emits: it widens `true` to 255, and lacks `llvm.bitreverse`.
     suite.env("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable");
     eprintln!("Skipping the `threads` tests: Oclgrind crashes when threads share a queue");
@@ -31,6 +29,25 @@ pub fn run(options: &[OsString]) -> Result<()> {
     ensure!(status.success(), "the conformance suite failed ({status})");
     eprintln!("Oclgrind reported nothing");
     Ok(())
+}
+
+/// Times the mock beside it.
+pub fn bench() -> Result<()> {
+    let [compare] = cargo::build(cargo::Profile::Release, [cargo::COMPARE])?;
+    let mut benchmark = Command::new(compare);
+    let _vendors = install_for(benchmark.arg("--checker"))?;
+    let status = benchmark.status()?;
+    ensure!(status.success(), "the benchmark failed ({status})");
+    Ok(())
+}
+
+/// Makes it the only driver of `command`, looking for races, for as long as the folder lives. The `oclgrind` wrapper
+/// preloads a library instead, which a loader opened at run time never sees.
+fn install_for(command: &mut Command) -> Result<TempDir> {
+    let vendors = tempfile::tempdir()?;
+    fs::write(vendors.path().join("oclgrind.icd"), format!("{}\n", driver()?.display()))?;
+    command.env("OCL_ICD_VENDORS", vendors.path()).env("OCLGRIND_DATA_RACES", "1");
+    Ok(vendors)
 }
 
 /// Every report on a running kernel names it on an indented line. The others have headings of their own.

@@ -12,7 +12,8 @@ mod parts;
 
 use crate::Mock;
 use devpick_core::{Backend, Class, Inventory, Problem};
-use parts::{Chip, GIB, adapter, native};
+pub(crate) use parts::native;
+use parts::{Chip, GIB, adapter};
 use std::fmt;
 
 /// One machine of the gallery. It is displayed as its name and its provenance.

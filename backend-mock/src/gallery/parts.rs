@@ -14,6 +14,7 @@ impl Chip {
             .words("CL_DEVICE_EXTENSIONS", "cl_khr_fp64 cl_khr_int64_base_atomics cl_nv_device_attribute_query")
             .set("CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV", major)
             .set("CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV", minor)
+            .set("CL_DEVICE_WARP_SIZE_NV", 32)
             .set("CL_DEVICE_HOST_UNIFIED_MEMORY", false)
             .set("CL_DEVICE_INTEGRATED_MEMORY_NV", false)
             .set("CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV", false)

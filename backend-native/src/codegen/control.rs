@@ -122,6 +122,7 @@ impl Emitter<'_> {
                 self.body(statement, body, loses_lanes, emit);
             }
             Statement::Break(label) => self.break_to(label),
+            Statement::Intrinsic { .. } => unreachable!("only an observed program has these"),
             _ => {}
         }
         self.fall_into(end);

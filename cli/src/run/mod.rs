@@ -1,6 +1,7 @@
 //! `devpick run`
 
 mod array;
+mod check;
 mod literal;
 mod npy;
 mod numbers;
@@ -11,10 +12,11 @@ use crate::options::{Options, Work};
 use crate::{count, output, progress::during, table::Table};
 use array::Array;
 use clap::Args;
-use devpick::{Access, Argument, Buffer, Context, Grid, Kernel, Parameter, Result};
-use devpick_core::text::Bytes;
+use devpick::{Access, Argument, Buffer, Context, Descriptor, Error, ErrorKind, Grid, Kernel, Parameter, Result};
+use devpick_core::{fail, text::Bytes};
 use devpick_host::files::write_atomically;
-use serde_json::json;
+use devpick_interpreter::Options as Checks;
+use serde_json::{Map, Value, json};
 use std::{num::NonZeroU32, path::PathBuf, time::Instant};
 use variables::{Bindings, Variables};
 
@@ -24,7 +26,9 @@ needs --in, --value or --zeros.
 
 Examples:
   devpick run scale.wgsl --groups 16 --value factor=2 --in values=x.npy --out values=y.npy
-  devpick run noise.wgsl --groups 64,64 --zeros image=4MiB --out image=image.f32 --repeat 100 --json";
+  devpick run noise.wgsl --groups 64,64 --zeros image=4MiB --out image=image.f32 --repeat 100 --json
+  devpick run scale.wgsl --groups 1 --value factor=2 --value values=1,2,3 --check
+  devpick run noise.wgsl --groups 8,8 --zeros image=64KiB --check=nan,seed=3 --inventory report.json";
 
 #[derive(Args)]
 pub struct Run {
@@ -41,6 +45,19 @@ pub struct Run {
     /// Launch this many times on the same buffers, and report the mean time
     #[arg(long, value_name = "N", default_value = "1", value_parser = count::positive::<NonZeroU32>)]
     repeat: NonZeroU32,
+    /// Interpret the kernel with no device, and look for out-of-bounds, race, barrier and assertion bugs. The list
+    /// changes that: nan, no-race, seed=N, steps=N
+    #[arg(long, value_name = "LIST", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    check: Option<Checks>,
+}
+
+/// What came of the launches.
+struct Launched {
+    device: Descriptor,
+    /// The mean.
+    seconds: f64,
+    /// Those that `--out` names.
+    results: Vec<Output>,
 }
 
 fn parse_groups(text: &str) -> Result<[u32; 3], &'static str> {
@@ -54,19 +71,59 @@ fn parse_groups(text: &str) -> Result<[u32; 3], &'static str> {
 
 impl Run {
     pub fn execute(self, options: &Options) -> Result<()> {
+        let mut json = Map::new();
+        let outcome = self.carry_out(options, &mut json);
+        let findings = outcome.as_ref().err().map_or(&[][..], |error| error.findings());
+        if json.contains_key("printed") || !findings.is_empty() {
+            json.insert("findings".into(), json!(findings));
+            json.insert("error".into(), json!(outcome.as_ref().err().map(ToString::to_string)));
+        }
+        // A kernel that is refused for its barrier has been found out too.
+        let outcome = outcome.map_err(|error| match error.findings() {
+            [_, ..] if self.check.is_some() => Error::new(ErrorKind::Check, error),
+            _ => error,
+        });
+        match options.json {
+            true if !json.is_empty() => output::print_json(&Value::Object(json)).and(outcome.map(drop)),
+            _ => output::print(&outcome?.to_string()),
+        }
+    }
+
+    /// Gives the report for a person, and puts the one for a script in `json`, which keeps it after a failure.
+    fn carry_out(&self, options: &Options, json: &mut Map<String, Value>) -> Result<Table> {
+        if options.inventory.is_some() && self.check.is_none() {
+            fail!(Input, "`run` does not take --inventory without --check: it cannot use a recorded machine");
+        }
         let kernel = self.kernel_options.load(&self.kernel)?;
         kernel.signature().check_groups(self.groups.map(u64::from))?;
         let mut variables = during("Reading the files", || self.bindings.load(&kernel))?;
-        let ((seconds, results), context) =
-            options.run(&work(&kernel, &variables), |context| self.launch(context, &kernel, &variables))?;
+        let work = work(&kernel, &variables);
+        let Launched { device, seconds, results } = match &self.check {
+            Some(checks) => {
+                let device = options.device_to_play(&work)?;
+                json.insert("device".into(), json!(device));
+                let (printed, launched) = during("Checking", || self.interpret(&kernel, device, checks, &variables));
+                if !options.json {
+                    output::print(
+                        &printed.iter().map(|line| output::paint(output::PLAIN, line) + "\n").collect::<String>(),
+                    )?;
+                }
+                json.insert("printed".into(), json!(printed));
+                launched?
+            }
+            None => options.run(&work, |context| self.launch(context, &kernel, &variables))?.0,
+        };
         for (name, bytes) in results {
             variables.entry(name).and_modify(|array| array.replace(bytes));
         }
 
         let mut report = Table::default();
-        report.field("device", context.device());
+        report.field("device", &device);
         let (mean, launches) = (output::duration(seconds), self.repeat);
-        report.field("time", format_args!("{mean} per launch, the mean of {launches}"));
+        match &self.check {
+            Some(checks) => report.field("checked", check::summary(checks)),
+            None => report.field("time", format_args!("{mean} per launch, the mean of {launches}")),
+        }
         for (name, path) in &self.bindings.outputs {
             let array = &variables[name];
             during("Writing the files", || write_atomically(path, &array.encode_for(path)?))?;
@@ -75,16 +132,13 @@ impl Run {
         if self.bindings.outputs.is_empty() {
             report.field("wrote", "nothing: --out VAR=FILE saves a variable");
         }
-        match options.json {
-            true => output::print_json(
-                &json!({"device": context.device(), "seconds_per_launch": seconds, "launches": launches}),
-            ),
-            false => output::print(&report.to_string()),
-        }
+        let fields = [("device", json!(device)), ("seconds_per_launch", json!(seconds)), ("launches", json!(launches))];
+        json.extend(fields.map(|(name, value)| (name.into(), value)));
+        Ok(report)
     }
 
-    /// The mean seconds per launch, and the results that are wanted. The inputs stay as they are, for another device.
-    fn launch(&self, context: &Context, kernel: &Kernel, variables: &Variables) -> Result<(f64, Vec<Output>)> {
+    /// The inputs stay as they are, for another device.
+    fn launch(&self, context: &Context, kernel: &Kernel, variables: &Variables) -> Result<Launched> {
         let program = context.compile(kernel)?;
         let parameters = &kernel.signature().parameters;
         let grid = Grid::groups(self.groups.map(|count| count as usize));
@@ -99,17 +153,19 @@ impl Run {
             Ok((start.elapsed().as_secs_f64() / f64::from(launches), bound))
         };
         // Some drivers compile at the first launch, and for its grid, so that one is made on scratch copies.
-        drop(run_afresh(1)?);
+        // Under `DEVPICK_CHECK` the time means nothing, and the kernel would print twice.
+        if Checks::from_environment()?.is_none() {
+            run_afresh(1)?;
+        }
         let (seconds, bound) = run_afresh(self.repeat.get())?;
 
         let mut results = Vec::new();
         for (parameter, bound) in parameters.iter().zip(bound) {
-            let is_wanted = self.bindings.outputs.iter().any(|(name, _)| *name == parameter.name);
-            if let (true, Bound::Storage(buffer)) = (is_wanted, bound) {
+            if let (true, Bound::Storage(buffer)) = (self.bindings.saves(&parameter.name), bound) {
                 results.push((parameter.name.clone(), buffer.to_vec()?));
             }
         }
-        Ok((seconds, results))
+        Ok(Launched { device: context.device().clone(), seconds, results })
     }
 }
 

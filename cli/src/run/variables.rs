@@ -64,6 +64,10 @@ impl Bindings {
         Ok(variables)
     }
 
+    pub fn saves(&self, variable: &str) -> bool {
+        self.outputs.iter().any(|(name, _)| name == variable)
+    }
+
     fn check_names(&self, kernel: &Kernel) -> Result<()> {
         let shader = devpick_wgsl::Shader::parse(kernel.spec().wgsl()?)?;
         let (declared, used) = (shader.declared_resources(), &kernel.signature().parameters);

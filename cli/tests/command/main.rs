@@ -1,6 +1,7 @@
 //! The command, end to end. Only the tests in `on_device` need a driver.
 
 mod bench;
+mod checking;
 mod choosing;
 mod exec;
 mod help;

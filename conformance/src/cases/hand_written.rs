@@ -1,7 +1,7 @@
 //! Kernels in OpenCL C and CUDA C. A backend that speaks neither skips them, or runs the WGSL beside them.
 
-use crate::check::{Outcome, compile_kernel, ensure, refused, same};
-use devpick::{Backend, CSource, Context, ErrorKind, Kernel, Platform};
+use crate::check::{Outcome, Stop, compile_kernel, ensure, refused, same};
+use devpick::{CSource, Context, ErrorKind, Kernel, Platform};
 
 const OPENCL: &str = "__kernel void add(uint n, __global const uint* x, __global uint* y) {
     size_t i = get_global_id(0);
@@ -29,6 +29,15 @@ fn declared(extra: &str) -> devpick::Result<Kernel> {
     unsafe { declaration.build(sources(extra)) }
 }
 
+/// Skips the test unless the device runs C. A mock plays a device that would, and refuses the kernel at its launch.
+fn require_c<P: Platform>(context: &Context<P>) -> Outcome {
+    let (x, mut y) = (context.zeros::<u32>(1)?, context.zeros::<u32>(1)?);
+    match compile_kernel(context, &declared("0")?)?.launch(1, (1u32, &x, &mut y)) {
+        Err(error) if error.kind() == ErrorKind::Kernel => Err(Stop::Skip(error.to_string())),
+        outcome => Ok(outcome?),
+    }
+}
+
 fn adds<P: Platform>(context: &Context<P>, kernel: &Kernel, extra: u32) -> Outcome {
     let program = compile_kernel(context, kernel)?;
     let (x, mut y) = (context.upload(&Vec::from_iter(0..100u32))?, context.upload(&[5u32; 100])?);
@@ -39,6 +48,7 @@ fn adds<P: Platform>(context: &Context<P>, kernel: &Kernel, extra: u32) -> Outco
 }
 
 pub fn alone<P: Platform>(context: &Context<P>) -> Outcome {
+    require_c(context)?;
     adds(context, &declared("3")?, 3)?;
     adds(context, &declared("4")?, 4)
 }
@@ -48,11 +58,11 @@ pub fn tuned<P: Platform>(context: &Context<P>) -> Outcome {
     let [opencl, cuda] = sources("7");
     // SAFETY: as in `declared`.
     let kernel = unsafe { Kernel::wgsl(WGSL)?.tuned(opencl)?.tuned(cuda) }?;
-    adds(context, &kernel, if matches!(context.device().backend, Backend::OpenCl | Backend::Cuda) { 7 } else { 0 })
+    adds(context, &kernel, if matches!(require_c(context), Err(Stop::Skip(_))) { 0 } else { 7 })
 }
 
 pub fn build_log<P: Platform>(context: &Context<P>) -> Outcome {
-    compile_kernel(context, &declared("0")?)?;
+    require_c(context)?;
     let error = context.compile(&declared("never_declared")?).err();
     let names_it = error.as_ref().is_some_and(|error| {
         error.kind() == ErrorKind::Build && error.build_log().is_some_and(|log| log.contains("never_declared"))

@@ -129,3 +129,20 @@ pub fn immediates<P: Platform>(context: &Context<P>) -> Outcome {
     crate::check::compile(context, source, "main")?.launch(3, (&mut values, [10_u32, 7]))?;
     crate::check::same("a line", &values.to_vec()?, &[7, 17, 27])
 }
+
+/// `limit` is used by nothing else, and is an argument all the same.
+pub fn debugging<P: Platform>(context: &Context<P>) -> Outcome {
+    let source = r#"
+        enable wgpu_debug_printf;
+        @group(0) @binding(0) var<uniform> limit: u32;
+        @group(0) @binding(1) var<storage, read_write> values: array<atomic<u32>>;
+        fn remark(i: u32) { if i > limit { debugPrintf("%u is past %f", i, f32(limit)); } }
+        @compute @workgroup_size(3)
+        fn main(@builtin(local_invocation_index) i: u32) {
+            for (var k = 0u; k <= i; k++) { assert(atomicAdd(&values[i], 1u) < limit); }
+            remark(i);
+        }"#;
+    let mut values = context.zeros::<u32>(3)?;
+    crate::check::compile(context, source, "main")?.launch(3, (5_u32, &mut values))?;
+    crate::check::same("the effects of an assertion's condition", &values.to_vec()?, &[1, 2, 3])
+}

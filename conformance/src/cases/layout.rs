@@ -107,7 +107,8 @@ pub fn stray_indices<P: Platform>(context: &Context<P>) -> Outcome {
 
 /// A guard on a count spares the checks only in the launches whose buffers are that long.
 pub fn overstated_counts<P: Platform>(context: &Context<P>) -> Outcome {
-    const COPY: &str = "@group(0) @binding(0) var<uniform> count: u32;
+    const COPY: &str = "diagnostic(off, devpick.out_of_bounds);
+        @group(0) @binding(0) var<uniform> count: u32;
         @group(0) @binding(1) var<storage> source: array<u32>;
         @group(0) @binding(2) var<storage, read_write> copy: array<u32>;
         @compute @workgroup_size(8) fn main(@builtin(global_invocation_id) id: vec3u) {

@@ -44,7 +44,7 @@ pub fn all_tests<P: Platform>() -> Vec<Test<P>> {
         hand_written: alone tuned build_log;
         doubles: accuracy special_values own_names;
         matrices: products square;
-        language: control_flow deep_nesting values names endings immediates;
+        language: control_flow deep_nesting values names endings immediates debugging;
         halves: arithmetic layout;
         wide: integers atomics float_atomics;
         algorithms: bitonic_sort radix_sort prefix_scan fft n_body stencil histogram;

@@ -14,7 +14,7 @@ pub struct BackendInfo {
     /// Where it may load that.
     pub process: Process,
     /// Whether its devices are imaginary. Their health and speed are then what their descriptors say: nothing is
-    /// tested, measured or remembered, and every buffer is allocated anew.
+    /// tested, measured or remembered, every buffer is allocated anew, and isolation needs no worker.
     pub is_simulated: bool,
 }
 

@@ -76,6 +76,8 @@ pub struct Descriptor {
     pub f64: Option<bool>,
     /// Whether it computes in half precision without emulation.
     pub f16: Option<bool>,
+    /// The invocations that the hardware runs as one subgroup: the most, where the driver may choose.
+    pub subgroup_size: Option<u32>,
     /// Whether it draws a screen, or is under the watchdog that comes with one.
     pub display: Option<bool>,
     /// Its place on the PCI bus.
@@ -185,6 +187,7 @@ impl Descriptor {
             global_memory_bytes: None,
             f64: None,
             f16: None,
+            subgroup_size: None,
             display: None,
             pci: None,
             uuid: None,
@@ -220,6 +223,7 @@ impl Descriptor {
         self.compute_units = self.compute_units.filter(|&units| units > 0);
         self.clock_mhz = self.clock_mhz.filter(|&clock| clock > 0);
         self.global_memory_bytes = self.global_memory_bytes.filter(|&bytes| bytes > 0);
+        self.subgroup_size = crate::knowledge::subgroups::size(self);
         self.uuid = self.uuid.filter(|uuid| uuid.0 != [0; 16]);
     }
 }

@@ -1,11 +1,13 @@
-//! A kernel as plain data: its parameters, its cost and what it needs of a device.
+//! A kernel as plain data: its parameters, its cost, what it needs of a device, and its bugs.
 
 mod cost;
+mod finding;
 mod needs;
 mod signature;
 mod spec;
 
 pub use cost::{Cost, Effort};
+pub use finding::{Check, Finding};
 pub use needs::Needs;
 pub use signature::{Access, Element, Layout, Parameter, Scalar, Signature};
 pub use spec::{HandWritten, KernelParts, KernelSpec, Source};

@@ -5,6 +5,7 @@ pub(crate) mod classify;
 mod estimate;
 pub(crate) mod identity;
 mod quirks;
+pub(crate) mod subgroups;
 mod throughput;
 mod visibility;
 

@@ -172,6 +172,7 @@ table! {
     uuid_khr: text = "CL_DEVICE_UUID_KHR", 0x106A, Uuid if "cl_khr_device_uuid";
     compute_capability_major_nv: number = "CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV", 0x4000, Number if NVIDIA;
     compute_capability_minor_nv: number = "CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV", 0x4001, Number if NVIDIA;
+    warp_size_nv: number = "CL_DEVICE_WARP_SIZE_NV", 0x4003, Number if NVIDIA;
     kernel_exec_timeout_nv: flag = "CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV", 0x4005, Flag if NVIDIA;
     integrated_memory_nv: flag = "CL_DEVICE_INTEGRATED_MEMORY_NV", 0x4006, Flag if NVIDIA;
     pci_bus_id_nv: number = "CL_DEVICE_PCI_BUS_ID_NV", 0x4008, Number if NVIDIA;
@@ -179,5 +180,6 @@ table! {
     pci_domain_id_nv: number = "CL_DEVICE_PCI_DOMAIN_ID_NV", 0x400A, Number if NVIDIA;
     topology_amd: text = "CL_DEVICE_TOPOLOGY_AMD", 0x4037, Topology if AMD;
     board_name_amd: text = "CL_DEVICE_BOARD_NAME_AMD", 0x4038, Text if AMD;
+    wavefront_width_amd: number = "CL_DEVICE_WAVEFRONT_WIDTH_AMD", 0x4043, Number if AMD;
     pci_bus_info_khr: text = "CL_DEVICE_PCI_BUS_INFO_KHR", 0x410F, PciBusInfo if "cl_khr_pci_bus_info";
 }

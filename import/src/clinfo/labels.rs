@@ -70,6 +70,8 @@ const LABELS: &[(&[&str], Meaning)] = &[
     (&["device endianess", "device endianness"], One("CL_DEVICE_ENDIAN_LITTLE")),
     (&["error correction support"], One("CL_DEVICE_ERROR_CORRECTION_SUPPORT")),
     (&["unified memory for host and device"], One("CL_DEVICE_HOST_UNIFIED_MEMORY")),
+    (&["warp size (nv)"], One("CL_DEVICE_WARP_SIZE_NV")),
+    (&["wavefront width (amd)"], One("CL_DEVICE_WAVEFRONT_WIDTH_AMD")),
     (&["integrated memory (nv)"], One("CL_DEVICE_INTEGRATED_MEMORY_NV")),
     (&["kernel execution timeout (nv)"], One("CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV")),
     (

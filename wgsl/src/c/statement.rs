@@ -81,6 +81,7 @@ impl Emitter<'_> {
                 self.line(&jump);
             }
             Statement::Barrier { storage, .. } => self.line(self.dialect.barrier(storage)),
+            Statement::Intrinsic { .. } => unreachable!("only an observed program has these"),
         }
     }
 }

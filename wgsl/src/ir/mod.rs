@@ -6,13 +6,19 @@
 //! - Control flow is structured, and leaves a construct only forwards, by [`Statement::Break`].
 //! - Every barrier is reached by the whole workgroup, and no operation has an undefined case.
 //! - A load whose [`Address`] is out of bounds gives zero, and such a store does nothing.
+//!
+//! An [observed](crate::Observed) program is the kernel as it was written. Part of a workgroup may miss a barrier,
+//! nothing zeroes workgroup memory, and it alone has [`Statement::Intrinsic`].
 
 mod builder;
 mod op;
+mod validate;
 mod walk;
 
 pub(crate) use builder::Builder;
-pub use op::{Atomic, Binary, Input, Math, Op, Unary};
+pub use naga::Span;
+pub use op::{Atomic, Binary, Input, Intrinsic, Math, Op, Unary};
+pub(crate) use validate::{Visibility, validate};
 pub use walk::visit;
 pub(crate) use walk::visit_mut;
 
@@ -53,11 +59,13 @@ pub enum Type {
 
 impl Type {
     /// Whether it is `F32` or `F64`.
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
 
     /// Its width.
+    #[inline]
     pub fn bits(self) -> u32 {
         match self {
             Self::Bool => 1,
@@ -67,8 +75,15 @@ impl Type {
     }
 
     /// Every bit set.
+    #[inline]
     pub fn ones(self) -> u64 {
         u64::MAX >> (64 - self.bits())
+    }
+
+    /// An integer of this type, taken as signed.
+    #[inline]
+    pub fn signed(self, bits: u64) -> i64 {
+        (bits as i64) << (64 - self.bits()) >> (64 - self.bits())
     }
 }
 
@@ -125,6 +140,8 @@ pub struct Program {
     pub(crate) labels: usize,
     /// Whether the body starts by zeroing workgroup memory, because a read could see it.
     pub(crate) zeroes_workgroup_memory: bool,
+    /// Whether each access matters for itself, and not only for what it does to a buffer.
+    pub(crate) is_observed: bool,
 }
 
 /// How a value comes about.
@@ -156,7 +173,7 @@ pub struct Region {
     pub space: Space,
     /// Its size in bytes; the least size, for a buffer.
     pub size: u32,
-    pub(crate) span: naga::Span,
+    pub(crate) span: Span,
 }
 
 /// Who shares a region.
@@ -175,7 +192,7 @@ pub enum Space {
 }
 
 /// `offset` bytes into a region, plus each index times its stride.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Address {
     /// The memory.
     pub region: RegionId,
@@ -185,10 +202,19 @@ pub struct Address {
     pub offset: u32,
     /// The parts known only at run time.
     pub indices: SmallVec<[Index; 2]>,
+    /// Where the source makes the access, if it does.
+    pub span: Span,
+}
+
+impl Address {
+    /// The start of a region.
+    pub(crate) fn new(region: RegionId, cell: Cell) -> Self {
+        Self { region, cell, offset: 0, indices: SmallVec::new(), span: Span::UNDEFINED }
+    }
 }
 
 /// One subscript.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Index {
     /// The subscript, an `I32` taken as unsigned.
     pub value: Value,
@@ -200,11 +226,13 @@ pub struct Index {
     pub proven: bool,
     /// An [`Op::Field`] or [`Op::Length`] that `value` is known to be less than, as after `if i < count`.
     pub below: Option<Op>,
+    /// Where the source has it, with what it indexes.
+    pub span: Span,
 }
 
 impl Index {
     pub(crate) fn new(value: Value, stride: u32, bound: Value) -> Self {
-        Self { value, stride, bound, proven: false, below: None }
+        Self { value, stride, bound, proven: false, below: None, span: Span::UNDEFINED }
     }
 }
 
@@ -234,7 +262,11 @@ pub enum Statement {
     /// Goes on after an enclosing scope or loop. It is the last statement of its block.
     Break(Label),
     /// Waits for the workgroup, and makes its writes to workgroup memory visible; to buffers too, if `storage`.
-    Barrier { storage: bool, span: naga::Span },
+    ///
+    /// That is more than WGSL promises of `storageBarrier`, and in an observed program it is the one or the other.
+    Barrier { storage: bool, span: Span },
+    /// What only an interpreter does.
+    Intrinsic { op: Intrinsic, operands: SmallVec<[Value; 4]>, result: Option<Value>, span: Span },
 }
 
 impl Program {

@@ -140,9 +140,30 @@ pub enum Atomic {
     Update(Binary),
 }
 
+/// What only an interpreter does: watching a kernel, and subgroup operations at a real device's size.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Intrinsic {
+    /// The operand should be true.
+    Assert,
+    /// The first operand should be less than the second. It indexes something that is not in memory.
+    InBounds,
+    /// So many operands are floats that were computed from the rest, and should be as finite as those.
+    Finite(usize),
+    /// Starts the body of a loop, to say where the source has that.
+    LoopStart,
+    /// Prints the operands by this format, which naga has checked against them.
+    Print(String),
+    /// Orders the memory accesses of each subgroup.
+    SubgroupBarrier,
+    /// Gives the first operand as it is in the lane that the second names, or zero if that lane is not active.
+    Shuffle,
+    /// Combines the first operand over the active lanes below the second, or gives the third if there is none.
+    Fold(Binary),
+}
+
 impl Input {
     /// Its value for one invocation, if that is the same in every workgroup.
-    pub(crate) fn within_workgroup(self, local_index: u32, size: [u32; 3]) -> Option<u64> {
+    pub fn within_workgroup(self, local_index: u32, size: [u32; 3]) -> Option<u64> {
         match self {
             Self::LocalIndex => Some(local_index.into()),
             Self::SubgroupId => Some((local_index / super::SUBGROUP_SIZE).into()),
@@ -197,18 +218,16 @@ impl Op {
     }
 }
 
-fn signed(ty: Type, bits: u64) -> i64 {
-    (bits as i64) << (64 - ty.bits()) >> (64 - ty.bits())
-}
-
 impl Unary {
-    fn evaluate(self, from: Type, to: Type, a: u64) -> Option<u64> {
+    /// The result, if it needs no rounding. Bits past its width mean nothing.
+    #[inline]
+    pub fn evaluate(self, from: Type, to: Type, a: u64) -> Option<u64> {
         Some(match self {
             Self::Not => !a,
             Self::Bitcast => a,
             Self::Negate => a ^ (1 << (from.bits() - 1)),
             Self::Resize if !to.is_float() => a,
-            Self::SignExtend => signed(from, a) as u64,
+            Self::SignExtend => from.signed(a) as u64,
             Self::CountOnes => a.count_ones().into(),
             Self::LeadingZeros => (a.leading_zeros() - (64 - from.bits())).into(),
             _ => return None,
@@ -223,8 +242,9 @@ impl Binary {
     }
 
     /// The result for integers or booleans of type `ty`. Bits past the width of the result mean nothing.
+    #[inline]
     pub fn evaluate(self, ty: Type, a: u64, b: u64) -> Option<u64> {
-        let (x, y) = (signed(ty, a), signed(ty, b));
+        let (x, y) = (ty.signed(a), ty.signed(b));
         Some(match self {
             Self::Add => a.wrapping_add(b),
             Self::Sub => a.wrapping_sub(b),

@@ -56,6 +56,7 @@ impl Statement {
         match self {
             Self::Let(result) | Self::Atomic { result, .. } => std::slice::from_ref(result),
             Self::Load { results, .. } => results,
+            Self::Intrinsic { result, .. } => result.as_slice(),
             _ => &[],
         }
     }
@@ -102,6 +103,7 @@ impl Statement {
                 (Some(address), smallvec![old, operand])
             }
             Self::Atomic { address, operand, .. } => (Some(address), smallvec![operand]),
+            Self::Intrinsic { operands, .. } => (None, operands.iter_mut().collect()),
             _ => (None, smallvec![]),
         };
         let indices = address.into_iter().flat_map(|address| &mut address.indices);
@@ -116,7 +118,7 @@ impl Program {
         let mut operands = match *statement {
             Statement::Let(value) => self[value].op.operands(),
             Statement::Set(_, value) | Statement::If { condition: value, .. } => smallvec![value],
-            Statement::Store { ref values, .. } => values.clone(),
+            Statement::Store { ref values, .. } | Statement::Intrinsic { operands: ref values, .. } => values.clone(),
             Statement::Atomic { op: Atomic::CompareExchange(old), operand, .. } => smallvec![old, operand],
             Statement::Atomic { operand, .. } => smallvec![operand],
             _ => smallvec![],

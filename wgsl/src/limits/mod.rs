@@ -50,7 +50,7 @@ pub fn check_text(text: &str) -> Result<()> {
             _ => {}
         }
         after_else = token == "else";
-        if token.len() > MAX_WORD_BYTES {
+        if token.len() > MAX_WORD_BYTES && !token.starts_with('"') {
             fail!(Kernel, "line {line}: a name or a number is longer than the limit of {MAX_WORD_BYTES} bytes");
         }
         if declarations > MAX_DECLARATIONS {
@@ -69,7 +69,7 @@ pub fn check_text(text: &str) -> Result<()> {
     expansion::check(text)
 }
 
-/// The words and single punctuation marks outside comments, each with its line number.
+/// The words, strings and single punctuation marks outside comments, each with its line number.
 pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let (mut rest, mut line, mut comment_depth) = (text, 1, 0);
     std::iter::from_fn(move || {
@@ -88,6 +88,16 @@ pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
             } else if rest.starts_with("//") {
                 let ends_line = |c| matches!(c, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}');
                 (rest.find(ends_line).unwrap_or(rest.len()), false)
+            } else if first == '"' {
+                let mut is_escaped = false;
+                let closes = |c| {
+                    let closes = c == '"' && !is_escaped;
+                    is_escaped = c == '\\' && !is_escaped;
+                    closes
+                };
+                let length = rest[1..].find(closes).map_or(rest.len(), |end| end + 2);
+                line += rest[..length].matches('\n').count();
+                (length, true)
             } else if is_word(first) {
                 (rest.find(|c| !is_word(c)).unwrap_or(rest.len()), true)
             } else {

@@ -1,6 +1,6 @@
 //! Bounds on types. Lowering takes a value apart, and a few lines can declare one of a billion parts.
 
-use crate::shader::Refusal;
+use crate::listing::Refusal;
 use naga::common::wgsl::TypeContext;
 use naga::{ArraySize, Expression, Module, TypeInner};
 

@@ -20,7 +20,8 @@ impl<'a> Lowerer<'a> {
         let (function, info) = (frame.function, frame.info);
         let span = function.expressions.get_span(handle);
         check_type(info[handle].ty.inner_with(&self.module.types), span)?;
-        Ok(match function.expressions[handle] {
+        let outer = self.span.replace(span);
+        let item = match function.expressions[handle] {
             E::FunctionArgument(index) => frame.arguments[index as usize].clone(),
             E::LocalVariable(local) => Item::Pointer(frame.locals[local.index()].clone()),
             E::GlobalVariable(global) => Item::Pointer(self.globals[&global].clone()),
@@ -33,8 +34,17 @@ impl<'a> Lowerer<'a> {
                 Item::Pointer(place) => Item::Pointer(self.part(&place, index)),
                 item => self.index(&item, &info[base].ty, self.unsigned(self.builder.int(index))),
             },
+            ref arithmetic @ (E::Binary { .. } | E::Math { .. } | E::As { .. }) => {
+                let mut operands = Vec::new();
+                let mut noted = |operand| self.item(frame, operand).inspect(|item| operands.push(item.clone()));
+                let result = self.pure(arithmetic, span, &mut noted)?;
+                self.watch_floats(&result, || operands);
+                result
+            }
             ref pure => self.pure(pure, span, &mut |operand| self.item(frame, operand))?,
-        })
+        };
+        self.span.set(outer);
+        Ok(item)
     }
 
     /// An expression at module scope, which naga has reduced to literals and constructors.

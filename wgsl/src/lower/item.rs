@@ -51,6 +51,15 @@ impl<'a> Item<'a> {
         self.parts().iter().map(Self::scalar).collect()
     }
 
+    /// Every number in it that is not in memory.
+    pub fn leaves(&self) -> Vec<Num<'a>> {
+        match self {
+            Self::Scalar(number) => vec![*number],
+            Self::Parts(parts) => parts.iter().flat_map(Self::leaves).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// Applies `f` component by component. A scalar among vectors or matrices stands for all of their components.
     pub fn zip<const N: usize>(items: [&Self; N], f: &impl Fn([Num<'a>; N]) -> Num<'a>) -> Self {
         match items.iter().find(|item| matches!(item, Self::Parts(_))) {

@@ -5,7 +5,7 @@ use super::number::{Num, cell_of};
 use super::{Lowered, Lowerer, unsupported};
 use crate::ir::{Address, Atomic, Cell, Index, Op, Region, Space, Statement, Type, Value};
 use crate::limits::MAX_PRIVATE_BYTES;
-use crate::shader::Refusal;
+use crate::listing::Refusal;
 use devpick_core::text::Bytes;
 use naga::proc::{Alignment, IndexableLength, TypeResolution};
 use naga::{Handle, Scalar, Span, TypeInner};
@@ -52,7 +52,7 @@ impl<'a> Lowerer<'a> {
     fn new_place(&self, name: &str, space: Space, ty: &TypeResolution, span: Span) -> Place {
         let size = self.inner(ty).size(self.module.to_ctx());
         let region = self.builder.region(Region { name: name.into(), space, size, span });
-        Place { address: Address { region, cell: Cell::I32, offset: 0, indices: Default::default() }, ty: ty.clone() }
+        Place { address: Address::new(region, Cell::I32), ty: ty.clone() }
     }
 
     fn inner<'t>(&self, ty: &'t TypeResolution) -> &'t TypeInner
@@ -110,7 +110,7 @@ impl<'a> Lowerer<'a> {
         let Elements { ty, stride, count } = self.elements(&place.ty);
         let bound = count.map_or_else(|| self.length(place), |count| self.builder.int(count));
         let mut address = place.address.clone();
-        self.builder.subscript(&mut address, Index::new(value, stride, bound));
+        self.builder.subscript(&mut address, Index { span: self.span.get(), ..Index::new(value, stride, bound) });
         Place { address, ty }
     }
 
@@ -130,6 +130,7 @@ impl<'a> Lowerer<'a> {
     /// Indexes a value of type `ty` that is not in memory, by a number known only at run time.
     pub(super) fn pick(&self, parts: &Item<'a>, ty: &TypeResolution, index: Num<'a>) -> Item<'a> {
         if !matches!(self.inner(ty), TypeInner::Array { .. }) {
+            self.watch_index(index, self.part_count(ty));
             let choose = |chosen: Item<'a>, (position, part): (u64, &Item<'a>)| {
                 Item::zip([part, &chosen], &|[part, chosen]| index.eq(position).select(part, chosen))
             };
@@ -174,9 +175,13 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    fn access(&self, place: &Place, scalar: Scalar) -> Address {
+        Address { cell: cell_of(scalar), span: self.span.get(), ..place.address.clone() }
+    }
+
     pub(super) fn load(&self, place: &Place, uniform: bool) -> Item<'a> {
         if let Some((scalar, count)) = self.single_access(place) {
-            let address = Address { cell: cell_of(scalar), ..place.address.clone() };
+            let address = self.access(place, scalar);
             let cells = if !uniform && matches!(self.inner(&place.ty), TypeInner::Atomic(_)) {
                 return Item::Scalar(self.atomic(place, Atomic::Load, Num::from_bits(self.builder, scalar, 0)));
             } else if address.indices.is_empty() && self.small_uniforms.contains(&address.region) {
@@ -209,8 +214,7 @@ impl<'a> Lowerer<'a> {
             self.atomic(place, Atomic::Exchange, item.scalar());
         } else if let Some((scalar, _)) = self.single_access(place) {
             let values = item.numbers().into_iter().map(Num::to_cell).collect();
-            self.builder
-                .push(Statement::Store { address: Address { cell: cell_of(scalar), ..place.address.clone() }, values });
+            self.builder.push(Statement::Store { address: self.access(place, scalar), values });
         } else if let Item::Parts(parts) = item {
             (0..).zip(parts).for_each(|(index, part)| self.store(&self.part(place, index), part));
         } else {
@@ -229,7 +233,10 @@ impl<'a> Lowerer<'a> {
         match item {
             Item::Pointer(place) => Item::Pointer(self.element(place, index.value)),
             Item::Stored(place) => self.load(&self.element(place, index.value), false),
-            Item::Zeros(element) => (**element).clone(),
+            Item::Zeros(element) => {
+                self.watch_index(index, self.part_count(ty));
+                (**element).clone()
+            }
             _ => match self.builder.known(index.value).and_then(|index| item.parts().get(index as usize)) {
                 Some(part) => part.clone(),
                 None => self.pick(item, ty, index),
@@ -238,7 +245,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn atomic(&self, place: &Place, op: Atomic, operand: Num<'a>) -> Num<'a> {
-        let address = Address { cell: cell_of(operand.scalar), ..place.address.clone() };
+        let address = self.access(place, operand.scalar);
         let result = self.builder.result(address.cell.value_type());
         self.builder.push(Statement::Atomic { address, op, operand: operand.value, result });
         Num::new(self.builder, operand.scalar, result)

@@ -6,12 +6,13 @@ mod expression;
 mod item;
 mod memory;
 mod number;
+mod observe;
 mod statement;
 mod subgroup;
 
-use crate::doubles::Doubles;
 use crate::ir::{Builder, Input, Label, Program, RegionId, Space};
-use crate::shader::Refusal;
+use crate::listing::Refusal;
+use crate::prelude::Prelude;
 use crate::{Shader, limits};
 use item::{Item, Place};
 use naga::{AddressSpace, Binding, BuiltIn, Handle, Module, Span, TypeInner};
@@ -23,14 +24,16 @@ type Lowered<T> = Result<T, Refusal>;
 
 struct Lowerer<'a> {
     module: &'a Module,
-    doubles: &'a Doubles,
+    prelude: &'a Prelude,
     builder: &'a Builder,
     globals: HashMap<Handle<naga::GlobalVariable>, Place>,
     constants: RefCell<HashMap<Handle<naga::Expression>, Item<'a>>>,
     tables: RefCell<HashMap<Vec<u8>, RegionId>>,
     /// The uniforms that are small enough to be passed cell by cell.
     small_uniforms: Vec<RegionId>,
-    subgroups: Subgroups,
+    target: Target,
+    /// The expression or statement that is being lowered.
+    span: Cell<Span>,
     meeting_places: RefCell<HashMap<(&'static str, crate::ir::Cell), RegionId>>,
     depth: Cell<usize>,
     steps: Cell<usize>,
@@ -54,32 +57,40 @@ struct Frame<'a> {
 /// OpenCL promises 1,024 bytes of arguments, and a buffer takes up to 16.
 const ARGUMENT_BYTES: u32 = 768;
 
-/// How subgroup operations are carried out.
+/// What will run the program.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Subgroups {
-    Emulated,
-    /// By shuffles, which are right only if whole warps execute them.
+pub enum Target {
+    /// Any backend. Subgroup operations are emulated.
+    Portable,
+    /// One that has shuffles, which are right only if whole warps execute them.
     Warps,
+    /// An interpreter that watches it.
+    Interpreter { subgroup_size: u32, watches_floats: bool },
 }
 
-pub fn lower(shader: &Shader, subgroups: Subgroups) -> Lowered<Program> {
+pub fn lower(shader: &Shader, target: Target) -> Lowered<Program> {
     let module = &shader.module;
     let entry = &module.entry_points[0];
     let invocations: u64 = entry.workgroup_size.iter().map(|&extent| u64::from(extent)).product();
     if invocations > limits::MAX_WORKGROUP_INVOCATIONS {
         return Err(Refusal::new(format!("no device runs workgroups of {invocations} invocations"), Span::UNDEFINED));
     }
-    let builder =
-        Builder::new(Program { name: entry.name.clone(), workgroup_size: entry.workgroup_size, ..Program::default() });
+    let builder = Builder::new(Program {
+        name: entry.name.clone(),
+        workgroup_size: entry.workgroup_size,
+        is_observed: matches!(target, Target::Interpreter { .. }),
+        ..Program::default()
+    });
     let mut lowerer = Lowerer {
         module,
-        doubles: &shader.doubles,
+        prelude: &shader.prelude,
         builder: &builder,
         globals: HashMap::new(),
         constants: RefCell::default(),
         tables: RefCell::default(),
         small_uniforms: Vec::new(),
-        subgroups,
+        target,
+        span: Cell::default(),
         meeting_places: RefCell::default(),
         depth: Cell::new(0),
         steps: Cell::new(0),

@@ -3,9 +3,10 @@
 use super::item::Item;
 use super::number::Num;
 use super::{Frame, Lowered, Lowerer, unsupported};
-use crate::ir::{Atomic, Binary, Block, Label, Space, Statement};
+use crate::ir::{Atomic, Binary, Block, Intrinsic, Label, Space, Statement};
 use crate::limits::{MAX_NESTING, MAX_OPERATIONS};
-use crate::shader::Refusal;
+use crate::listing::Refusal;
+use crate::prelude::Provided;
 use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{AtomicFunction, Barrier, Expression, Handle, Span, Statement as S, SwitchCase, SwitchValue};
 
@@ -75,6 +76,7 @@ impl<'a> Lowerer<'a> {
                     format!("with its calls inlined, the kernel exceeds the limit of {MAX_OPERATIONS} operations");
                 return Err(Refusal::new(message, span));
             }
+            self.span.set(span);
             self.statement(frame, statement, span)?;
             if self.builder.has_left() || matches!(statement, S::Return { .. }) {
                 break;
@@ -120,8 +122,14 @@ impl<'a> Lowerer<'a> {
                 let arguments: Vec<_> =
                     arguments.iter().map(|&argument| self.item(frame, argument)).collect::<Lowered<_>>()?;
                 let callee = &self.module.functions[function];
-                let returned = match self.doubles.builtin_behind(callee) {
-                    Some(builtin) => super::builtin::call(builtin, &arguments),
+                let returned = match self.prelude.behind(callee) {
+                    Some(Provided::Double(builtin)) => {
+                        super::builtin::call(builtin, &arguments).inspect(|it| self.watch_floats(it, || arguments))
+                    }
+                    Some(Provided::Assert) => {
+                        self.watch(Intrinsic::Assert, &arguments);
+                        None
+                    }
                     None => self.call(callee, &frame.module_info[function], frame.module_info, arguments)?,
                 };
                 if let Some(result) = result {
@@ -135,14 +143,10 @@ impl<'a> Lowerer<'a> {
             S::ControlBarrier(flags) if !flags.contains(Barrier::SUB_GROUP) => {
                 self.builder.push(Statement::Barrier { storage: flags.contains(Barrier::STORAGE), span });
             }
-            S::ControlBarrier(_) => self.subgroup_barrier(true),
+            S::ControlBarrier(_) => self.subgroup_barrier(),
             S::SubgroupBallot { result, predicate } => {
                 let predicate = predicate.map(|predicate| self.item(frame, predicate)).transpose()?;
                 self.bind(frame, result, self.ballot(predicate.as_ref().map(Item::scalar)));
-            }
-            S::SubgroupBallotFindBit { order, argument, result } => {
-                let found = self.find_bit(order, &self.item(frame, argument)?);
-                self.bind(frame, result, found);
             }
             S::SubgroupCollectiveOperation { op, collective_op, argument, result } => {
                 let combined = self.collective(op, collective_op, &self.item(frame, argument)?);
@@ -164,6 +168,11 @@ impl<'a> Lowerer<'a> {
                 self.builder.push(Statement::Barrier { storage: false, span });
                 self.bind(frame, result, self.load(pointer.pointer(), true));
                 self.builder.push(Statement::Barrier { storage: false, span });
+            }
+            S::DebugPrintf { ref format, ref arguments } => {
+                let arguments: Vec<_> =
+                    arguments.iter().map(|&argument| self.item(frame, argument)).collect::<Lowered<_>>()?;
+                self.watch(Intrinsic::Print(format.clone()), &arguments);
             }
             _ => return Err(unsupported("statements such as this", span)),
         }
@@ -187,6 +196,7 @@ impl<'a> Lowerer<'a> {
         let (exit, next) = (self.builder.label(), self.builder.label());
         let outer = (frame.break_label.replace(exit), frame.continue_label.replace(next));
         let block = self.nested(|| {
+            self.watch(Intrinsic::LoopStart, &[]);
             let body = Statement::Scope(next, self.nested(|| self.statements(frame, body))?);
             match body {
                 Statement::Scope(_, body) if !body.iter().any(|statement| statement.exits().contains(&next)) => {
@@ -249,10 +259,15 @@ impl<'a> Lowerer<'a> {
     ) -> Lowered<Item<'a>> {
         let (pointer, operand) = (self.item(frame, pointer)?, self.item(frame, value)?.scalar());
         let run = |op, operand| self.atomic(pointer.pointer(), op, operand);
+        let add = |term: Num<'a>| {
+            let old = run(Atomic::Update(Binary::Add), term);
+            self.watch_floats(&Item::Scalar(old + term), || vec![Item::Scalar(old), Item::Scalar(term)]);
+            old
+        };
         let by_sign = |unsigned, signed| Atomic::Update(if operand.is_signed() { signed } else { unsigned });
         Ok(Item::Scalar(match function {
-            AtomicFunction::Add => run(Atomic::Update(Binary::Add), operand),
-            AtomicFunction::Subtract => run(Atomic::Update(Binary::Add), -operand),
+            AtomicFunction::Add => add(operand),
+            AtomicFunction::Subtract => add(-operand),
             AtomicFunction::And => run(Atomic::Update(Binary::And), operand),
             AtomicFunction::InclusiveOr => run(Atomic::Update(Binary::Or), operand),
             AtomicFunction::ExclusiveOr => run(Atomic::Update(Binary::Xor), operand),

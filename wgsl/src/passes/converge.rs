@@ -155,7 +155,7 @@ impl Converger<'_> {
         let region = *self.ballot.get_or_insert_with(|| {
             builder.region(Region { name: "ballot".into(), space: Space::Workgroup, size: 4, span })
         });
-        let address = || Address { region, cell: Cell::I32, offset: 0, indices: smallvec![] };
+        let address = || Address::new(region, Cell::I32);
         let barrier = || builder.push(Statement::Barrier { storage: false, span });
         let is_first = builder.binary(Binary::Eq, builder.input(Input::LocalIndex), builder.int(0));
 

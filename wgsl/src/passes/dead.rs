@@ -1,4 +1,4 @@
-//! Removes what cannot affect any buffer.
+//! Removes what cannot affect any buffer. An observed program keeps its accesses, since even an idle one may be a bug.
 
 use crate::ir::{Block, Op, Program, Space, Statement, visit};
 
@@ -47,6 +47,7 @@ impl Sweep<'_> {
         block.retain_mut(|statement| {
             statement.blocks_mut().into_iter().rev().for_each(|inner| self.block(inner));
             let is_needed = match &*statement {
+                Statement::Load { .. } | Statement::Store { .. } if self.program.is_observed => true,
                 Statement::Let(_) | Statement::Load { .. } => {
                     let is_used = statement.results().iter().any(|result| self.used[result.0]);
                     self.removed_a_read |=

@@ -5,7 +5,8 @@
 
 use super::uniformity::{Spread, Uniformity};
 use crate::ir::{Block, Input, Label, Op, Program, Statement, Value, Var};
-use crate::shader::Refusal;
+use crate::listing::Refusal;
+use devpick_core::kernel::Check;
 use naga::Span;
 use std::collections::HashMap;
 
@@ -28,7 +29,7 @@ pub fn refuse_partial_barriers(program: &Program, uniformity: &Uniformity) -> Re
             let message = format!(
                 "every invocation of a workgroup must reach a barrier, but invocation {reaching} reaches this one and invocation {missing} does not"
             );
-            return Err(Refusal::new(message, a.or(b).unwrap_or_default()));
+            return Err(Refusal { check: Some(Check::Barrier), ..Refusal::new(message, a.or(b).unwrap_or_default()) });
         }
     }
     Ok(())

@@ -10,35 +10,57 @@ mod simplify;
 pub mod uniformity;
 mod zero;
 
-use crate::ir::{Program, Space};
+use crate::ir::{Program, Space, Span, Visibility, validate};
 use crate::limits::{MAX_PRIVATE_BYTES, MAX_PRIVATE_BYTES_PER_WORKGROUP};
-use crate::shader::Refusal;
+use crate::listing::Refusal;
 use devpick_core::text::Bytes;
 use uniformity::{Among, Uniformity};
 
+/// An observed program stops short of the passes that would hide its bugs.
 pub(crate) fn run(mut program: Program) -> Result<Program, Refusal> {
+    verify(&program, "lowering", Visibility::Loose)?;
     promote::private_scalars(&mut program);
+    verify(&program, "promoting", Visibility::Loose)?;
     scopes::repair(&mut program);
-    let mut program = tidy(program);
+    verify(&program, "repairing scopes", Visibility::Scoped)?;
+    let mut program = tidy(program)?;
     ranges::remove_needless_checks(&mut program);
-    let program = tidy(program);
+    verify(&program, "range analysis", Visibility::Scoped)?;
+    let program = tidy(program)?;
+    if program.is_observed {
+        return Ok(program);
+    }
     check_private_memory(&program)?;
     let uniformity = Uniformity::of(&program, Among::Workgroup);
     let may_diverge = uniformity.has_divergent_barrier();
     if may_diverge {
         divergence::refuse_partial_barriers(&program, &uniformity)?;
     }
-    let mut program = converge::barriers(zero::workgroup_memory(program, may_diverge));
+    let program = zero::workgroup_memory(program, may_diverge);
+    verify(&program, "zeroing", Visibility::Scoped)?;
+    let mut program = converge::barriers(program);
+    verify(&program, "converging", Visibility::Loose)?;
     scopes::repair(&mut program);
+    verify(&program, "repairing scopes", Visibility::Scoped)?;
     dead::remove(&mut program);
+    verify(&program, "removing dead code", Visibility::Scoped)?;
     Ok(program)
 }
 
-fn tidy(program: Program) -> Program {
+fn tidy(program: Program) -> Result<Program, Refusal> {
     let mut program = simplify::rebuild(program);
+    verify(&program, "simplifying", Visibility::Scoped)?;
     dead::remove(&mut program);
+    verify(&program, "removing dead code", Visibility::Scoped)?;
     scopes::narrow(&mut program);
-    program
+    verify(&program, "narrowing scopes", Visibility::Scoped)?;
+    Ok(program)
+}
+
+/// In a debug build, blames the pass that broke a rule of the IR.
+fn verify(program: &Program, pass: &str, visibility: Visibility) -> Result<(), Refusal> {
+    let blame = |flaw| Refusal::new(format!("a bug in devpick: after {pass}, {flaw}"), Span::UNDEFINED);
+    if cfg!(debug_assertions) { validate(program, visibility).map_err(blame) } else { Ok(()) }
 }
 
 fn check_private_memory(program: &Program) -> Result<(), Refusal> {

@@ -110,6 +110,7 @@ impl Simplifier<'_> {
                 let results = match &mut statement {
                     Statement::Load { results, .. } => &mut results[..],
                     Statement::Atomic { result, .. } => std::slice::from_mut(result),
+                    Statement::Intrinsic { result, .. } => result.as_mut_slice(),
                     _ => &mut [],
                 };
                 for result in results {

@@ -37,7 +37,7 @@ fn clear(builder: &Builder, region: RegionId, cells: &[Cell]) {
     builder.count(builder.input(Input::LocalIndex), count, invocations, |value| {
         let indices = smallvec![Index { proven: true, ..Index::new(value, cell.size(), builder.int(count)) }];
         let values = smallvec![builder.constant(cell.value_type(), 0)];
-        builder.push(Statement::Store { address: Address { region, cell, offset: 0, indices }, values });
+        builder.push(Statement::Store { address: Address { indices, ..Address::new(region, cell) }, values });
     });
 }
 

@@ -59,6 +59,7 @@ struct Fenced { before: vec4u, inside: array<u32, 4>, after: vec4u }
 var<workgroup> scratch: array<u32, 4>;
 
 // One invocation, as stray stores may all land on the same element.
+@diagnostic(off, devpick.out_of_bounds)
 @compute @workgroup_size(1)
 fn stray_indices() {
     var own: array<u32, 4>;

@@ -1,3 +1,5 @@
+diagnostic(off, devpick.barrier);
+
 @group(0) @binding(0) var<uniform> count: u32;
 @group(0) @binding(1) var<storage, read_write> values: array<u32>;
 

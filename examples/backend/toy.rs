@@ -1,11 +1,8 @@
-//! A whole backend. Its one device is an interpreter, and its memory is the host's.
-
-mod interpreter;
-mod operations;
+//! A whole backend. Its one device is devpick's interpreter, and its memory is the host's.
 
 use devpick::backend::{Argument, BackendInfo, Context, Device, Drivers, KernelSpec, Launch, Platform, find_device};
-use devpick::{Backend, Class, Descriptor, Error, ErrorKind, Features, Inventory, Position, Result};
-use devpick_wgsl::{Lowered, ir};
+use devpick::{Access, Backend, Class, Descriptor, Error, ErrorKind, Features, Inventory, Position, Result};
+use devpick_interpreter::{Interpreter, Memory, Report};
 use std::sync::Mutex;
 
 pub const TOY: Backend = Backend::new("toy");
@@ -50,7 +47,7 @@ pub struct ToyContext;
 
 impl Context for ToyContext {
     type Memory = Mutex<Vec<u8>>;
-    type Program = (KernelSpec, ir::Program);
+    type Program = (KernelSpec, Interpreter);
 
     fn allocate(&self, bytes: usize) -> Result<Self::Memory> {
         let no_room = |()| Error::new(ErrorKind::OutOfMemory, format_args!("there is no room for {bytes} bytes"));
@@ -68,7 +65,7 @@ impl Context for ToyContext {
     }
 
     fn compile(&self, kernel: &KernelSpec) -> Result<Self::Program> {
-        Ok((kernel.clone(), Lowered::of(kernel)?.program.clone()))
+        Ok((kernel.clone(), Interpreter::of_lowered(kernel)?))
     }
 
     unsafe fn launch(&self, (kernel, program): &Self::Program, launch: Launch<'_, Self::Memory>) -> Result<()> {
@@ -76,11 +73,12 @@ impl Context for ToyContext {
             Argument::Buffer(binding) => binding.memory.lock().unwrap().clone(),
             Argument::Value(bytes) => bytes.to_vec(),
         };
-        let inputs = launch.arguments.iter().map(contents).collect();
-        let outputs = interpreter::run(program, kernel.signature(), launch.groups, inputs);
-        for ((argument, output), is_written) in launch.arguments.iter().zip(outputs).zip(program.written()) {
-            if let (Argument::Buffer(binding), true) = (argument, is_written) {
-                *binding.memory.lock().unwrap() = output;
+        let mut copies: Vec<_> = launch.arguments.iter().map(contents).collect();
+        let memory = copies.iter_mut().map(|bytes| Memory::Exclusive(bytes)).collect();
+        program.run(launch.groups, memory, &mut Report::default())?;
+        for ((argument, copy), parameter) in launch.arguments.iter().zip(copies).zip(&kernel.signature().parameters) {
+            if let (Argument::Buffer(binding), Access::ReadWrite) = (argument, parameter.access) {
+                *binding.memory.lock().unwrap() = copy;
             }
         }
         Ok(())

@@ -1,0 +1,87 @@
+//! What launches have found and printed.
+
+use devpick_core::kernel::{Check, Finding};
+use devpick_core::{Error, ErrorKind, Result};
+use std::collections::HashMap;
+
+/// Races are between pairs of lines, so a large kernel could have millions.
+const MOST_FINDINGS: usize = 100;
+
+/// What makes two findings the same one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Key {
+    pub kernel: u64,
+    pub check: Check,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Place {
+    /// From one byte of the source to another.
+    Span(usize, usize),
+    /// Those of a race's accesses. Finding their lines is slow, and so is done once for each pair.
+    Sites(usize, usize),
+    Lines {
+        region: usize,
+        lines: [usize; 2],
+    },
+}
+
+/// The findings and the output of any number of launches. A bug that happens again is counted.
+#[derive(Default)]
+pub struct Report {
+    /// What `debugPrintf` printed, a call to a line.
+    pub printed: Vec<String>,
+    findings: Vec<Finding>,
+    /// An index into `findings`, or `None` for one that is not to be listed.
+    seen: HashMap<Key, Option<usize>>,
+    /// The names of the kernels that have findings.
+    kernels: Vec<String>,
+    has_more: bool,
+}
+
+impl Report {
+    /// Takes the lines that were printed, and shows them on stderr, where a test's harness can capture them.
+    pub fn echo(&mut self) -> Vec<String> {
+        self.printed.iter().for_each(|line| eprintln!("{line}"));
+        std::mem::take(&mut self.printed)
+    }
+
+    /// Fails with [`ErrorKind::Check`] if anything was found. Otherwise it gives `outcome`, which is how the launches ended.
+    pub fn conclude<T>(self, outcome: Result<T>) -> Result<T> {
+        let (count, kernels) = (self.findings.len(), self.kernels.join("`, `"));
+        let heading = match count {
+            0 => return outcome,
+            1 => format!("found a bug in `{kernels}`"),
+            _ if self.has_more => format!("found more than {count} bugs in `{kernels}`"),
+            _ => format!("found {count} bugs in `{kernels}`"),
+        };
+        let findings = self.findings.iter().map(Finding::to_string);
+        let ending = outcome.err().map(|error| format!("error: {error}"));
+        let message = [heading].into_iter().chain(findings).chain(ending).collect::<Vec<_>>().join("\n\n");
+        Err(Error::new(ErrorKind::Check, message).with_findings(self.findings))
+    }
+
+    /// Counts a finding that was seen before, and gives what was remembered of it.
+    pub(crate) fn count(&mut self, key: Key) -> Option<Option<usize>> {
+        let index = *self.seen.get(&key)?;
+        index.inspect(|&index| self.findings[index].count += 1);
+        Some(index)
+    }
+
+    pub(crate) fn remember(&mut self, key: Key, index: Option<usize>) -> Option<usize> {
+        *self.seen.entry(key).or_insert(index)
+    }
+
+    /// Gives its index, unless there is no room.
+    pub(crate) fn add(&mut self, kernel: &str, finding: impl FnOnce() -> Finding) -> Option<usize> {
+        self.has_more = self.findings.len() == MOST_FINDINGS;
+        (!self.has_more).then(|| {
+            if !self.kernels.iter().any(|name| name == kernel) {
+                self.kernels.push(kernel.into());
+            }
+            self.findings.push(finding());
+            self.findings.len() - 1
+        })
+    }
+}

@@ -1,0 +1,35 @@
+//! `DEVPICK_CHECK`: each launch is first interpreted on copies of its arguments, and reaches the device only if it is sound.
+//!
+//! The device stays the real one, so choices, workers, raw handles and results are what they would be without it.
+
+use super::argument::{Argument, Passed};
+use crate::{Descriptor, Kernel, Platform, Result};
+use devpick_interpreter::{Interpreter, Memory, Options, Report};
+
+pub(super) struct Checker(Box<Interpreter>);
+
+impl Checker {
+    /// `None` unless the variable asks for one, and for a kernel that has only C.
+    pub fn if_wanted(kernel: &Kernel, device: &Descriptor) -> Result<Option<Self>> {
+        let options = Options::from_environment()?.filter(|_| kernel.0.wgsl().is_ok());
+        options.map(|options| Ok(Self(Interpreter::checking(&kernel.0, device, &options)?.into()))).transpose()
+    }
+
+    /// The grid and the arguments have passed the checks of the signature.
+    #[cold]
+    pub fn check<P: Platform>(&self, groups: [u32; 3], arguments: &[Argument<P>]) -> Result<()> {
+        let mut copies = arguments.iter().map(copy).collect::<Result<Vec<_>>>()?;
+        let mut report = Report::default();
+        let outcome =
+            self.0.run(groups, copies.iter_mut().map(|bytes| Memory::Exclusive(bytes)).collect(), &mut report);
+        report.echo();
+        report.conclude(outcome)
+    }
+}
+
+fn copy<P: Platform>(argument: &Argument<P>) -> Result<Vec<u8>> {
+    match argument.0 {
+        Passed::Value(bytes, _) => Ok(bytes.into()),
+        Passed::Buffer(storage, _) => storage.to_vec(),
+    }
+}
