@@ -111,7 +111,7 @@ impl Run<'_> {
         if let (Some(site), Some(shadow)) = (access.site, &mut self.shadows[access.region.0]) {
             let stamp = self.clock.stamp(site, lane);
             if let Some(earlier) = shadow.access(&self.clock, offset, stamp, kind)? {
-                self.race(access.region, offset, earlier, (stamp, kind));
+                self.race(access.region, offset, [earlier, (stamp, kind)]);
             }
         }
         Ok(())

@@ -1,54 +1,19 @@
 //! What is said of each kind of bug.
 
-use crate::arithmetic::float;
-use crate::code::{Lane, Watch, WatchKind};
+use crate::Interpreter;
+use crate::code::{Lane, Register};
 use crate::race::{Kind, Stamp};
 use crate::report::{Key, Place};
 use crate::run::{Run, Stop, coordinates};
-use devpick_core::kernel::Check;
+use devpick_core::kernel::{Check, Finding};
 use devpick_core::{Error, ErrorKind, text::one_line};
+use devpick_wgsl::Observed;
 use devpick_wgsl::ir::{RegionId, Space, Span, Type};
 
 /// The longest piece of the source that a message repeats.
 const MOST_QUOTED_BYTES: usize = 80;
 
 impl Run<'_> {
-    pub fn watch(&mut self, Watch { kind, operands, span }: &Watch, lanes: &[Lane]) {
-        match *kind {
-            WatchKind::Assert => {
-                for &lane in lanes {
-                    if self.get(operands[0].0, lane) == 0 {
-                        self.failed_assertion(*span, lane);
-                    }
-                }
-            }
-            WatchKind::InBounds => {
-                for &lane in lanes {
-                    let (index, length) = (self.get(operands[0].0, lane), self.get(operands[1].0, lane));
-                    if index >= length {
-                        self.stray_index(*span, None, lane, index, length);
-                    }
-                }
-            }
-            WatchKind::Finite(count) => {
-                let (results, operands) = operands.split_at(count);
-                let file = self.file;
-                let is_finite = |&(register, ty): &(usize, Type), lane| {
-                    float(ty, file[register + usize::from(lane)].get()).is_finite()
-                };
-                if !results.iter().all(|result| lanes.iter().all(|&lane| is_finite(result, lane))) {
-                    lanes.iter().for_each(|&lane| self.non_finite(*span, lane, results, operands));
-                }
-            }
-            WatchKind::Print(ref format) => {
-                for &lane in lanes {
-                    let numbers = operands.iter().map(|&(at, ty)| (ty, self.file[at + usize::from(lane)].get()));
-                    self.printer.print((self.group, lane), format, numbers);
-                }
-            }
-        }
-    }
-
     #[cold]
     pub fn stray_index(&mut self, span: Span, region: Option<RegionId>, lane: Lane, index: u64, length: u64) {
         self.found(Check::OutOfBounds, span, |run| {
@@ -83,79 +48,60 @@ impl Run<'_> {
     }
 
     #[cold]
-    fn failed_assertion(&mut self, span: Span, lane: Lane) {
+    pub fn failed_assertion(&mut self, span: Span, lane: Lane) {
         self.found(Check::Assertion, span, |run| {
             let who = run.invocation(run.group, lane);
             (format!("{} fails in {who}", run.quote(span, |call| call)), format!("fails in {who}"))
         });
     }
 
-    /// A NaN or an infinity that is only passed on has arisen elsewhere.
+    /// Says whether it counts, as it does unless the source turns the check off there.
     #[cold]
-    fn non_finite(&mut self, span: Span, lane: Lane, results: &[(usize, Type)], operands: &[(usize, Type)]) {
-        let number = |&(register, ty): &(usize, Type)| float(ty, self.get(register, lane));
-        let is_new = |result: &f64| match result.is_nan() {
-            true => !operands.iter().any(|operand| number(operand).is_nan()),
-            false => result.is_infinite() && operands.iter().all(|operand| number(operand).is_finite()),
-        };
-        let is_first = self.first_non_finite.is_none_or(|first| first == span);
-        let Some(result) = results.iter().map(number).find(is_new).filter(|_| is_first) else { return };
-        let is_listed = self.found(Check::Nan, span, |run| {
-            let shown = |&(register, ty): &(usize, Type)| match float(ty, run.get(register, lane)) {
-                number if ty == Type::F32 => format!("{:?}", number as f32),
-                number => format!("{number:?}"),
+    pub fn non_finite(&mut self, span: Span, lane: Lane, result: f64, operands: &[(Register, Type)]) -> bool {
+        self.found(Check::Nan, span, |run| {
+            let shown = |&operand: &(Register, Type)| match (operand.1, run.float(operand, lane)) {
+                (Type::F32, number) => format!("{:?}", number as f32),
+                (_, number) => format!("{number:?}"),
             };
             let from = match operands {
                 [] => String::new(),
                 _ => format!(", from {}", operands.iter().map(shown).collect::<Vec<_>>().join(", ")),
             };
-            let who = run.invocation(run.group, lane);
-            (
-                format!("{} gives {result} in {who}{from}", run.quote(span, |all| all)),
-                format!("{result} arises here{from}"),
-            )
-        });
-        self.first_non_finite = is_listed.then_some(span);
+            let (expression, who) = (run.quote(span, |all| all), run.invocation(run.group, lane));
+            (format!("{expression} gives {result} in {who}{from}"), format!("{result} arises here{from}"))
+        })
     }
 
     #[cold]
-    pub fn race(&mut self, region: RegionId, offset: usize, earlier: (Stamp, Kind), present: (Stamp, Kind)) {
-        let (interpreter, by_sites) =
-            (self.interpreter, self.key(Check::Race, Place::Sites(earlier.0.site(), present.0.site())));
-        let (None, Some(source)) = (self.report.count(by_sites), &interpreter.source) else { return };
-        let mut accesses = [earlier, present].map(|(stamp, kind)| {
-            let (span, group) = (interpreter.code.sites[stamp.site()], self.group_at(self.clock.turn_of(stamp)));
-            (span, source.line(span), self.invocation(group, stamp.lane()), kind, group)
-        });
-        accesses.sort_by_key(|(span, ..)| span.to_range().map(|range| range.start));
-        let [(span_a, line_a, who_a, kind_a, group_a), (span_b, line_b, who_b, kind_b, group_b)] = accesses;
-        let is_off = source.is_off(Check::Race, span_a) || source.is_off(Check::Race, span_b);
-        let by_lines = self.key(Check::Race, Place::Lines { region: region.0, lines: [line_a, line_b] });
-        let finding = || {
+    pub fn race(&mut self, region: RegionId, offset: usize, mut accesses: [(Stamp, Kind); 2]) {
+        let interpreter = self.interpreter;
+        let Some(source) = &interpreter.source else { return };
+        let span = |(stamp, _): &(Stamp, Kind)| interpreter.code.sites[stamp.site()];
+        accesses.sort_by_key(|access| span(access).to_range().map(|range| range.start));
+        let spans = accesses.each_ref().map(span);
+        if spans.iter().any(|&span| source.is_off(Check::Race, span)) {
+            return;
+        }
+        let lines @ [line_a, line_b] = spans.map(|span| source.line(span));
+        self.note_finding(Check::Race, Place::Lines { region: region.0, lines }, |run| {
+            let groups = accesses.map(|(stamp, _)| run.group_at(run.clock.turn_of(stamp)));
+            let [a, b] = [0, 1].map(|side| run.invocation(groups[side], accesses[side].0.lane()));
             let cause = match source.program[region].space {
-                _ if group_a != group_b => "and nothing orders two workgroups",
+                _ if groups[0] != groups[1] => "and nothing orders two workgroups",
                 Space::Storage => "with no `storageBarrier` between them",
                 _ => "with no `workgroupBarrier` between them",
             };
-            let (verb_a, verb_b, object) = match (kind_a, kind_b) {
-                (Kind::Read, _) => ("reads", "writes", "it"),
-                (_, Kind::Read) => ("writes", "reads", "it"),
+            let (does_a, does_b, object) = match accesses.map(|(_, kind)| kind) {
+                [Kind::Read, _] => ("reads", "writes", "it"),
+                [_, Kind::Read] => ("writes", "reads", "it"),
                 _ => ("writes", "writes", "another value"),
             };
             let path = source.path(region, offset as u64);
-            let message = format!(
-                "{who_a} {verb_a} `{path}` on line {line_a}, and {who_b} {verb_b} {object} on line {line_b}, {cause}"
-            );
-            let marks =
-                [(span_b, format!("{who_b} {verb_b} `{path}`")), (span_a, format!("{who_a} {verb_a} `{path}`"))];
+            let message =
+                format!("{a} {does_a} `{path}` on line {line_a}, and {b} {does_b} {object} on line {line_b}, {cause}");
+            let marks = [(spans[1], format!("{b} {does_b} `{path}`")), (spans[0], format!("{a} {does_a} `{path}`"))];
             source.finding(Check::Race, &message, &marks)
-        };
-        let index = (!is_off).then(|| {
-            let index =
-                self.report.count(by_lines).unwrap_or_else(|| self.report.add(interpreter.kernel.name(), finding));
-            self.report.remember(by_lines, index)
         });
-        self.report.remember(by_sites, index.flatten());
     }
 
     pub fn explain(&self, stop: Stop) -> Error {
@@ -177,25 +123,25 @@ impl Run<'_> {
         Error::new(ErrorKind::Timeout, message)
     }
 
-    fn key(&self, check: Check, place: Place) -> Key {
-        Key { kernel: self.interpreter.identity, check, place }
+    /// Says whether the check is on there. `words` gives the message, and the label in the excerpt.
+    fn found(&mut self, check: Check, span: Span, words: impl FnOnce(&Self) -> (String, String)) -> bool {
+        let Interpreter { source, options, .. } = self.interpreter;
+        let is_on = |source: &&Observed| options.checks.contains(&check) && !source.is_off(check, span);
+        let Some(source) = source.as_ref().filter(is_on) else { return false };
+        let range = span.to_range().unwrap_or_default();
+        self.note_finding(check, Place::Span(range.start, range.end), |run| {
+            let (message, label) = words(run);
+            source.finding(check, &message, &[(span, label)])
+        });
+        true
     }
 
-    /// Counts or lists a finding, and says whether it did. `words` gives its message, and the label in its excerpt.
-    fn found(&mut self, check: Check, span: Span, words: impl FnOnce(&Self) -> (String, String)) -> bool {
-        let interpreter = self.interpreter;
-        let Some(source) = interpreter.source.as_ref().filter(|_| interpreter.options.checks.contains(&check)) else {
-            return false;
-        };
-        let range = span.to_range().unwrap_or_default();
-        let key = self.key(check, Place::Span(range.start, range.end));
-        let index = self.report.count(key).unwrap_or_else(|| {
-            let index = (!source.is_off(check, span)).then(|| words(self)).and_then(|(message, label)| {
-                self.report.add(interpreter.kernel.name(), || source.finding(check, &message, &[(span, label)]))
-            });
-            self.report.remember(key, index)
-        });
-        index.is_some()
+    fn note_finding(&mut self, check: Check, place: Place, finding: impl FnOnce(&Self) -> Finding) {
+        let key = Key { kernel: self.interpreter.identity, check, place };
+        if self.report.count_or_admit(key) {
+            let finding = finding(self);
+            self.report.add(key, self.interpreter.kernel.name(), finding);
+        }
     }
 
     /// Part of the source there, on one line and in backticks.

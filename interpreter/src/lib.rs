@@ -22,6 +22,7 @@ mod registers;
 mod report;
 mod run;
 mod subgroup;
+mod watch;
 
 pub use options::Options;
 pub use report::Report;

@@ -19,12 +19,8 @@ pub(crate) struct Key {
 pub(crate) enum Place {
     /// From one byte of the source to another.
     Span(usize, usize),
-    /// Those of a race's accesses. Finding their lines is slow, and so is done once for each pair.
-    Sites(usize, usize),
-    Lines {
-        region: usize,
-        lines: [usize; 2],
-    },
+    /// Those of a race's two accesses, so that `x[0] += 1` is one finding.
+    Lines { region: usize, lines: [usize; 2] },
 }
 
 /// The findings and the output of any number of launches. A bug that happens again is counted.
@@ -33,8 +29,8 @@ pub struct Report {
     /// What `debugPrintf` printed, a call to a line.
     pub printed: Vec<String>,
     findings: Vec<Finding>,
-    /// An index into `findings`, or `None` for one that is not to be listed.
-    seen: HashMap<Key, Option<usize>>,
+    /// An index into `findings`.
+    seen: HashMap<Key, usize>,
     /// The names of the kernels that have findings.
     kernels: Vec<String>,
     has_more: bool,
@@ -62,26 +58,21 @@ impl Report {
         Err(Error::new(ErrorKind::Check, message).with_findings(self.findings))
     }
 
-    /// Counts a finding that was seen before, and gives what was remembered of it.
-    pub(crate) fn count(&mut self, key: Key) -> Option<Option<usize>> {
-        let index = *self.seen.get(&key)?;
-        index.inspect(|&index| self.findings[index].count += 1);
-        Some(index)
-    }
-
-    pub(crate) fn remember(&mut self, key: Key, index: Option<usize>) -> Option<usize> {
-        *self.seen.entry(key).or_insert(index)
-    }
-
-    /// Gives its index, unless there is no room.
-    pub(crate) fn add(&mut self, kernel: &str, finding: impl FnOnce() -> Finding) -> Option<usize> {
+    /// Counts a finding that is listed. True if it is new, and there is room to [add](Self::add) it.
+    pub(crate) fn count_or_admit(&mut self, key: Key) -> bool {
+        if let Some(&index) = self.seen.get(&key) {
+            self.findings[index].count += 1;
+            return false;
+        }
         self.has_more = self.findings.len() == MOST_FINDINGS;
-        (!self.has_more).then(|| {
-            if !self.kernels.iter().any(|name| name == kernel) {
-                self.kernels.push(kernel.into());
-            }
-            self.findings.push(finding());
-            self.findings.len() - 1
-        })
+        !self.has_more
+    }
+
+    pub(crate) fn add(&mut self, key: Key, kernel: &str, finding: Finding) {
+        self.seen.insert(key, self.findings.len());
+        self.findings.push(finding);
+        if !self.kernels.iter().any(|name| name == kernel) {
+            self.kernels.push(kernel.into());
+        }
     }
 }

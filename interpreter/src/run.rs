@@ -6,7 +6,7 @@ use crate::race::{Clock, Shadow};
 use crate::{Interpreter, Memory, Report};
 use bytemuck::{Zeroable, allocation::try_zeroed_vec};
 use devpick_core::{Error, ErrorKind, Result, text::Bytes};
-use devpick_wgsl::ir::{Input, Op, Space, Span};
+use devpick_wgsl::ir::{Input, Op, Region, Space, Span};
 use fastrand::Rng;
 use std::cell::Cell;
 
@@ -84,7 +84,7 @@ pub fn launch(interpreter: &Interpreter, groups: [u32; 3], arguments: Vec<Memory
     let mut own_regions = own_regions.collect::<Result<Vec<_>>>()?;
     let mut memory = arguments;
     memory.extend(own_regions.iter_mut().map(|bytes| Memory::Exclusive(bytes)));
-    let shadow = |((memory, region), cell): ((&Memory, &Option<devpick_wgsl::ir::Region>), &Option<u32>)| {
+    let shadow = |((memory, region), cell): ((&Memory, &Option<Region>), &Option<u32>)| {
         Some(Shadow::new(memory.bytes().len(), (*cell)?, region.as_ref()?.space == Space::Storage))
     };
 

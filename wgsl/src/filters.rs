@@ -2,8 +2,8 @@
 
 use crate::listing::Refusal;
 use devpick_core::kernel::Check;
-use naga::diagnostic_filter::{FilterableTriggeringRule, Severity};
-use naga::{Function, Module, Span};
+use naga::diagnostic_filter::{DiagnosticFilterNode, FilterableTriggeringRule, Severity};
+use naga::{Function, Handle, Module, Span};
 use std::collections::BTreeMap;
 
 /// Whether each check that is mentioned is off.
@@ -22,7 +22,8 @@ impl Filters {
         let own = |(handle, function): (_, &Function)| {
             Ok((module.functions.get_span(handle), settings(module, function, module.diagnostic_filter_leaf)?))
         };
-        let functions = module.functions.iter().map(own).collect::<Result<_, _>>()?;
+        let mut functions: Vec<_> = module.functions.iter().map(own).collect::<Result<_, _>>()?;
+        functions.retain(|(_, settings)| !settings.is_empty());
         Ok(Self { kernel: settings(module, &module.entry_points[0].function, None)?, functions })
     }
 
@@ -37,7 +38,7 @@ impl Filters {
 fn settings(
     module: &Module,
     function: &Function,
-    end: Option<naga::Handle<naga::diagnostic_filter::DiagnosticFilterNode>>,
+    end: Option<Handle<DiagnosticFilterNode>>,
 ) -> Result<Settings, Refusal> {
     let (nodes, mut settings) = (&module.diagnostic_filters, Settings::new());
     let chain = std::iter::successors(function.diagnostic_filter_leaf, |&node| nodes[node].parent);

@@ -31,7 +31,7 @@ impl Observed {
 
     /// The source there.
     pub fn text(&self, span: Span) -> &str {
-        &self.shader.listing.text[span.to_range().unwrap_or_default()]
+        &self.shader.listing.text()[span.to_range().unwrap_or_default()]
     }
 
     /// The line on which it starts.

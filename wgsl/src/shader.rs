@@ -81,7 +81,7 @@ impl Shader {
         limits::check_text(&source.text).map_err(|error| error.about(&path))?;
         let written = &without_subgroups_directive(source.text.trim_start_matches('\u{feff}'));
         let prelude = Prelude::wanted_by(written);
-        let listing = Listing { text: prelude.appended_to(written), path };
+        let listing = Listing::new(path, prelude.appended_to(written));
         let mut module = listing.parse(written)?;
         limits::check_types(&module).map_err(|refusal| listing.refuse(refusal))?;
         crate::returns::complete(&mut module);
