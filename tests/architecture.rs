@@ -228,7 +228,7 @@ fn the_library_neither_prints_nor_sets_the_environment() {
         // That is in a worker, which no code of the program shares.
         found.retain(|place| place != "isolate/src/os/windows.rs: remove_var");
         // That is what a kernel asks for by `debugPrintf`.
-        found.retain(|place| place != "interpreter/src/report.rs: eprintln");
+        found.retain(|place| place != "backend-mock/src/context.rs: eprintln");
         assert!(found.is_empty(), "{found:#?}");
     }
 }

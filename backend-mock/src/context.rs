@@ -100,7 +100,9 @@ impl MockContext {
                 let interpreter = program.interpreter.get_or_init(|| Interpreter::checking(kernel, device, options));
                 let interpreter = interpreter.as_ref().map_err(Error::clone)?;
                 pending.failure = interpreter.run(launch.groups, bind().memory(), &mut pending.report).err();
-                lock(script).printed.extend(pending.report.echo());
+                // By the macro, since a test's harness captures nothing else.
+                pending.report.printed.iter().for_each(|line| eprintln!("{line}"));
+                lock(script).printed.append(&mut pending.report.printed);
             }
         }
         Ok(())

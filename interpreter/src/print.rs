@@ -8,6 +8,8 @@ use std::fmt;
 
 /// For one launch.
 const MOST_BYTES: usize = 16 << 20;
+/// What a line takes beside its text.
+const LINE_BYTES: usize = 64;
 
 pub struct Format {
     text: String,
@@ -47,7 +49,7 @@ impl Printer {
             let mut arguments: Vec<_> = numbers.zip(&format.is_signed).map(argument).collect();
             let mut line = Bounded { text: String::new(), room: MOST_BYTES - self.bytes };
             if fish_printf::printf_c_locale(&mut line, &*format.text, &mut arguments).is_ok() {
-                self.bytes += line.text.len() + 1;
+                self.bytes += line.text.len() + LINE_BYTES;
                 return self.lines.push((invocation, line.text));
             }
         }

@@ -62,6 +62,7 @@ pub struct Clock {
     /// The time of the latest barrier of each kind, or `start`.
     storage_barrier: u32,
     workgroup_barrier: u32,
+    /// For each lane, since part of a subgroup may pass one.
     subgroup_barriers: Vec<u32>,
     subgroup_shift: u32,
 }
@@ -74,7 +75,7 @@ impl Clock {
             start: 0,
             storage_barrier: 0,
             workgroup_barrier: 0,
-            subgroup_barriers: vec![0; lanes.div_ceil(subgroup_size)],
+            subgroup_barriers: vec![0; lanes],
             subgroup_shift: subgroup_size.ilog2(),
         }
     }
@@ -94,7 +95,7 @@ impl Clock {
 
     pub fn subgroup_barrier(&mut self, lanes: &[Lane]) -> Result<()> {
         self.tick()?;
-        lanes.iter().for_each(|lane| self.subgroup_barriers[usize::from(lane >> self.subgroup_shift)] = self.now);
+        lanes.iter().for_each(|&lane| self.subgroup_barriers[usize::from(lane)] = self.now);
         Ok(())
     }
 
@@ -132,7 +133,8 @@ impl Clock {
         time < if is_storage { self.storage_barrier } else { self.workgroup_barrier }
             || earlier.lane() == present.lane()
             || self.share_a_subgroup(earlier, present)
-                && time < self.subgroup_barriers[(present.lane() >> self.subgroup_shift) as usize]
+                && time < self.subgroup_barriers[earlier.lane() as usize]
+                && time < self.subgroup_barriers[present.lane() as usize]
     }
 }
 
@@ -286,7 +288,7 @@ mod tests {
                         barriers += u32::from(storage == is_storage);
                     }
                     4..7 => {
-                        clock.subgroup_barrier(&[lane]).unwrap();
+                        clock.subgroup_barrier(&[lane, lane ^ 1]).unwrap();
                         subgroup_barriers[usize::from(lane / SUBGROUP)] += 1;
                     }
                     _ => {

@@ -37,12 +37,6 @@ pub struct Report {
 }
 
 impl Report {
-    /// Takes the lines that were printed, and shows them on stderr, where a test's harness can capture them.
-    pub fn echo(&mut self) -> Vec<String> {
-        self.printed.iter().for_each(|line| eprintln!("{line}"));
-        std::mem::take(&mut self.printed)
-    }
-
     /// Fails with [`ErrorKind::Check`] if anything was found. Otherwise it gives `outcome`, which is how the launches ended.
     pub fn conclude<T>(self, outcome: Result<T>) -> Result<T> {
         let (count, kernels) = (self.findings.len(), self.kernels.join("`, `"));

@@ -3,8 +3,9 @@
 //! The device stays the real one, so choices, workers, raw handles and results are what they would be without it.
 
 use super::argument::{Argument, Passed};
-use crate::{Descriptor, Kernel, Platform, Result};
+use crate::{Descriptor, Error, ErrorKind, Kernel, Platform, Result};
 use devpick_interpreter::{Interpreter, Memory, Options, Report};
+use std::io::{self, Write};
 
 pub(super) struct Checker(Box<Interpreter>);
 
@@ -22,8 +23,14 @@ impl Checker {
         let mut report = Report::default();
         let outcome =
             self.0.run(groups, copies.iter_mut().map(|bytes| Memory::Exclusive(bytes)).collect(), &mut report);
-        report.echo();
-        report.conclude(outcome)
+        // With stderr gone there is nobody to tell.
+        _ = report.printed.iter().try_for_each(|line| writeln!(io::stderr(), "{line}"));
+        // The device never saw an endless launch, and the next one would fare no better.
+        let blame_kernel = |error: Error| match error.kind() {
+            ErrorKind::Timeout => Error::new(ErrorKind::Check, error),
+            _ => error,
+        };
+        report.conclude(outcome.map_err(blame_kernel))
     }
 }
 

@@ -59,7 +59,7 @@ fn stray_indices() {
 
 #[test]
 fn races() {
-    assert_eq!(check(include_str!("kernels/race.wgsl")), [18, 0]);
+    assert_eq!(check(include_str!("kernels/race.wgsl")), [20, 0]);
 }
 
 #[test]

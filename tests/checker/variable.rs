@@ -38,7 +38,7 @@ fn it_sees_what_earlier_launches_left_and_prints_once() {
         let body = r#"if id.x == 0 { debugPrintf("found %u", data[0]); } data[0] = 4;"#;
         let (program, mut data) = (context.compile(&kernel(body)).unwrap(), context.zeros::<u32>(1).unwrap());
         (0..2).for_each(|_| program.launch(1, &mut data).unwrap());
-        assert_eq!(run_on(Native::new(), "while data[0] == 0 {}").unwrap_err().kind(), ErrorKind::Timeout);
+        assert_eq!(run_on(Native::new(), "while data[0] == 0 {}").unwrap_err().kind(), ErrorKind::Check);
     });
     stderr.inspect(|stderr| assert_eq!(stderr, "found 0\nfound 4\n"));
 }

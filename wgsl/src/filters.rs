@@ -53,7 +53,7 @@ fn settings(
                 let message = format!("devpick has no check `{}`, only {}", name[1], names.join(", "));
                 Refusal::new(message, nodes.get_span(node))
             })?;
-            settings.entry(*check).or_insert(filter.new_severity != Severity::Error);
+            settings.entry(*check).or_insert(filter.new_severity == Severity::Off);
         }
     }
     Ok(settings)

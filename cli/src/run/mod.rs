@@ -12,11 +12,11 @@ use crate::options::{Options, Work};
 use crate::{count, output, progress::during, table::Table};
 use array::Array;
 use clap::Args;
-use devpick::{Access, Argument, Buffer, Context, Descriptor, Error, ErrorKind, Grid, Kernel, Parameter, Result};
+use devpick::{Access, Argument, Buffer, Context, Descriptor, ErrorKind, Grid, Kernel, Parameter, Result};
 use devpick_core::{fail, text::Bytes};
 use devpick_host::files::write_atomically;
 use devpick_interpreter::Options as Checks;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use std::{num::NonZeroU32, path::PathBuf, time::Instant};
 use variables::{Bindings, Variables};
 
@@ -71,59 +71,47 @@ fn parse_groups(text: &str) -> Result<[u32; 3], &'static str> {
 
 impl Run {
     pub fn execute(self, options: &Options) -> Result<()> {
-        let mut json = Map::new();
-        let outcome = self.carry_out(options, &mut json);
-        let findings = outcome.as_ref().err().map_or(&[][..], |error| error.findings());
-        if json.contains_key("printed") || !findings.is_empty() {
-            json.insert("findings".into(), json!(findings));
-            json.insert("error".into(), json!(outcome.as_ref().err().map(ToString::to_string)));
-        }
-        // A kernel that is refused for its barrier has been found out too.
-        let outcome = outcome.map_err(|error| match error.findings() {
-            [_, ..] if self.check.is_some() => Error::new(ErrorKind::Check, error),
-            _ => error,
-        });
-        match options.json {
-            true if !json.is_empty() => output::print_json(&Value::Object(json)).and(outcome.map(drop)),
-            _ => output::print(&outcome?.to_string()),
-        }
-    }
-
-    /// Gives the report for a person, and puts the one for a script in `json`, which keeps it after a failure.
-    fn carry_out(&self, options: &Options, json: &mut Map<String, Value>) -> Result<Table> {
         if options.inventory.is_some() && self.check.is_none() {
             fail!(Input, "`run` does not take --inventory without --check: it cannot use a recorded machine");
         }
+        if let Some(checks) = &self.check {
+            return self.check(options, checks);
+        }
+        let (kernel, variables) = self.load()?;
+        match options.run(&work(&kernel, &variables), |context| self.launch(context, &kernel, &variables)) {
+            Ok((launched, _)) => {
+                let (mean, launches) = (output::duration(launched.seconds), self.repeat);
+                let time = ("time", format!("{mean} per launch, the mean of {launches}"));
+                self.finish(options, variables, launched, time, json!({}))
+            }
+            // That is `DEVPICK_CHECK`'s.
+            Err(error) if error.kind() == ErrorKind::Check => check::fail_with(options, error, json!({})),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn load(&self) -> Result<(Kernel, Variables)> {
         let kernel = self.kernel_options.load(&self.kernel)?;
         kernel.signature().check_groups(self.groups.map(u64::from))?;
-        let mut variables = during("Reading the files", || self.bindings.load(&kernel))?;
-        let work = work(&kernel, &variables);
-        let Launched { device, seconds, results } = match &self.check {
-            Some(checks) => {
-                let device = options.device_to_play(&work)?;
-                json.insert("device".into(), json!(device));
-                let (printed, launched) = during("Checking", || self.interpret(&kernel, device, checks, &variables));
-                if !options.json {
-                    output::print(
-                        &printed.iter().map(|line| output::paint(output::PLAIN, line) + "\n").collect::<String>(),
-                    )?;
-                }
-                json.insert("printed".into(), json!(printed));
-                launched?
-            }
-            None => options.run(&work, |context| self.launch(context, &kernel, &variables))?.0,
-        };
+        let variables = during("Reading the files", || self.bindings.load(&kernel))?;
+        Ok((kernel, variables))
+    }
+
+    /// Saves the results, and reports them with one more row for a person or some more fields for a script.
+    fn finish(
+        &self,
+        options: &Options,
+        mut variables: Variables,
+        Launched { device, seconds, results }: Launched,
+        (label, remark): (&str, String),
+        mut json: Value,
+    ) -> Result<()> {
         for (name, bytes) in results {
             variables.entry(name).and_modify(|array| array.replace(bytes));
         }
-
         let mut report = Table::default();
         report.field("device", &device);
-        let (mean, launches) = (output::duration(seconds), self.repeat);
-        match &self.check {
-            Some(checks) => report.field("checked", check::summary(checks)),
-            None => report.field("time", format_args!("{mean} per launch, the mean of {launches}")),
-        }
+        report.field(label, remark);
         for (name, path) in &self.bindings.outputs {
             let array = &variables[name];
             during("Writing the files", || write_atomically(path, &array.encode_for(path)?))?;
@@ -132,9 +120,10 @@ impl Run {
         if self.bindings.outputs.is_empty() {
             report.field("wrote", "nothing: --out VAR=FILE saves a variable");
         }
-        let fields = [("device", json!(device)), ("seconds_per_launch", json!(seconds)), ("launches", json!(launches))];
-        json.extend(fields.map(|(name, value)| (name.into(), value)));
-        Ok(report)
+        json["device"] = json!(device);
+        json["seconds_per_launch"] = json!(seconds);
+        json["launches"] = json!(self.repeat);
+        if options.json { output::print_json(&json) } else { output::print(&report.to_string()) }
     }
 
     /// The inputs stay as they are, for another device.

@@ -59,6 +59,12 @@ fn each_kind_of_bug_exits_with_1_and_writes_nothing() {
 }
 
 #[test]
+fn unchecked_a_provably_partial_barrier_is_a_bad_kernel() {
+    let sandbox = sandbox("if i == 0 { x[0] = 1; workgroupBarrier(); }");
+    ["--json", "--check=no-barrier"].iter().for_each(|flag| sandbox.refuses(&format!("{RUN} {flag}"), "must reach"));
+}
+
+#[test]
 fn the_list_turns_checks_off_and_sets_the_budget() {
     sandbox("x[i] = 1;").run(&format!("{RUN} --check=no-out-of-bounds,seed=1"), 0);
     let endless = sandbox("while x[0] > 0 {}");

@@ -33,7 +33,7 @@ fn declared(extra: &str) -> devpick::Result<Kernel> {
 fn require_c<P: Platform>(context: &Context<P>) -> Outcome {
     let (x, mut y) = (context.zeros::<u32>(1)?, context.zeros::<u32>(1)?);
     match compile_kernel(context, &declared("0")?)?.launch(1, (1u32, &x, &mut y)) {
-        Err(error) if error.kind() == ErrorKind::Kernel => Err(Stop::Skip(error.to_string())),
+        Err(error) if error.to_string().starts_with("the mock runs no C") => Err(Stop::Skip(error.to_string())),
         outcome => Ok(outcome?),
     }
 }

@@ -131,6 +131,20 @@ fn subgroup_barrier_for_the_workgroup(it: Ids) {
     out[it.id.x] = tile[it.lane ^ 32]; // !race
 }
 
+@compute @workgroup_size(64)
+fn subgroup_barrier_that_the_writer_skips(it: Ids) {
+    if it.lane == 0 { flag = 1; }
+    if numbers[it.lane] > 0 { subgroupBarrier(); }
+    if it.lane == 1 { out[it.id.x] = flag; } // !race
+}
+
+@compute @workgroup_size(64)
+fn texture_barrier_for_the_tile(it: Ids) {
+    tile[it.lane] = it.lane + 1;
+    textureBarrier();
+    out[it.id.x] = tile[63 - it.lane]; // !race
+}
+
 // Backends put barriers of their own inside the operation.
 @compute @workgroup_size(64)
 fn subgroup_operation_is_no_barrier(it: Ids) {

@@ -2,7 +2,7 @@
 
 use super::item::Item;
 use super::number::Num;
-use super::{Frame, Lowered, Lowerer, unsupported};
+use super::{Frame, Lowered, Lowerer, Target, unsupported};
 use crate::ir::{Atomic, Binary, Block, Intrinsic, Label, Space, Statement};
 use crate::limits::{MAX_NESTING, MAX_OPERATIONS};
 use crate::listing::Refusal;
@@ -140,6 +140,8 @@ impl<'a> Lowerer<'a> {
                 let item = self.atomic_function(frame, pointer, fun, value)?;
                 result.into_iter().for_each(|result| self.bind(frame, result, item.clone()));
             }
+            // It orders nothing that a kernel can reach, so it must hide no race.
+            S::ControlBarrier(Barrier::TEXTURE) if matches!(self.target, Target::Interpreter { .. }) => {}
             S::ControlBarrier(flags) if !flags.contains(Barrier::SUB_GROUP) => {
                 self.builder.push(Statement::Barrier { storage: flags.contains(Barrier::STORAGE), span });
             }
