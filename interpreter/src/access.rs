@@ -91,7 +91,8 @@ impl Run<'_> {
                 let (index, length) = (self.get(subscript.value, lane), self.get(subscript.bound, lane));
                 if index >= length {
                     results.iter().for_each(|&result| self.set(result, lane, 0));
-                    self.stray_index(subscript.span, Some(access.region), lane, index, length);
+                    let known = (!subscript.is_narrowed || index < u32::MAX.into()).then_some(index);
+                    self.stray_index(subscript.span, Some(access.region), lane, known, length);
                 }
                 index < length
             });

@@ -59,6 +59,8 @@ pub enum Node {
     Watch(Box<Watch>),
     Subgroup(Box<Collective>),
     SubgroupBarrier,
+    /// The calls that lead to the nodes after it.
+    Calls(Vec<Span>),
 }
 
 pub struct Access {
@@ -79,6 +81,8 @@ pub struct Subscript {
     pub value: Register,
     pub bound: Register,
     pub stride: usize,
+    /// Whether it was 64 bits wide, so that its greatest value stands for any greater.
+    pub is_narrowed: bool,
     pub is_proven: bool,
     pub below: Option<Register>,
     pub span: Span,

@@ -3,7 +3,7 @@
 use crate::code::{Access, Code, Collective, Node, Subscript, Watch, WatchKind};
 use crate::{Options, arithmetic, print::Format, race, registers::Registers};
 use devpick_core::kernel::Check;
-use devpick_wgsl::ir::{Address, Atomic, Intrinsic, Label, Op, Program, Space, Span, Statement, Value, visit};
+use devpick_wgsl::ir::{Address, Atomic, Intrinsic, Label, Op, Program, Space, Span, Statement, Unary, Value, visit};
 
 pub fn compile(program: &Program, options: &Options, subgroup_size: usize) -> Code {
     let cells = program.cells();
@@ -139,6 +139,7 @@ impl Compiler<'_> {
             value: registers.value(index.value),
             bound: registers.value(index.bound),
             stride: index.stride as usize,
+            is_narrowed: matches!(self.program[index.value].op, Op::Unary(Unary::Resize, _)),
             is_proven: index.proven,
             below: index.below.map(|op| registers.ambient(op)),
             span: index.span,
@@ -172,6 +173,7 @@ impl Compiler<'_> {
             Intrinsic::Finite(results) => WatchKind::Finite(results),
             Intrinsic::Print(ref format) => WatchKind::Print(Format::new(format)),
             Intrinsic::LoopStart => return None,
+            Intrinsic::Calls(ref calls) => return Some(Node::Calls(calls.clone())),
             Intrinsic::SubgroupBarrier => return Some(Node::SubgroupBarrier),
             Intrinsic::Shuffle | Intrinsic::Fold(_) => {
                 return Some(Node::Subgroup(Box::new(Collective {

@@ -38,6 +38,7 @@ impl Run<'_> {
                 Node::Stretch { body, least_batch } => self.in_batches(body, *least_batch, lanes)?,
                 Node::Watch(watch) => self.watch(watch, lanes),
                 Node::Subgroup(collective) => self.collective(collective, lanes),
+                Node::Calls(calls) => self.calls.clone_from(calls),
                 Node::SubgroupBarrier => self.clock.subgroup_barrier(lanes)?,
             }
         }

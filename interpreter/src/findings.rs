@@ -15,7 +15,7 @@ const MOST_QUOTED_BYTES: usize = 80;
 
 impl Run<'_> {
     #[cold]
-    pub fn stray_index(&mut self, span: Span, region: Option<RegionId>, lane: Lane, index: u64, length: u64) {
+    pub fn stray_index(&mut self, span: Span, region: Option<RegionId>, lane: Lane, index: Option<u64>, length: u64) {
         self.found(Check::OutOfBounds, span, |run| {
             let indexed = run.quote(span, without_last_subscript);
             let variable = region.and_then(|region| run.interpreter.source.as_ref()?.variable(region));
@@ -23,9 +23,10 @@ impl Run<'_> {
                 |name: &&str| indexed.split(|c: char| !c.is_alphanumeric() && c != '_').any(|it| it == *name);
             let within =
                 variable.filter(|name| !is_named(name)).map(|name| format!(" in `{name}`")).unwrap_or_default();
-            let index = match index as u32 as i32 {
-                negative @ ..0 => format!("{index} (or {negative})"),
-                _ => index.to_string(),
+            let index = match index.map(|index| (index, index as i32)) {
+                Some((index, negative @ ..0)) => format!("{index} (or {negative})"),
+                Some((index, _)) => index.to_string(),
+                None => "2^32 - 1 or more (or negative)".into(),
             };
             let who = run.invocation(run.group, lane);
             let message =
@@ -100,7 +101,7 @@ impl Run<'_> {
             let message =
                 format!("{a} {does_a} `{path}` on line {line_a}, and {b} {does_b} {object} on line {line_b}, {cause}");
             let marks = [(spans[1], format!("{b} {does_b} `{path}`")), (spans[0], format!("{a} {does_a} `{path}`"))];
-            source.finding(Check::Race, &message, &marks)
+            source.finding(Check::Race, &message, &run.with_calls(marks))
         });
     }
 
@@ -131,9 +132,13 @@ impl Run<'_> {
         let range = span.to_range().unwrap_or_default();
         self.note_finding(check, Place::Span(range.start, range.end), |run| {
             let (message, label) = words(run);
-            source.finding(check, &message, &[(span, label)])
+            source.finding(check, &message, &run.with_calls([(span, label)]))
         });
         true
+    }
+
+    fn with_calls<const N: usize>(&self, marks: [(Span, String); N]) -> Vec<(Span, String)> {
+        marks.into_iter().chain(self.calls.iter().map(|&call| (call, "in this call".into()))).collect()
     }
 
     fn note_finding(&mut self, check: Check, place: Place, finding: impl FnOnce(&Self) -> Finding) {
@@ -144,9 +149,11 @@ impl Run<'_> {
         }
     }
 
-    /// Part of the source there, on one line and in backticks.
+    /// Part of the source there, on one line, without `//` comments and in backticks.
     fn quote(&self, span: Span, part: impl Fn(&str) -> &str) -> String {
-        let text = one_line(part(self.interpreter.source.as_ref().map_or("", |source| source.text(span))));
+        let lines = self.interpreter.source.as_ref().map_or("", |source| source.text(span)).lines();
+        let code: Vec<_> = lines.map(|line| line.split_once("//").map_or(line, |(code, _)| code)).collect();
+        let text = one_line(part(&code.join(" ")));
         let end = text.floor_char_boundary(MOST_QUOTED_BYTES);
         format!("`{}{}`", &text[..end], if end < text.len() { "…" } else { "" })
     }

@@ -59,7 +59,7 @@ impl Printer {
     pub fn finish(mut self) -> impl Iterator<Item = String> {
         self.lines.sort_by_key(|&(invocation, _)| invocation);
         let limit = Bytes(MOST_BYTES as u64);
-        let remark = format!("({} more lines are past the limit of {limit} for one launch)", self.dropped);
+        let remark = format!("(lines left out at the limit of {limit} for one launch: {})", self.dropped);
         self.lines.into_iter().map(|(_, line)| line).chain((self.dropped > 0).then_some(remark))
     }
 }

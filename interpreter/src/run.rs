@@ -36,6 +36,8 @@ pub struct Run<'a> {
     pub spare_lanes: Vec<Vec<Lane>>,
     /// The lanes of the present access that are in bounds, each with its offset.
     pub places: Vec<(Lane, usize)>,
+    /// Those that lead to the present node.
+    pub calls: Vec<Span>,
     /// Where the launch's first NaN or infinity arose.
     pub first_non_finite: Option<Span>,
     pub printer: Printer,
@@ -110,6 +112,7 @@ pub fn launch(interpreter: &Interpreter, groups: [u32; 3], arguments: Vec<Memory
         waiting: vec![Vec::new(); code.depth],
         spare_lanes: Vec::new(),
         places: Vec::new(),
+        calls: Vec::new(),
         first_non_finite: None,
         printer: Printer::default(),
         report,

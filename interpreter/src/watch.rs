@@ -14,7 +14,7 @@ impl Run<'_> {
                 WatchKind::InBounds => {
                     let (index, length) = (self.get(operands[0].0, lane), self.get(operands[1].0, lane));
                     if index >= length {
-                        self.stray_index(*span, None, lane, index, length);
+                        self.stray_index(*span, None, lane, Some(index), length);
                     }
                 }
                 WatchKind::Finite(1) if self.float(operands[0], lane).is_finite() => {}

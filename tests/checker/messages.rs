@@ -38,6 +38,39 @@ fn a_race_names_the_very_number_and_both_invocations() {
 }
 
 #[test]
+fn a_bug_in_a_helper_shows_the_calls_that_led_to_it() {
+    // The brace ends `main`, and the kernel's own last one ends `inner`.
+    let body = "data[id.x] = outer(lane);
+        data[id.x] += outer(lane + 1);
+        assert(id.x > 0); }
+        fn outer(i: u32) -> u32 { if i == 0 { return 0; } return inner(i); }
+        fn inner(i: u32) -> u32 { return tile[i];";
+    let error = run(body).unwrap_err();
+    let quoted = |at: usize| {
+        let numbers =
+            error.findings()[at].excerpt.lines().filter_map(|line| line.split('│').next()?.trim().parse().ok());
+        (numbers.collect::<Vec<u32>>(), error.findings()[at].excerpt.matches("in this call").count())
+    };
+    let (lines, calls) = quoted(0);
+    assert!([7, 9, 10].iter().all(|line| lines.contains(line)) && !lines.contains(&6) && calls == 2, "{error}");
+    assert_eq!((error.findings()[0].line, quoted(1)), (10, (vec![8], 0)), "{error}");
+}
+
+#[test]
+fn a_message_gives_the_true_numbers_and_only_code() {
+    for (body, words) in [
+        ("_ = data[i32(id.x) - 3];", "index 4294967293 (or -3) is"),
+        ("_ = data[u64(id.x) + 200];", "index 200 is"),
+        ("_ = data[u64(id.x) + 5000000000];", "index 2^32 - 1 or more"),
+        ("_ = subgroupAdd(3e38 + f32(lane));", "from 3e38"),
+        ("assert(lane < 64 && // why\n lane > 0);", "`assert(lane < 64 && lane > 0)`"),
+    ] {
+        let error = run_on(Mock::new().check(Check::Nan), body).unwrap_err();
+        assert!(error.findings()[0].message.contains(words), "{error}");
+    }
+}
+
+#[test]
 fn repeats_are_counted_until_the_next_wait_and_the_device_goes_on() {
     let context = open(Mock::new());
     let (program, mut data) =

@@ -36,7 +36,7 @@ fn numbers_are_formatted_as_in_c() {
 fn output_is_harmless_and_bounded() {
     assert_eq!(printed(Mock::new(), "if id.x == 0 { debugPrintf(\"\x1b[2J\"); }"), ["\u{fffd}[2J"]);
     let lines = printed(Mock::new(), r#"debugPrintf("%999999999u", lane);"#);
-    assert_eq!(lines, ["(128 more lines are past the limit of 16 MiB for one launch)"]);
+    assert_eq!(lines, ["(lines left out at the limit of 16 MiB for one launch: 128)"]);
 }
 
 #[test]

@@ -111,6 +111,7 @@ fn built_ins_discard_their_nans(it: Ids) {
 @compute @workgroup_size(64)
 fn infinity_on_purpose(it: Ids) {
     var least = bitcast<f32>(0x7f800000u + numbers[0]);
+    least = max(least, unpack2x16float(0x7c00u + numbers[0]).x);
     least = min(least * 2, reals[it.id.x]);
     results[it.id.x] = least;
 }

@@ -1,6 +1,6 @@
 //! The operations, and their values on constants.
 
-use super::{Cell, RegionId, Type, Value, Var};
+use super::{Cell, RegionId, Span, Type, Value, Var};
 use smallvec::{SmallVec, smallvec};
 
 /// What computes a value. The first four are ambient: available everywhere, with no statement.
@@ -141,7 +141,7 @@ pub enum Atomic {
 }
 
 /// What only an interpreter does: watching a kernel, and subgroup operations at a real device's size.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Intrinsic {
     /// The operand should be true.
     Assert,
@@ -151,6 +151,8 @@ pub enum Intrinsic {
     Finite(usize),
     /// Starts the body of a loop, to say where the source has that.
     LoopStart,
+    /// What follows was inlined through these calls, the outermost first.
+    Calls(Vec<Span>),
     /// Prints the operands by this format, which naga has checked against them.
     Print(String),
     /// Orders the memory accesses of each subgroup.

@@ -5,7 +5,10 @@ use super::memory::check_type;
 use super::number::Num;
 use super::{Frame, Lowered, Lowerer, bits, builtin, unsupported};
 use naga::proc::TypeResolution;
-use naga::{BinaryOperator as B, Expression as E, Handle, Literal, RelationalFunction, Span, TypeInner, UnaryOperator};
+use naga::{
+    BinaryOperator as B, Expression as E, Handle, Literal, MathFunction, RelationalFunction, Span, TypeInner,
+    UnaryOperator,
+};
 
 impl<'a> Lowerer<'a> {
     /// The item of an expression in a function. Those that naga does not emit are evaluated on first use.
@@ -34,7 +37,7 @@ impl<'a> Lowerer<'a> {
                 Item::Pointer(place) => Item::Pointer(self.part(&place, index)),
                 item => self.index(&item, &info[base].ty, self.unsigned(self.builder.int(index))),
             },
-            ref arithmetic @ (E::Binary { .. } | E::Math { .. } | E::As { .. }) => {
+            ref arithmetic if can_overflow(arithmetic) => {
                 let mut operands = Vec::new();
                 let mut noted = |operand| self.item(frame, operand).inspect(|item| operands.push(item.clone()));
                 let result = self.pure(arithmetic, span, &mut noted)?;
@@ -124,6 +127,14 @@ impl<'a> Lowerer<'a> {
             _ => return Err(unsupported("literals of this type", span)),
         };
         Ok(Num::from_bits(self.builder, literal.scalar(), bits))
+    }
+}
+
+/// Whether it can make a NaN or an infinity that was not there, as bits, before.
+fn can_overflow(expression: &E) -> bool {
+    match expression {
+        E::Math { fun, .. } => *fun != MathFunction::Unpack2x16float,
+        other => matches!(other, E::Binary { .. } | E::As { .. }),
     }
 }
 

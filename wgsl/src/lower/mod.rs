@@ -34,6 +34,8 @@ struct Lowerer<'a> {
     target: Target,
     /// The expression or statement that is being lowered.
     span: Cell<Span>,
+    /// The calls that lead to it.
+    calls: RefCell<Vec<Span>>,
     meeting_places: RefCell<HashMap<(&'static str, crate::ir::Cell), RegionId>>,
     depth: Cell<usize>,
     steps: Cell<usize>,
@@ -91,6 +93,7 @@ pub fn lower(shader: &Shader, target: Target) -> Lowered<Program> {
         small_uniforms: Vec::new(),
         target,
         span: Cell::default(),
+        calls: RefCell::default(),
         meeting_places: RefCell::default(),
         depth: Cell::new(0),
         steps: Cell::new(0),

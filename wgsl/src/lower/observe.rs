@@ -11,6 +11,17 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    /// Marks where an inlined call starts and ends, so that a finding in a helper can show who called it.
+    pub(super) fn watch_call<T>(&self, inline: impl FnOnce() -> T) -> T {
+        let mark = || self.watch(Intrinsic::Calls(self.calls.borrow().clone()), &[]);
+        self.calls.borrow_mut().push(self.span.get());
+        mark();
+        let returned = inline();
+        self.calls.borrow_mut().pop();
+        mark();
+        returned
+    }
+
     /// For a subscript that reaches no memory, and so has no address to be checked at.
     pub(super) fn watch_index(&self, index: Num<'a>, length: u32) {
         if self.builder.known(index.value).is_none_or(|index| index >= length.into()) {

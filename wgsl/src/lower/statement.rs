@@ -130,7 +130,8 @@ impl<'a> Lowerer<'a> {
                         self.watch(Intrinsic::Assert, &arguments);
                         None
                     }
-                    None => self.call(callee, &frame.module_info[function], frame.module_info, arguments)?,
+                    None => self
+                        .watch_call(|| self.call(callee, &frame.module_info[function], frame.module_info, arguments))?,
                 };
                 if let Some(result) = result {
                     self.bind(frame, result, returned.unwrap_or_else(|| self.zero(&frame.info[result].ty)));

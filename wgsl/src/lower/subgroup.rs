@@ -153,9 +153,10 @@ impl<'a> Lowerer<'a> {
             };
             let combined = self.fold(x, end, identity, op);
             if matches!(op, Binary::Add | Binary::Mul) {
-                // This sum is zero, unless some lane's operand is not finite either.
-                let operands = || vec![Item::Scalar(self.fold(x * 0.0, end, x.like(0), Binary::Add))];
-                self.watch_floats(&Item::Scalar(combined), operands);
+                // The largest operand stands for all. The sum makes it NaN if any of them is not finite.
+                let over_lanes = |x: Num<'a>, op| self.fold(x, end, x.like(0), op);
+                let largest = || over_lanes(x.abs(), Binary::Max) + over_lanes(x * 0.0, Binary::Add);
+                self.watch_floats(&Item::Scalar(combined), || vec![Item::Scalar(largest())]);
             }
             combined
         })
