@@ -72,6 +72,12 @@ impl Generator {
         }
     }
 
+    /// Spread over the invocations so that some are just below `len`, at it and just above.
+    pub fn near(&mut self, len: u32) -> Expr {
+        let offset = with(&REMAINDER, Expr::Builtin(Builtin::Serial), 5);
+        with(&ADD, offset, len.saturating_sub(self.random.u32(1..4)))
+    }
+
     /// Sometimes moves an index on, for all alike, so that different ones stay different.
     pub fn shifted(&mut self, index: Expr, by: u32) -> Expr {
         if self.may_stray && self.one_in(5) { with(&ADD, index, by) } else { index }

@@ -180,7 +180,7 @@ impl Generator {
                 Statement::Publish { index: self.shifted(index, 1), value: self.number(1, false) }
             }
             4 => self.atomic(),
-            5 if self.may_stray && self.one_in(2) => self.guarded_read(block),
+            5 | 9 if self.may_stray && self.one_in(2) => self.guarded_read(block),
             5 => {
                 let value = self.number(3, uniform);
                 self.record(value)
@@ -220,7 +220,7 @@ impl Generator {
             (Place::Table, TABLE.len() as u32),
             (Place::Tile, self.lanes),
         ]);
-        let value = if self.one_in(2) { self.below(len + 3, 1, false) } else { self.number(1, false) };
+        let value = if self.one_in(3) { self.number(1, false) } else { self.near(len) };
         let variable = self.introduce(Kind::Let, false, false);
         block.push(Statement::Declare(variable, Some(value)));
         let index = read(Place::Variable(variable));

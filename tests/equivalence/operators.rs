@@ -25,7 +25,8 @@ pub const MIN: Operator = op("min($a, $b)", EDGES, |a, b, _| a.min(b));
 pub const LESS: Operator = op("($a < $b)", EDGES, |a, b, _| (a < b).into());
 const AT_LEAST: Operator = op("($a >= $b)", EDGES, |a, b, _| (a >= b).into());
 const SIGNED_AT_MOST: Operator = op("($i <= $j)", EDGES, |a, b, _| (a as i32 <= b as i32).into());
-pub const GUARDS: [&Operator; 4] = [&LESS, &LESS, &AT_LEAST, &SIGNED_AT_MOST];
+const AT_MOST: Operator = op("($a <= $b)", EDGES, |a, b, _| (a <= b).into());
+pub const GUARDS: [&Operator; 5] = [&LESS, &AT_MOST, &AT_MOST, &AT_LEAST, &SIGNED_AT_MOST];
 
 #[rustfmt::skip]
 pub const NUMBERS: &[Operator] = &[
