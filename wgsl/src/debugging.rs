@@ -2,6 +2,7 @@
 //!
 //! Their arguments are still computed, for any effect that they have, and so the kernel keeps its resources.
 
+use crate::inner_blocks_mut;
 use crate::prelude::{Prelude, Provided};
 use naga::{Block, Function, Handle, Module, Statement};
 
@@ -18,14 +19,7 @@ fn remove_from(block: &mut Block, assert: Option<Handle<Function>>) {
         match &mut statement {
             Statement::DebugPrintf { .. } => continue,
             Statement::Call { function, .. } if Some(*function) == assert => continue,
-            Statement::Block(inner) => remove_from(inner, assert),
-            Statement::Switch { cases, .. } => cases.iter_mut().for_each(|case| remove_from(&mut case.body, assert)),
-            Statement::If { accept: first, reject: second, .. }
-            | Statement::Loop { body: first, continuing: second, .. } => {
-                remove_from(first, assert);
-                remove_from(second, assert);
-            }
-            _ => {}
+            other => inner_blocks_mut(other).into_iter().for_each(|inner| remove_from(inner, assert)),
         }
         block.push(statement, span);
     }

@@ -8,6 +8,7 @@
 //! `devpick::Kernel` instead.
 #![deny(unsafe_code)]
 
+mod blocks;
 pub mod c;
 mod cost;
 mod debugging;
@@ -24,6 +25,7 @@ mod reflect;
 mod returns;
 mod shader;
 
+pub use blocks::{inner_blocks, inner_blocks_mut};
 pub use limits::with_deep_stack;
 pub use lowered::Lowered;
 pub use observed::Observed;

@@ -2,6 +2,7 @@
 //! renumbered.
 
 use super::builder::Value;
+use devpick_wgsl::inner_blocks_mut;
 use std::collections::HashMap;
 use wgpu::naga::{Block, Expression, Function, Handle, Module, Range, Span, Statement};
 
@@ -57,14 +58,7 @@ impl Rewrite<'_> {
                     continue;
                 }
                 Statement::Call { function, .. } => *function = self.moved[function.index()],
-                Statement::Block(inner) => self.block(inner),
-                Statement::Switch { cases, .. } => cases.iter_mut().for_each(|case| self.block(&mut case.body)),
-                Statement::If { accept: first, reject: second, .. }
-                | Statement::Loop { body: first, continuing: second, .. } => {
-                    self.block(first);
-                    self.block(second);
-                }
-                _ => {}
+                other => inner_blocks_mut(other).into_iter().for_each(|inner| self.block(inner)),
             }
             block.push(statement, span);
         }

@@ -5,6 +5,7 @@
 //! left out if every loop has a variable that one statement steps, on every trip, towards a test that leaves it.
 
 use devpick_core::backend::Argument;
+use devpick_wgsl::inner_blocks;
 use wgpu::naga::{
     AddressSpace, BinaryOperator, Block, Expression, Function, Handle, Literal, LocalVariable, Module, Scalar,
     ScalarKind, Statement, TypeInner,
@@ -48,14 +49,8 @@ pub fn ending_conditions(module: &Module) -> Option<Vec<Condition>> {
 fn within(block: &Block, is_deep: bool) -> Vec<&Statement> {
     let (mut found, mut pending) = (Vec::new(), Vec::from_iter(block.iter().rev()));
     while let Some(statement) = pending.pop() {
-        let inner: Vec<&Block> = match statement {
-            Statement::Block(inner) => vec![inner],
-            _ if !is_deep => Vec::new(),
-            Statement::If { accept, reject, .. } => vec![accept, reject],
-            Statement::Loop { body, continuing, .. } => vec![body, continuing],
-            Statement::Switch { cases, .. } => cases.iter().map(|case| &case.body).collect(),
-            _ => Vec::new(),
-        };
+        let is_entered = is_deep || matches!(statement, Statement::Block(_));
+        let inner = if is_entered { inner_blocks(statement) } else { Vec::new() };
         pending.extend(inner.into_iter().flat_map(|inner| inner.iter()).rev());
         found.push(statement);
     }

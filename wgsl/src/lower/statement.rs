@@ -3,6 +3,7 @@
 use super::item::Item;
 use super::number::Num;
 use super::{Frame, Lowered, Lowerer, Target, unsupported};
+use crate::inner_blocks;
 use crate::ir::{Atomic, Binary, Block, Intrinsic, Label, Space, Statement};
 use crate::limits::{MAX_NESTING, MAX_OPERATIONS};
 use crate::listing::Refusal;
@@ -283,16 +284,6 @@ impl<'a> Lowerer<'a> {
                 return Ok([old, old.eq(expected)].into_iter().collect());
             }
         }))
-    }
-}
-
-fn inner_blocks(statement: &S) -> Vec<&naga::Block> {
-    match statement {
-        S::Block(block) => vec![block],
-        S::If { accept, reject, .. } => vec![accept, reject],
-        S::Switch { cases, .. } => cases.iter().map(|case| &case.body).collect(),
-        S::Loop { body, continuing, .. } => vec![body, continuing],
-        _ => Vec::new(),
     }
 }
 
