@@ -37,7 +37,7 @@ impl<'a> Lowerer<'a> {
                 Item::Pointer(place) => Item::Pointer(self.part(&place, index)),
                 item => self.index(&item, &info[base].ty, self.unsigned(self.builder.int(index))),
             },
-            ref arithmetic if can_overflow(arithmetic) => {
+            ref arithmetic if self.watches_floats() && can_overflow(arithmetic) => {
                 let mut operands = Vec::new();
                 let mut noted = |operand| self.item(frame, operand).inspect(|item| operands.push(item.clone()));
                 let result = self.pure(arithmetic, span, &mut noted)?;

@@ -29,9 +29,15 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    pub(super) fn watches_floats(&self) -> bool {
+        matches!(self.target, Target::Interpreter { watches_floats: true, .. })
+    }
+
     /// Whole expressions of the source are watched, since a built-in function may overflow in a case that it discards.
     pub(super) fn watch_floats(&self, result: &Item<'a>, operands: impl FnOnce() -> Vec<Item<'a>>) {
-        let Target::Interpreter { watches_floats: true, .. } = self.target else { return };
+        if !self.watches_floats() {
+            return;
+        }
         let floats = |item: &Item<'a>| item.leaves().into_iter().filter(|number| number.is_float()).collect::<Item>();
         let result = floats(result);
         if let count @ 1.. = result.parts().len() {
