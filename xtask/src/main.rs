@@ -1,6 +1,7 @@
 //! Chores of the repository, run as `cargo xtask`.
 
 mod api;
+mod bench;
 mod bundle;
 mod cargo;
 mod compat;
@@ -50,7 +51,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::TestHardware(options) => hardware::run(&options),
         Task::Api(options) => api::run(&options),
-        Task::Bench { options } => bench(&options),
+        Task::Bench { options } => bench::run(|benchmark| _ = benchmark.args(options)),
         Task::ReleaseCheck { checks } => release_check::run(&checks),
         Task::Oclgrind { bench: true, .. } => oclgrind::bench(),
         Task::Oclgrind { options, .. } => oclgrind::run(&options),
@@ -62,11 +63,4 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
-}
-
-fn bench(options: &[OsString]) -> anyhow::Result<()> {
-    let [compare] = cargo::build(cargo::Profile::Release, [cargo::COMPARE])?;
-    let status = std::process::Command::new(compare).args(options).status()?;
-    anyhow::ensure!(status.success(), "the benchmark failed ({status})");
-    Ok(())
 }

@@ -1,6 +1,6 @@
 //! The conformance suite on Oclgrind, a simulator that watches every access of the generated OpenCL C.
 
-use crate::{cargo, hardware};
+use crate::{bench, hardware};
 use anyhow::{Context, Result, ensure};
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
@@ -9,7 +9,8 @@ use tempfile::TempDir;
 
 pub fn run(options: &[OsString]) -> Result<()> {
     let mut suite = hardware::suite(Some("opencl,oclgrind"), Some("opencl"))?;
-    let _vendors = install_for(suite.args(options))?;
+    let vendors = vendors()?;
+    install_for(suite.args(options), &vendors);
     // Oclgrind misreads some of what its optimiser emits: it widens `true` to 255, and lacks `llvm.bitreverse`.
     suite.env("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable");
     eprintln!("Skipping the `threads` tests: Oclgrind crashes when threads share a queue");
@@ -33,21 +34,20 @@ pub fn run(options: &[OsString]) -> Result<()> {
 
 /// Times the mock beside it.
 pub fn bench() -> Result<()> {
-    let [compare] = cargo::build(cargo::Profile::Release, [cargo::COMPARE])?;
-    let mut benchmark = Command::new(compare);
-    let _vendors = install_for(benchmark.arg("--checker"))?;
-    let status = benchmark.status()?;
-    ensure!(status.success(), "the benchmark failed ({status})");
-    Ok(())
+    let vendors = vendors()?;
+    bench::run(|benchmark| install_for(benchmark.arg("--checker"), &vendors))
 }
 
-/// Makes it the only driver of `command`, looking for races, for as long as the folder lives. The `oclgrind` wrapper
-/// preloads a library instead, which a loader opened at run time never sees.
-fn install_for(command: &mut Command) -> Result<TempDir> {
+/// A folder that lists it as the only driver. The `oclgrind` wrapper preloads a library instead, which a loader opened
+/// at run time never sees.
+fn vendors() -> Result<TempDir> {
     let vendors = tempfile::tempdir()?;
     fs::write(vendors.path().join("oclgrind.icd"), format!("{}\n", driver()?.display()))?;
-    command.env("OCL_ICD_VENDORS", vendors.path()).env("OCLGRIND_DATA_RACES", "1");
     Ok(vendors)
+}
+
+fn install_for(command: &mut Command, vendors: &TempDir) {
+    command.env("OCL_ICD_VENDORS", vendors.path()).env("OCLGRIND_DATA_RACES", "1");
 }
 
 /// Every report on a running kernel names it on an indented line. The others have headings of their own.
