@@ -3,6 +3,8 @@
 use devpick_core::{Error, Result, fail, kernel::Check, text::parse_count};
 use std::{collections::BTreeSet, str::FromStr};
 
+/// Has a program's launches checked on a real device.
+const VARIABLE: &str = "DEVPICK_CHECK";
 const DEFAULT_STEP_BUDGET: u64 = 1_000_000_000;
 
 /// As text, it is the changes to the default: `nan,no-race,seed=3,steps=1e10`.
@@ -18,15 +20,12 @@ pub struct Options {
 }
 
 impl Options {
-    /// The variable that has a program's launches checked on a real device.
-    pub const VARIABLE: &str = "DEVPICK_CHECK";
-
-    /// What [`Options::VARIABLE`] asks for: `None` if it is unset, empty or off.
+    /// What `DEVPICK_CHECK` asks for: `None` if it is unset, empty or off.
     pub fn from_environment() -> Result<Option<Self>> {
-        let value = std::env::var_os(Self::VARIABLE).unwrap_or_default();
+        let value = std::env::var_os(VARIABLE).unwrap_or_default();
         match value.to_string_lossy().trim().to_ascii_lowercase().as_str() {
             "" | "0" | "off" | "false" | "no" => Ok(None),
-            text => text.parse().map(Some).map_err(|error: Error| error.about(Self::VARIABLE)),
+            text => text.parse().map(Some).map_err(|error: Error| error.about(VARIABLE)),
         }
     }
 
