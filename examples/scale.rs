@@ -1,12 +1,12 @@
 //! One function, unchanged, on four backends: `cargo run --example scale`.
 
-use devpick::{Kernel, Platform};
+#[devpick::kernels("examples/scale.wgsl")]
+mod gpu {}
 
-fn scale<P: Platform>(platform: P, data: &[f32]) -> devpick::Result<Vec<f32>> {
-    let kernel = Kernel::wgsl(include_str!("scale.wgsl"))?;
-    let context = devpick::open(platform, &kernel)?;
+fn scale<P: devpick::Platform>(platform: P, data: &[f32]) -> devpick::Result<Vec<f32>> {
+    let context = gpu::open(platform)?;
     let mut values = context.upload(data)?;
-    context.compile(&kernel)?.launch(data.len(), (2.0f32, &mut values))?;
+    gpu::compile(&context)?.scale.launch(data.len(), gpu::Scale { factor: 2.0, values: &mut values })?;
     values.to_vec()
 }
 

@@ -81,7 +81,9 @@ pub mod settings {
 pub use bytemuck::{self, Pod};
 pub use choose::{Choice, Claim, Combined, Picker, Workload, open};
 pub use devpick_core::compat;
-pub use devpick_core::kernel::{Access, Check, Cost, Effort, Finding, Layout, Parameter, Scalar, Signature};
+pub use devpick_core::kernel::{
+    Access, Check, Cost, DataType, Effort, Finding, Layout, Member, Parameter, Scalar, Signature, Struct,
+};
 pub use devpick_core::{
     Assessment, Backend, Class, Decision, Descriptor, Error, ErrorKind, Features, IntoSelector, Inventory, Limits,
     Needs, Origin, PciAddress, Platform, PlatformRecord, Position, Prediction, Preference, Problem, Properties,
@@ -91,7 +93,7 @@ pub use machine::init;
 pub use platforms::Auto;
 pub use run::{
     Argument, Arguments, Buffer, CSource, Context, Contribution, Declaration, Grid, Group, Job, Kernel, KernelBuilder,
-    Program,
+    NamedArguments, Program, typed, typed::Real,
 };
 
 #[cfg(feature = "cuda")]
@@ -105,6 +107,8 @@ pub use devpick_backend_native::Native;
 pub use devpick_backend_opencl::{OpenCl, opencl3};
 #[cfg(feature = "wgpu")]
 pub use devpick_backend_wgpu::{Wgpu, wgpu};
+#[cfg(feature = "macros")]
+pub use devpick_macros::kernels;
 #[cfg(feature = "mock")]
 #[doc(no_inline)]
 pub use mock::Mock;

@@ -142,6 +142,7 @@ fn each_crate_depends_only_on_the_layers_below() {
     }
     assert_eq!(other_members("devpick-interpreter", &[]), ["devpick-core", "devpick-wgsl"]);
     assert_eq!(other_members("devpick-isolate", &[]), ["devpick-core", "devpick-host"]);
+    assert_eq!(other_members("devpick-macros", &[]), ["devpick-core", "devpick-host", "devpick-wgsl"]);
     assert_eq!(other_members("devpick-conformance", &["devpick-core", "devpick-host"]), ["devpick"]);
     for backend in backends() {
         let others = other_members(backend, &["devpick-core", "devpick-host", "devpick-interpreter", "devpick-wgsl"]);

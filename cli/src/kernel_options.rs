@@ -1,9 +1,10 @@
 //! The flags that make one kernel of a WGSL file.
 
 use clap::Args;
-use devpick::{Kernel, KernelBuilder, Result};
+use devpick::{Kernel, KernelBuilder, Result, Scalar};
 use devpick_core::fail;
-use std::{collections::HashSet, path::Path};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 /// Goes with an argument called `kernel`, which names the file.
 #[derive(Args)]
@@ -14,6 +15,12 @@ pub struct KernelOptions {
     /// Give a value to an `override` constant
     #[arg(long, value_name = "OVERRIDE=VALUE", requires = "kernel", value_parser = parse_override)]
     set: Vec<(String, f64)>,
+    /// Replace the type of an `alias`, as in real=f64
+    #[arg(long = "type", value_name = "ALIAS=TYPE", requires = "kernel", value_parser = parse_alias)]
+    aliases: Vec<(String, Scalar)>,
+    /// The folder that `import package::` starts from [default: the kernel's]
+    #[arg(long, value_name = "FOLDER", requires = "kernel")]
+    root: Option<PathBuf>,
 }
 
 impl KernelOptions {
@@ -29,7 +36,14 @@ impl KernelOptions {
             }
             builder = builder.set(name, *value);
         }
-        builder.build()
+        seen.clear();
+        for (name, scalar) in &self.aliases {
+            if !seen.insert(name) {
+                fail!(Input, "--type gives `{name}` more than one type");
+            }
+            builder = builder.alias(name, *scalar);
+        }
+        self.root.iter().fold(builder, KernelBuilder::root).build()
     }
 }
 
@@ -41,6 +55,11 @@ pub fn assignment(text: &str) -> Result<(String, &str), String> {
         }
         _ => Err("expected a name, `=` and a value".into()),
     }
+}
+
+fn parse_alias(text: &str) -> Result<(String, Scalar), String> {
+    let (name, scalar) = assignment(text)?;
+    Ok((name, scalar.parse().map_err(|error: devpick::Error| error.to_string())?))
 }
 
 fn parse_override(text: &str) -> Result<(String, f64), String> {

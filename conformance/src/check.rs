@@ -21,7 +21,7 @@ impl From<devpick::Error> for Stop {
     }
 }
 
-/// Skips the test if the device lacks what the kernel needs.
+/// Compiles a kernel, or skips the test if the device lacks what that needs.
 pub fn compile_kernel<P: Platform>(context: &Context<P>, kernel: &Kernel) -> Outcome<Program<P>> {
     match kernel.needs().shortfall(context.device()) {
         Some(shortfall) => Err(Stop::Skip(format!("{} {shortfall}", context.device()))),

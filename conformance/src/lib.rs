@@ -21,7 +21,7 @@ mod report;
 mod suite;
 
 pub use cases::{Test, all_tests, buffer_tests};
-pub use check::{Outcome, Stop, compile, ensure, same};
+pub use check::{Outcome, Stop, compile, compile_kernel, ensure, same};
 pub use suite::Suite;
 
 /// Runs every test on every device of the platform that `make` makes. It fails if there is no device.

@@ -1,7 +1,11 @@
 //! Conjugate gradients. The vectors stay on the device, and only dot products come back.
 
-use devpick::{Buffer, Context, Grid, Kernel, Platform, Result};
+use devpick::{Buffer, Context, Grid, Platform, Real, Result};
+use poisson::{AddScaled, Laplacian, PartialDot, Programs, ScaleAndAdd};
 use std::num::NonZeroU16;
+
+#[devpick::kernels("examples/solver/poisson.wgsl", real = f32 | f64)]
+pub mod poisson {}
 
 /// The workgroups that share a dot product. The host adds up their parts.
 const PARTS: usize = 64;
@@ -13,77 +17,51 @@ pub struct Problem {
     /// Unknowns along each axis.
     side: NonZeroU16,
     /// The residual at which to stop, as a share of the first one.
-    tolerance: f32,
+    tolerance: f64,
     max_iterations: u32,
 }
 
 #[derive(Debug)]
 pub struct Solution {
-    pub values: Vec<f32>,
+    pub values: Vec<f64>,
     pub iterations: u32,
-}
-
-pub struct Kernels {
-    laplacian: Kernel,
-    add_scaled: Kernel,
-    scale_and_add: Kernel,
-    partial_dot: Kernel,
-}
-
-impl Kernels {
-    pub fn new() -> Result<Self> {
-        let entry = |name| Kernel::builder(include_str!("poisson.wgsl")).entry(name).build();
-        Ok(Self {
-            laplacian: entry("laplacian")?,
-            add_scaled: entry("add_scaled")?,
-            scale_and_add: entry("scale_and_add")?,
-            partial_dot: entry("partial_dot")?,
-        })
-    }
-
-    pub fn all(&self) -> [&Kernel; 4] {
-        [&self.laplacian, &self.add_scaled, &self.scale_and_add, &self.partial_dot]
-    }
 }
 
 impl Problem {
     /// The bytes of the four vectors.
-    pub fn buffer_sizes(&self) -> [u64; 4] {
-        [u64::from(self.side.get()).pow(2) * size_of::<f32>() as u64; 4]
+    pub fn buffer_sizes<R: Real>(&self) -> [u64; 4] {
+        [u64::from(self.side.get()).pow(2) * size_of::<R>() as u64; 4]
     }
 
     /// `None` if it does not converge.
-    pub fn solve<P: Platform>(&self, context: &Context<P>, kernels: &Kernels) -> Result<Option<Solution>> {
-        let laplacian = context.compile(&kernels.laplacian)?;
-        let add_scaled = context.compile(&kernels.add_scaled)?;
-        let scale_and_add = context.compile(&kernels.scale_and_add)?;
-        let partial_dot = context.compile(&kernels.partial_dot)?;
-        let mut parts = context.zeros::<f32>(PARTS)?;
-        let mut dot = |x: &Buffer<f32, P>, y: &Buffer<f32, P>| -> Result<f32> {
-            partial_dot.launch(Grid::groups(PARTS), (x, y, &mut parts))?;
-            Ok(parts.to_vec()?.iter().sum())
+    pub fn solve<R: Real, P: Platform>(&self, context: &Context<P>) -> Result<Option<Solution>> {
+        let Programs { laplacian, add_scaled, scale_and_add, partial_dot } = poisson::compile::<R, P>(context)?;
+        let mut parts = context.zeros(PARTS)?;
+        let mut dot = |x: &Buffer<R, P>, y: &Buffer<R, P>| -> Result<R> {
+            partial_dot.launch(Grid::groups(PARTS), PartialDot { x, y, out: &mut parts })?;
+            Ok(parts.to_vec()?.into_iter().sum())
         };
 
         let side = usize::from(self.side.get());
-        let (count, spacing) = (side * side, 1.0 / (side + 1) as f32);
-        let mut values = context.zeros::<f32>(count)?;
-        let mut product = context.zeros::<f32>(count)?;
+        let (count, spacing) = (side * side, R::from_f64(1.0 / (side + 1) as f64));
+        let (mut values, mut product) = (context.zeros(count)?, context.zeros(count)?);
         let mut residual = context.upload(&vec![spacing * spacing; count])?;
         let mut direction = context.zeros(count)?;
         direction.copy_from(0, &residual, ..)?;
 
         let mut square = dot(&residual, &residual)?;
-        let goal = square * self.tolerance.powi(2);
+        let goal = square * R::from_f64(self.tolerance.powi(2));
         for iterations in 1..=self.max_iterations {
-            laplacian.launch([side, side], (side as u32, &direction, &mut product))?;
+            laplacian.launch([side, side], Laplacian { side: side as u32, x: &direction, out: &mut product })?;
             let step = square / dot(&direction, &product)?;
-            add_scaled.launch(count, (step, &direction, &mut values))?;
-            add_scaled.launch(count, (-step, &product, &mut residual))?;
+            add_scaled.launch(count, AddScaled { factor: step, x: &direction, out: &mut values })?;
+            add_scaled.launch(count, AddScaled { factor: -step, x: &product, out: &mut residual })?;
             let previous = std::mem::replace(&mut square, dot(&residual, &residual)?);
             if square <= goal {
-                return Ok(Some(Solution { values: values.to_vec()?, iterations }));
+                return Ok(Some(Solution { values: values.to_vec()?.into_iter().map(R::into).collect(), iterations }));
             }
-            scale_and_add.launch(count, (square / previous, &residual, &mut direction))?;
+            scale_and_add
+                .launch(count, ScaleAndAdd { factor: square / previous, x: &residual, out: &mut direction })?;
         }
         Ok(None)
     }

@@ -4,8 +4,8 @@
 
 mod gradients;
 
-use devpick::{Auto, Decision, Picker, Platform, Selector};
-use gradients::{Kernels, Problem, Solution};
+use devpick::{Auto, Decision, Picker, Platform, Real, Selector};
+use gradients::{Problem, Solution, poisson};
 use std::{env, error::Error, fs, process::ExitCode};
 
 #[derive(serde::Deserialize)]
@@ -13,7 +13,15 @@ use std::{env, error::Error, fs, process::ExitCode};
 struct Input {
     /// Without it, the user's settings or the default order decide.
     device: Option<Selector>,
+    precision: Precision,
     problem: Problem,
+}
+
+#[derive(serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Precision {
+    F32,
+    F64,
 }
 
 fn main() -> ExitCode {
@@ -26,20 +34,30 @@ fn run() -> Result<(), Box<dyn Error>> {
     let json = fs::read_to_string(&path).map_err(|error| format!("{path}: {error}"))?;
     let (solution, decision) = solve(Picker::new(Auto::new()), &json, &path)?;
     println!("{decision}");
-    let peak = solution.values.into_iter().fold(0.0, f32::max);
+    let peak = solution.values.into_iter().fold(0.0, f64::max);
     println!("converged in {} iterations; the peak is {peak:.5}", solution.iterations);
     Ok(())
 }
 
 fn solve<P: Platform>(picker: Picker<P>, json: &str, path: &str) -> Result<(Solution, Decision), Box<dyn Error>> {
     let json = json.trim_start_matches('\u{feff}');
-    let Input { device, problem } = serde_json::from_str(json).map_err(|error| format!("{path}: {error}"))?;
-    let kernels = Kernels::new()?;
-    let picker = picker.application("solver").device_from(device, path).buffers(problem.buffer_sizes());
-    let picker = kernels.all().into_iter().fold(picker, Picker::kernel);
-    // If a device fails part of the way, the solve starts again on the next that the selector allows.
-    let (solution, decision) = picker.run(|context| problem.solve(context, &kernels))?;
+    let Input { device, precision, problem } =
+        serde_json::from_str(json).map_err(|error| format!("{path}: {error}"))?;
+    let picker = picker.application("solver").device_from(device, path);
+    let (solution, decision) = match precision {
+        Precision::F32 => solve_in::<f32, P>(picker, &problem)?,
+        Precision::F64 => solve_in::<f64, P>(picker, &problem)?,
+    };
     Ok((solution.ok_or("the solver did not converge: raise `max_iterations` or `tolerance`")?, decision))
+}
+
+fn solve_in<R: Real, P: Platform>(
+    picker: Picker<P>,
+    problem: &Problem,
+) -> devpick::Result<(Option<Solution>, Decision)> {
+    let picker = picker.kernels(&poisson::kernels::<R>()?).buffers(problem.buffer_sizes::<R>());
+    // If a device fails part of the way, the solve starts again on the next that the selector allows.
+    picker.run(|context| problem.solve::<R, P>(context))
 }
 
 #[cfg(test)]
@@ -58,10 +76,24 @@ mod tests {
     #[test]
     fn the_peak_is_that_of_the_exact_solution() {
         let (solution, decision) = on_the_cpu(INPUT).unwrap();
-        let peak = solution.values.into_iter().fold(0.0, f32::max);
+        let peak = solution.values.into_iter().fold(0.0, f64::max);
         // The exact solution's Fourier series sums to this at the centre. The grid is too coarse for the last digits.
         assert!((peak - 0.073_671).abs() < 5e-5, "{peak}");
         assert!(decision.summary().ends_with("by `gpu; auto` from input.json"), "{decision}");
+    }
+
+    #[test]
+    fn f64_solves_the_equations_far_more_closely() {
+        // The largest error in an equation of the grid's interior, as a share of its right side.
+        let residual = |precision: &str| {
+            let json = INPUT.replace("f32", precision).replace("1e-5", "1e-13");
+            let u = on_the_cpu(&json).unwrap().0.values;
+            let interior = (63..u.len() - 63).filter(|i| (1..62).contains(&(i % 63)));
+            interior
+                .map(|i| (4096.0 * (4.0 * u[i] - u[i - 1] - u[i + 1] - u[i - 63] - u[i + 63]) - 1.0).abs())
+                .fold(0.0, f64::max)
+        };
+        assert!(residual("f64") < 1e-11 && residual("f32") > 1e-6, "{} and {}", residual("f64"), residual("f32"));
     }
 
     /// On a coarser grid, whose peak is within 0.5% of the exact one. A race or a stray index would be an error.
@@ -69,7 +101,7 @@ mod tests {
         let picker = Picker::new(mock.clone()).settings(Settings::default());
         let (solution, decision) =
             solve(picker, &INPUT.replace("63", "15"), "input.json").map_err(|it| it.to_string())?;
-        let peak = solution.values.into_iter().fold(0.0, f32::max);
+        let peak = solution.values.into_iter().fold(0.0, f64::max);
         assert!((peak / 0.073_671 - 1.0).abs() < 5e-3, "{peak} on {decision}");
         Ok(decision)
     }

@@ -1,8 +1,10 @@
+alias real = f32;
+
 @group(0) @binding(0) var<uniform> side: u32;
-@group(0) @binding(1) var<uniform> factor: f32;
-@group(0) @binding(2) var<storage, read> x: array<f32>;
-@group(0) @binding(3) var<storage, read> y: array<f32>;
-@group(0) @binding(4) var<storage, read_write> out: array<f32>;
+@group(0) @binding(1) var<uniform> factor: real;
+@group(0) @binding(2) var<storage, read> x: array<real>;
+@group(0) @binding(3) var<storage, read> y: array<real>;
+@group(0) @binding(4) var<storage, read_write> out: array<real>;
 
 // out = A x, where A is the five-point Laplacian with zeros beyond the edge.
 @compute @workgroup_size(8, 8)
@@ -30,7 +32,7 @@ fn scale_and_add(@builtin(global_invocation_id) id: vec3u) {
 }
 
 const LANES = 64u;
-var<workgroup> sums: array<f32, LANES>;
+var<workgroup> sums: array<real, LANES>;
 
 // Each workgroup leaves its part of x·y in `out`.
 @compute @workgroup_size(LANES)

@@ -9,6 +9,7 @@ pub mod digest;
 pub mod environment;
 pub mod files;
 pub mod input;
+pub mod package;
 mod pool;
 mod range;
 pub mod staging;

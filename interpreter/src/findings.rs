@@ -83,7 +83,7 @@ impl Run<'_> {
         if spans.iter().any(|&span| source.is_off(Check::Race, span)) {
             return;
         }
-        let lines @ [line_a, line_b] = spans.map(|span| source.line(span));
+        let lines = spans.map(|span| source.line(span));
         self.note_finding(Check::Race, Place::Lines { region: region.0, lines }, |run| {
             let groups = accesses.map(|(stamp, _)| run.group_at(run.clock.turn_of(stamp)));
             let [a, b] = [0, 1].map(|side| run.invocation(groups[side], accesses[side].0.lane()));
@@ -98,6 +98,10 @@ impl Run<'_> {
                 _ => ("writes", "writes", "another value"),
             };
             let path = source.path(region, offset as u64);
+            let [line_a, line_b] = lines.map(|line| match lines[0].file == lines[1].file {
+                true => line.number.to_string(),
+                false => format!("{} of {}", line.number, source.file_name(line)),
+            });
             let message =
                 format!("{a} {does_a} `{path}` on line {line_a}, and {b} {does_b} {object} on line {line_b}, {cause}");
             let marks = [(spans[1], format!("{b} {does_b} `{path}`")), (spans[0], format!("{a} {does_a} `{path}`"))];
@@ -114,9 +118,7 @@ impl Run<'_> {
         let mut message =
             format!("a workgroup has not ended within the budget of {budget} steps, with {who} still in a loop");
         if let Some(source) = self.interpreter.source.as_ref().filter(|_| span.is_defined()) {
-            let start = span.to_range().unwrap_or_default().start as u32;
-            let heading = source.text(span).split(['{', '\n']).next().unwrap_or_default().trim_end().len() as u32;
-            let excerpt = source.excerpt(Span::new(start, start + heading), format!("has made {trips} trips"));
+            let excerpt = source.excerpt(source.heading(span), format!("has made {trips} trips"));
             message += &format!(
                 "\n{excerpt}\nIf it would end, raise the budget by `Mock::step_budget`, or by `steps=N` among the checks"
             );

@@ -61,7 +61,7 @@ impl Interpreter {
         let subgroup_size = device.subgroup_size.filter(is_valid).unwrap_or(SUBGROUP_SIZE);
         let source = Observed::of(kernel, subgroup_size, options.checks.contains(&Check::Nan))?;
         let code = with_deep_stack(|| Ok(compile::compile(&source.program, options, subgroup_size as usize)))?;
-        let identity = BuildHasherDefault::<DefaultHasher>::new().hash_one((kernel.name(), &kernel.wgsl()?.text));
+        let identity = BuildHasherDefault::<DefaultHasher>::new().hash_one((kernel.name(), kernel.wgsl()?.contents()));
         let (kernel, options) = (kernel.clone(), options.clone());
         Ok(Self { kernel, code, source: Some(source), options, subgroup_size: subgroup_size as usize, identity })
     }

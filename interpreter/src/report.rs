@@ -20,7 +20,7 @@ pub(crate) enum Place {
     /// From one byte of the source to another.
     Span(usize, usize),
     /// Those of a race's two accesses, so that `x[0] += 1` is one finding.
-    Lines { region: usize, lines: [usize; 2] },
+    Lines { region: usize, lines: [devpick_wgsl::Line; 2] },
 }
 
 /// The findings and the output of any number of launches. A bug that happens again is counted.

@@ -147,7 +147,7 @@ impl<P: Platform> Picker<P> {
         let mut decision = select(&inventory, &request);
         loop {
             let double = request.needs.is_double()
-                || decision.variant.is_some_and(|variant| request.variants[variant].is_double());
+                || request.offers().zip(&decision.variants).any(|(offer, &variant)| offer[variant].is_double());
             let mut winners = decision.chosen.iter().chain(&decision.all_chosen).cloned();
             let Some(tested) = winners
                 .find_map(|mut device| machine.check_health(&self.platform, &mut device, double).then_some(device))

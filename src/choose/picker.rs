@@ -100,6 +100,11 @@ impl<P: Platform> Picker<P> {
         self.needs(kernel.needs())
     }
 
+    /// Adds each of these, as [`Picker::kernel`] does.
+    pub fn kernels<'k>(self, kernels: impl IntoIterator<Item = &'k Kernel>) -> Self {
+        kernels.into_iter().fold(self, Self::kernel)
+    }
+
     /// Gives the job's kernel and size. Of the devices that it fits, the one predicted to finish first wins, opening
     /// and compiling included. The user's selector and the program's score still come first.
     pub fn workload(mut self, workload: crate::Workload) -> Self {
@@ -109,11 +114,22 @@ impl<P: Platform> Picker<P> {
 
     /// Offers forms of one kernel, such as f64 and f32, most wanted first. The best device that can run any of them
     /// wins, and [`Decision::variant`](crate::Decision) is the first that it can run.
-    pub fn variants<'k>(mut self, kernels: impl IntoIterator<Item = &'k Kernel>) -> Self {
-        for kernel in kernels {
+    ///
+    /// Call it once for each kernel that has forms. The device must then run one form of each, and
+    /// [`Decision::variants`](crate::Decision) says which.
+    pub fn variants<'k>(self, kernels: impl IntoIterator<Item = &'k Kernel>) -> Self {
+        self.variant_sets(kernels.into_iter().map(|kernel| [kernel]))
+    }
+
+    /// As [`Picker::variants`], where each form is several kernels that must be used together, such as all of a module
+    /// in one precision.
+    pub fn variant_sets<'k>(mut self, sets: impl IntoIterator<Item: IntoIterator<Item = &'k Kernel>>) -> Self {
+        let mut add = |needs: Needs, kernel: &Kernel| {
             self.layers.kernels.extend(kernel.names());
-            self.request.variants.push(kernel.needs().clone());
-        }
+            needs.and(kernel.needs())
+        };
+        let variants = sets.into_iter().map(|set| set.into_iter().fold(Needs::default(), &mut add)).collect();
+        self.request.offer(variants);
         self
     }
 

@@ -1,5 +1,5 @@
 use super::{Buffer, buffer::Storage, element::element_of};
-use crate::{Access, Auto, Platform, Pod};
+use crate::{Access, Auto, Platform, Pod, Result, Signature};
 use devpick_core::kernel::Element;
 
 /// One argument of a launch, for lists whose length is known only at run time. A tuple is simpler otherwise.
@@ -20,6 +20,16 @@ pub struct Argument<'a, P: Platform = Auto>(pub(super) Passed<'a, P>);
 pub(super) enum Passed<'a, P: Platform> {
     Buffer(&'a Storage<P>, Access),
     Value(&'a [u8], Element),
+}
+
+impl<P: Platform> Passed<'_, P> {
+    /// The caller has the original to itself, and uses only the copy.
+    pub fn reborrow(&self) -> Passed<'_, P> {
+        match *self {
+            Self::Buffer(storage, access) => Passed::Buffer(storage, access),
+            Self::Value(bytes, element) => Passed::Value(bytes, element),
+        }
+    }
 }
 
 impl<'a, P: Platform> Argument<'a, P> {
@@ -60,6 +70,7 @@ impl<'a, T, P: Platform> From<&'a mut Buffer<T, P>> for Argument<'a, P> {
 ///
 /// This is a tuple of up to 16 of: `&Buffer` for `var<storage, read>`, `&mut Buffer` for `var<storage, read_write>`,
 /// and a plain value for `var<uniform>`. A lone buffer needs no tuple, and a `Vec<Argument>` can have any length.
+/// [`NamedArguments`](crate::NamedArguments) go in any order.
 #[diagnostic::on_unimplemented(
     note = "pass a tuple of `&buffer`, `&mut buffer` and values that are `bytemuck::Pod`, such as `(2.0f32, &mut values)`"
 )]
@@ -75,7 +86,7 @@ pub(super) mod sealed {
     }
 
     pub trait List<P: Platform> {
-        fn with<R>(self, launch: impl FnOnce(&[Argument<'_, P>]) -> R) -> R;
+        fn pass<R>(self, signature: &Signature, launch: impl FnOnce(&[Argument<'_, P>]) -> Result<R>) -> Result<R>;
     }
 
     impl<T: Pod, P: Platform> One<P> for T {
@@ -97,26 +108,33 @@ pub(super) mod sealed {
     }
 
     impl<T, P: Platform> List<P> for &mut Buffer<T, P> {
-        fn with<R>(self, launch: impl FnOnce(&[Argument<'_, P>]) -> R) -> R {
+        fn pass<R>(self, _: &Signature, launch: impl FnOnce(&[Argument<'_, P>]) -> Result<R>) -> Result<R> {
             launch(&[self.into()])
         }
     }
 
     impl<T, P: Platform> List<P> for &Buffer<T, P> {
-        fn with<R>(self, launch: impl FnOnce(&[Argument<'_, P>]) -> R) -> R {
+        fn pass<R>(self, _: &Signature, launch: impl FnOnce(&[Argument<'_, P>]) -> Result<R>) -> Result<R> {
             launch(&[self.into()])
         }
     }
 
     impl<P: Platform> List<P> for Vec<Argument<'_, P>> {
-        fn with<R>(self, launch: impl FnOnce(&[Argument<'_, P>]) -> R) -> R {
+        fn pass<R>(self, _: &Signature, launch: impl FnOnce(&[Argument<'_, P>]) -> Result<R>) -> Result<R> {
+            launch(&self)
+        }
+    }
+
+    impl<P: Platform, const N: usize> List<P> for [Argument<'_, P>; N] {
+        #[inline]
+        fn pass<R>(self, _: &Signature, launch: impl FnOnce(&[Argument<'_, P>]) -> Result<R>) -> Result<R> {
             launch(&self)
         }
     }
 
     // Mutable, so that two threads cannot share a list that holds a mutable borrow.
     impl<P: Platform> List<P> for &mut Vec<Argument<'_, P>> {
-        fn with<R>(self, launch: impl FnOnce(&[Argument<'_, P>]) -> R) -> R {
+        fn pass<R>(self, _: &Signature, launch: impl FnOnce(&[Argument<'_, P>]) -> Result<R>) -> Result<R> {
             launch(self)
         }
     }
@@ -125,7 +143,7 @@ pub(super) mod sealed {
         (@one $($name:ident $type:ident)*) => {
             impl<P: Platform, $($type: One<P>),*> List<P> for ($($type,)*) {
                 #[inline]
-                fn with<R>(self, launch: impl FnOnce(&[Argument<'_, P>]) -> R) -> R {
+                fn pass<R>(self, _: &Signature, launch: impl FnOnce(&[Argument<'_, P>]) -> Result<R>) -> Result<R> {
                     let ($(mut $name,)*) = self;
                     launch(&[$($name.argument()),*])
                 }

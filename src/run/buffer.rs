@@ -44,10 +44,12 @@ impl<P: Platform> Storage<P> {
         }
     }
 
-    pub fn to_vec<T: Pod>(&self) -> Result<Vec<T>> {
+    /// All of it from the byte at `offset` on.
+    pub fn to_vec_from<T: Pod>(&self, offset: usize) -> Result<Vec<T>> {
         let no_room = |()| Error::new(ErrorKind::OutOfMemory, "the host has no room for a copy of the buffer");
-        let mut values = bytemuck::allocation::try_zeroed_vec(self.bytes / size_of::<T>()).map_err(no_room)?;
-        self.read(0, bytemuck::cast_slice_mut(&mut values))?;
+        let count = (self.bytes - offset) / size_of::<T>();
+        let mut values = bytemuck::allocation::try_zeroed_vec(count).map_err(no_room)?;
+        self.read(offset, bytemuck::cast_slice_mut(&mut values))?;
         Ok(values)
     }
 }
@@ -124,7 +126,7 @@ impl<T: Pod, P: Platform> Buffer<T, P> {
 
     /// Waits for queued work, and copies every element to the host.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        self.storage.to_vec()
+        self.storage.to_vec_from(0)
     }
 
     /// Overwrites the elements from `offset` on with `range` of `source`, without leaving the device.

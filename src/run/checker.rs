@@ -37,6 +37,6 @@ impl Checker {
 fn copy<P: Platform>(argument: &Argument<P>) -> Result<Vec<u8>> {
     match argument.0 {
         Passed::Value(bytes, _) => Ok(bytes.into()),
-        Passed::Buffer(storage, _) => storage.to_vec(),
+        Passed::Buffer(storage, _) => storage.to_vec_from(0),
     }
 }

@@ -1,7 +1,7 @@
-use crate::{IntoSelector, Needs, Result, Selector, Signature};
-use devpick_core::kernel::{KernelSpec, Source};
-use devpick_host::{digest::digest, input::read_text};
-use std::path::Path;
+use crate::{IntoSelector, Needs, Result, Scalar, Selector, Signature};
+use devpick_core::kernel::{KernelSpec, Module, Source};
+use devpick_host::{digest::digest, input::read_text, package::Package};
+use std::path::{Path, PathBuf};
 
 /// A checked kernel that knows its arguments and what it needs of a device. It is tied to no device, and cheap to clone.
 ///
@@ -24,9 +24,9 @@ impl Kernel {
         Self::builder(source).build()
     }
 
-    /// Starts a kernel that needs an entry point chosen, `override` constants set, or a name.
+    /// Starts a kernel that needs an entry point chosen, `override` constants set, modules to import, or a name.
     pub fn builder(source: &str) -> KernelBuilder {
-        KernelBuilder { source: Source::new(source), name: None, conditions: Vec::new() }
+        KernelBuilder::new(Source::new(source))
     }
 
     /// The name that settings and messages use.
@@ -75,16 +75,59 @@ pub struct KernelBuilder {
     source: Source,
     name: Option<String>,
     conditions: Vec<Result<Selector>>,
+    file: Option<PathBuf>,
+    package: Option<Package>,
 }
 
 impl KernelBuilder {
-    /// Starts from a file. The kernel is named after it, and so are errors in it.
+    pub(super) fn new(source: Source) -> Self {
+        Self { source, name: None, conditions: Vec::new(), file: None, package: None }
+    }
+
+    /// Starts from a file. The kernel is named after it, and so are errors in it. Its folder is the `package` of imports.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let mut builder = Kernel::builder(&read_text(path)?);
         builder.source.path = Some(path.display().to_string());
         builder.name = path.file_stem().map(|stem| stem.to_string_lossy().into_owned());
+        (builder.file, builder.package) = (Some(path.into()), Some(Package::around(path)));
         Ok(builder)
+    }
+
+    /// Makes this folder the `package` of imports: `package::shapes::disc` is `shapes/disc.wgsl` or `.wesl` in it.
+    pub fn root(mut self, folder: impl AsRef<Path>) -> Self {
+        self.package = Some(Package::at(folder.as_ref()));
+        self
+    }
+
+    /// Offers a module to import, as `helpers` or `package::helpers`. It comes before a file of that name.
+    ///
+    /// ```
+    /// let source = "import package::sizes::LANES; @compute @workgroup_size(LANES) fn idle() {}";
+    /// let kernel = devpick::Kernel::builder(source).module("sizes", "const LANES = 32;").build()?;
+    /// # assert_eq!(kernel.signature().workgroup_size, [32, 1, 1]);
+    /// # Ok::<(), devpick::Error>(())
+    /// ```
+    pub fn module(mut self, path: &str, text: &str) -> Self {
+        let is_whole = path.split("::").next() == Some("package");
+        let path = if is_whole { path.into() } else { format!("package::{path}") };
+        self.source.modules.insert(path.clone(), Module::new(path, text));
+        self
+    }
+
+    /// Replaces the type in `alias name = …;`, in every module that has that. [`Real`](crate::Real) serves the host.
+    ///
+    /// ```
+    /// # use devpick::{Kernel, Scalar};
+    /// let source = "alias real = f32;
+    ///     @group(0) @binding(0) var<storage, read_write> x: real;
+    ///     @compute @workgroup_size(1) fn grow() { x = exp(0.1 * x); }";
+    /// assert!(Kernel::builder(source).alias("real", Scalar::F64).build()?.needs().f64);
+    /// # Ok::<(), devpick::Error>(())
+    /// ```
+    pub fn alias(mut self, name: &str, scalar: Scalar) -> Self {
+        self.source.aliases.insert(name.into(), scalar);
+        self
     }
 
     /// Chooses among several entry points.
@@ -112,12 +155,15 @@ impl KernelBuilder {
     }
 
     /// Checks the kernel.
-    pub fn build(self) -> Result<Kernel> {
+    pub fn build(mut self) -> Result<Kernel> {
+        if let Some(package) = &self.package {
+            self.source.module_path = self.file.and_then(|file| package.path_of(&file));
+            devpick_wgsl::gather(&mut self.source, |path| package.read(path))?;
+        }
         let spec = devpick_wgsl::check(self.source)?;
-        let Source { text, entry, overrides, .. } = spec.wgsl()?;
         let mut more = Needs::default();
         more.conditions = self.conditions.into_iter().collect::<Result<_>>()?;
-        more.kernels.push(digest(format!("{entry:?} {overrides:?} {text}")));
+        more.kernels.push(digest(spec.wgsl()?.contents()));
         Ok(Kernel(self.name.iter().fold(spec.needing(&more), |spec, name| spec.renamed(name))))
     }
 }

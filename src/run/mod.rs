@@ -12,10 +12,12 @@ mod grid;
 mod group;
 mod hand_written;
 mod kernel;
+mod named;
 mod observer;
 mod pool;
 mod program;
 mod raw;
+pub mod typed;
 #[cfg(any(feature = "opencl", feature = "wgpu"))]
 mod wrap;
 
@@ -26,5 +28,6 @@ pub use grid::Grid;
 pub use group::{Contribution, Group, Job};
 pub use hand_written::{CSource, Declaration};
 pub use kernel::{Kernel, KernelBuilder};
+pub use named::NamedArguments;
 pub use observer::{Call, Observer};
 pub use program::Program;

@@ -54,7 +54,7 @@ impl<P: Platform> Program<P> {
     pub fn launch(&self, grid: impl Into<Grid>, arguments: impl Arguments<P>) -> Result<()> {
         let grid = grid.into();
         // The enum could do this itself, at the cost of copying the arguments once more.
-        arguments.with(|arguments| match (self.context.backend(), &self.compiled) {
+        arguments.pass(self.kernel.signature(), |arguments| match (self.context.backend(), &self.compiled) {
             (Either::First(context), Either::First(program)) => {
                 // SAFETY: `checked` passes on only what has met every condition of `launch`.
                 self.checked(grid, arguments, Either::first, |launch| unsafe { context.launch(program, launch) })
@@ -72,7 +72,8 @@ impl<P: Platform> Program<P> {
         let grid = grid.into();
         // SAFETY: as in `launch`.
         let start = |launch: Launch<_>| unsafe { time_launch(self.context.backend(), &self.compiled, launch) };
-        let time = arguments.with(|arguments| self.checked(grid, arguments, |memory| Some(memory), start))?;
+        let checked = |arguments: &[Argument<P>]| self.checked(grid, arguments, |memory| Some(memory), start);
+        let time = arguments.pass(self.kernel.signature(), checked)?;
         observed(self.context.observer(), Call::Wait, || Ok(time))
     }
 
@@ -127,7 +128,8 @@ impl<P: Platform> Program<P> {
     ) -> Result<backend::Argument<'a, M>> {
         match argument.0 {
             Passed::Value(bytes, _) => {
-                parameter.check_size(bytes.len() as u64).map(|()| backend::Argument::Value(bytes))
+                parameter.check_size(bytes.len() as u64)?;
+                Ok(backend::Argument::Value(&bytes[..parameter.layout.fixed_size as usize]))
             }
             Passed::Buffer(storage, _) => {
                 let (bytes, device) = (storage.bytes as u64, self.context.device());

@@ -4,8 +4,8 @@
 #[path = "../../cli/src/demo/model.rs"]
 mod model;
 
-use devpick::{Context, Grid, Platform};
-use devpick_conformance::{Outcome, compile, ensure};
+use devpick::{Context, Grid, Kernel, Platform, Scalar};
+use devpick_conformance::{Outcome, compile_kernel, ensure};
 
 /// (q, intensity) from sasmodels 1.1.0 in doubles at 76 angles, for the `model` that `devpick demo --json` prints.
 const SASMODELS: [(f64, f64); 8] = [
@@ -20,7 +20,9 @@ const SASMODELS: [(f64, f64); 8] = [
 ];
 
 pub fn match_sasmodels<P: Platform>(context: &Context<P>) -> Outcome {
-    let program = compile(context, include_str!("../../cli/src/demo/cylinder_f64.wgsl"), "cylinder")?;
+    let kernel =
+        Kernel::builder(include_str!("../../cli/src/demo/cylinder.wgsl")).alias("real", Scalar::F64).build()?;
+    let program = compile_kernel(context, &kernel)?;
     let cylinders = model::Cylinders::new(model::SPREAD);
     let angles = context.upload(cylinders.angles.as_flattened())?;
     let radii = context.upload(cylinders.radii.as_flattened())?;

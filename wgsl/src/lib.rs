@@ -1,6 +1,7 @@
 //! The front end for WGSL kernels, shared by devpick's backends. It touches no device.
 //!
-//! naga parses and validates. Lowering then turns its IR into the much smaller one in [`ir`], where all that is
+//! A kernel and its imports are linked into one text, which naga parses and validates.
+//! Lowering then turns its IR into the much smaller one in [`ir`], where all that is
 //! particular to WGSL has been spelt out once: layout, built-in functions, wrapping and guarded arithmetic, bounds,
 //! zeroing and uniformity. The [`c`] emitter and the native compiler have only that to translate.
 //!
@@ -15,21 +16,28 @@ mod debugging;
 mod filters;
 pub mod ir;
 mod limits;
+mod link;
 mod listing;
 mod lower;
 mod lowered;
 mod observed;
 mod passes;
+mod pointers;
+mod precision;
 mod prelude;
 mod reflect;
 mod returns;
 mod shader;
+mod tokens;
 
 pub use blocks::{inner_blocks, inner_blocks_mut};
 pub use limits::with_deep_stack;
+pub use link::gather;
+pub use listing::Line;
 pub use lowered::Lowered;
 pub use observed::Observed;
 pub use passes::uniformity;
+pub use reflect::{Constant, Interface, Number, Override};
 pub use shader::Shader;
 
 use devpick_core::Result;

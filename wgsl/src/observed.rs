@@ -1,7 +1,7 @@
 //! A kernel as it was written, for an interpreter that looks for its bugs.
 
 use crate::ir::{Program, RegionId, Span};
-use crate::{Shader, limits, lower::Target};
+use crate::{Line, Shader, limits, lower::Target};
 use devpick_core::Result;
 use devpick_core::kernel::{Check, Finding, KernelSpec};
 use naga::TypeInner;
@@ -31,12 +31,22 @@ impl Observed {
 
     /// The source there.
     pub fn text(&self, span: Span) -> &str {
-        &self.shader.listing.text()[span.to_range().unwrap_or_default()]
+        self.shader.listing.text(span)
+    }
+
+    /// What a statement has before its first brace or line break.
+    pub fn heading(&self, span: Span) -> Span {
+        self.shader.listing.heading(span)
     }
 
     /// The line on which it starts.
-    pub fn line(&self, span: Span) -> usize {
+    pub fn line(&self, span: Span) -> Line {
         self.shader.listing.line(span)
+    }
+
+    /// The name of the file that has a line.
+    pub fn file_name(&self, line: Line) -> &str {
+        self.shader.listing.file_name(line)
     }
 
     /// The lines of the source, with these words at this place.

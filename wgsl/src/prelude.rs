@@ -1,27 +1,46 @@
 //! The functions that WGSL lacks and a kernel is given: `assert`, and `sin_f64` and its kin.
 //!
-//! Their WGSL is appended to the source, which is what wgpu runs. Lowering puts its own in their place.
+//! They are a module that is linked like any other, and its WGSL is what wgpu runs. Lowering puts its own in their place.
 
-use crate::limits::tokens;
 use naga::MathFunction as F;
+use std::{collections::HashMap, sync::LazyLock};
 
-const DOUBLES: &str = include_str!("doubles.wgsl");
-/// What every name in that library starts with.
-const PLACEHOLDER: &str = "own_";
-const FUNCTIONS: [(&str, Provided); 12] = [
-    ("assert", Provided::Assert),
-    ("sin_f64", Provided::Double(F::Sin)),
-    ("cos_f64", Provided::Double(F::Cos)),
-    ("tan_f64", Provided::Double(F::Tan)),
-    ("asin_f64", Provided::Double(F::Asin)),
-    ("acos_f64", Provided::Double(F::Acos)),
-    ("atan_f64", Provided::Double(F::Atan)),
-    ("atan2_f64", Provided::Double(F::Atan2)),
-    ("exp_f64", Provided::Double(F::Exp)),
-    ("log_f64", Provided::Double(F::Log)),
-    ("pow_f64", Provided::Double(F::Pow)),
-    ("tanh_f64", Provided::Double(F::Tanh)),
+/// The built-in functions that naga does not have for `f64`.
+const DOUBLES: [(&str, F); 20] = [
+    ("sin", F::Sin),
+    ("cos", F::Cos),
+    ("tan", F::Tan),
+    ("asin", F::Asin),
+    ("acos", F::Acos),
+    ("atan", F::Atan),
+    ("atan2", F::Atan2),
+    ("sinh", F::Sinh),
+    ("cosh", F::Cosh),
+    ("tanh", F::Tanh),
+    ("asinh", F::Asinh),
+    ("acosh", F::Acosh),
+    ("atanh", F::Atanh),
+    ("exp", F::Exp),
+    ("exp2", F::Exp2),
+    ("log", F::Log),
+    ("log2", F::Log2),
+    ("pow", F::Pow),
+    ("radians", F::Radians),
+    ("degrees", F::Degrees),
 ];
+
+/// The module, with a form of each `f64` function for each size of vector.
+pub static TEXT: LazyLock<String> = LazyLock::new(|| {
+    let mut text = format!("{}\nfn assert(condition: bool) {{}}\n", include_str!("doubles.wgsl"));
+    for ((name, function), size) in DOUBLES.iter().flat_map(|double| (2..=4).map(move |size| (double, size))) {
+        let (ty, names) = (format!("vec{size}<f64>"), &["a", "b"][..function.argument_count()]);
+        let list = |suffix: String| names.iter().map(|name| format!("{name}{suffix}")).collect::<Vec<_>>().join(", ");
+        let calls: Vec<_> = (0..size).map(|index| format!("{name}_f64({})", list(format!("[{index}]")))).collect();
+        let (parameters, calls) = (list(format!(": {ty}")), calls.join(", "));
+        text += &format!("fn {name}_vec{size}({parameters}) -> {ty} {{ return {ty}({calls}); }}\n");
+    }
+    text
+});
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Provided {
@@ -30,64 +49,34 @@ pub enum Provided {
     Double(F),
 }
 
-/// The functions that one source is given.
-pub struct Prelude(Vec<(&'static str, Provided)>);
-
-impl Prelude {
-    /// Those that `text` mentions and does not declare. For f64, it must enable that.
-    pub fn wanted_by(text: &str) -> Self {
-        let (mut mentioned, mut declared) = ([false; FUNCTIONS.len()], [false; FUNCTIONS.len()]);
-        let (mut has_doubles, mut depth, mut previous) = (false, 0usize, "");
-        for (_, token) in tokens(text) {
-            match token {
-                "wgpu_f64" => has_doubles = true,
-                "{" | "(" => depth += 1,
-                "}" | ")" => depth = depth.saturating_sub(1),
-                _ => {}
-            }
-            if let Some(index) = FUNCTIONS.iter().position(|(name, _)| *name == token) {
-                mentioned[index] = true;
-                declared[index] |=
-                    depth == 0 && matches!(previous, "fn" | "const" | "override" | "alias" | "struct" | "var" | ">");
-            }
-            previous = token;
-        }
-        let wanted = (0..FUNCTIONS.len()).filter(|&index| mentioned[index] && !declared[index]);
-        Self(wanted.map(|index| FUNCTIONS[index]).filter(|(_, it)| has_doubles || *it == Provided::Assert).collect())
-    }
-
-    /// They go last, so that the lines of `text` keep their numbers.
-    pub fn appended_to(&self, text: &str) -> String {
-        let (mut whole, mut prefix) = (text.to_owned(), None);
-        for (name, function) in &self.0 {
-            let Provided::Double(function) = function else {
-                whole += &format!("\nfn {name}(condition: bool) {{}}");
-                continue;
-            };
-            let prefix = prefix.get_or_insert_with(|| {
-                let prefix = unused_prefix(text);
-                whole += &format!("\n{}", DOUBLES.replace(PLACEHOLDER, &prefix));
-                prefix
-            });
-            let (parameters, arguments) =
-                if function.argument_count() == 2 { ("a: f64, b: f64", "a, b") } else { ("x: f64", "x") };
-            let inner = name.trim_end_matches("_f64");
-            whole += &format!("\nfn {name}({parameters}) -> f64 {{ return {prefix}{inner}({arguments}); }}");
-        }
-        whole
-    }
-
-    /// What `function` stands for, if it is one of these.
-    pub fn behind(&self, function: &naga::Function) -> Option<Provided> {
-        self.0.iter().find(|(name, _)| function.name.as_deref() == Some(name)).map(|&(_, provided)| provided)
+/// What a name stands for in a module that does not declare it.
+pub fn provided(name: &str) -> Option<Provided> {
+    match name.strip_suffix("_f64") {
+        Some(builtin) => DOUBLES.iter().find(|(name, _)| *name == builtin).map(|&(_, it)| Provided::Double(it)),
+        None => (name == "assert").then_some(Provided::Assert),
     }
 }
 
-/// The first of `devpick0_`, `devpick1_`, … that starts no word of `text`.
-fn unused_prefix(text: &str) -> String {
-    let numbers = tokens(text).filter_map(|(_, word)| word.strip_prefix("devpick")?.split_once('_')?.0.parse().ok());
-    let taken: std::collections::HashSet<usize> = numbers.collect();
-    format!("devpick{}_", (0..taken.len()).find(|number| !taken.contains(number)).unwrap_or(taken.len()))
+/// The function of the prelude that is a built-in for `f64`, or for a vector of so many.
+pub fn double(builtin: &str, size: Option<u8>) -> Option<String> {
+    let suffix = size.map_or("f64".into(), |size| format!("vec{size}"));
+    DOUBLES.iter().any(|(name, _)| *name == builtin).then(|| format!("{builtin}_{suffix}"))
+}
+
+/// The functions that one kernel was given, by their names in its module.
+pub struct Prelude(HashMap<String, Provided>);
+
+impl Prelude {
+    /// What `function` stands for, if it is one of these.
+    pub fn behind(&self, function: &naga::Function) -> Option<Provided> {
+        self.0.get(function.name.as_ref()?).copied()
+    }
+}
+
+impl FromIterator<(String, Provided)> for Prelude {
+    fn from_iter<I: IntoIterator<Item = (String, Provided)>>(functions: I) -> Self {
+        Self(functions.into_iter().collect())
+    }
 }
 
 #[cfg(test)]
@@ -101,7 +90,7 @@ mod tests {
         {
             let text = format!("enable wgpu_f64;\n@compute @workgroup_size(1) fn main() {{\n{ending}");
             let error = Shader::parse(&Source::new(text)).err().unwrap().to_string();
-            assert!(error.contains("wgsl:3:") && !error.contains("devpick0_"), "{error}");
+            assert!(error.contains("wgsl:3:") && !error.contains("devpick"), "{error}");
         }
     }
 }

@@ -1,25 +1,27 @@
 //! From text to one validated entry point with its overrides applied.
 
 use crate::filters::Filters;
+use crate::link::{Linked, Purpose, link};
 use crate::listing::Listing;
 use crate::lower::Target;
 use crate::prelude::Prelude;
 use crate::uniformity::{Among, Uniformity};
 use crate::{Lowered, ir, limits, lower, passes};
-use devpick_core::kernel::{KernelSpec, Source};
+use devpick_core::kernel::{KernelSpec, Parameter, Source};
 use devpick_core::{Error, ErrorKind, Result, fail};
 use naga::back::{PipelineConstants, pipeline_constants::process_overrides};
 use naga::valid::ModuleInfo;
 use naga::{GlobalVariable, Handle, Module, ScalarKind, ShaderStage};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 /// One compute entry point, with all that it does not use removed.
 pub struct Shader {
     pub(crate) module: Module,
     pub(crate) info: ModuleInfo,
-    pub(crate) prelude: Prelude,
+    pub(crate) prelude: Arc<Prelude>,
     resources: Vec<Handle<GlobalVariable>>,
     declared_resources: Vec<String>,
-    pub(crate) listing: Listing,
+    pub(crate) listing: Arc<Listing>,
     pub(crate) filters: Filters,
 }
 
@@ -77,34 +79,11 @@ impl Shader {
     }
 
     pub(crate) fn parse_here(source: &Source) -> Result<Self> {
-        let path = source.path.clone().unwrap_or_else(|| "wgsl".into());
-        limits::check_text(&source.text).map_err(|error| error.about(&path))?;
-        let written = &without_subgroups_directive(source.text.trim_start_matches('\u{feff}'));
-        let prelude = Prelude::wanted_by(written);
-        let listing = Listing::new(path, prelude.appended_to(written));
-        let mut module = listing.parse(written)?;
-        limits::check_types(&module).map_err(|refusal| listing.refuse(refusal))?;
-        crate::returns::complete(&mut module);
-        listing.validate(&module)?;
-        bind_immediates(&mut module);
-
-        let bound = module.global_variables.iter().filter(|(_, variable)| variable.binding.is_some());
-        let declared_resources = bound.filter_map(|(_, variable)| variable.name.clone()).collect();
-        let entry = choose_entry(&module, source.entry.as_deref())?;
-        module.entry_points = vec![module.entry_points.swap_remove(entry)];
-        let filters = Filters::of(&module).map_err(|refusal| listing.refuse(refusal))?;
-        let mut constants = override_values(&module, source)?;
-        naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
-        constants.retain(|key, _| module.overrides.iter().any(|(_, each)| override_key(each) == *key));
-        let info = listing.validate(&module)?;
-        let (module, info) = process_overrides(&module, &info, None, &constants).map_err(override_error)?;
-        let (module, info) = (module.into_owned(), info.into_owned());
-
-        let mut resources: Vec<_> =
-            module.global_variables.iter().filter_map(|(handle, variable)| Some((variable.binding?, handle))).collect();
-        resources.sort_by_key(|(binding, _)| (binding.group, binding.binding));
-        let resources = resources.into_iter().map(|(_, handle)| handle).collect();
-        Ok(Self { module, info, prelude, resources, declared_resources, listing, filters })
+        let mut parsed = Parsed::of(source, Purpose::Running)?;
+        let index = choose_entry(&parsed.module, source.entry.as_deref())?;
+        let constants = override_values(&parsed.module, source)?;
+        let module = std::mem::take(&mut parsed.module);
+        Entry::new(&parsed, module, index)?.with_overrides(&constants)
     }
 
     pub(crate) fn lower_here(&self, target: Target) -> Result<ir::Program> {
@@ -112,28 +91,75 @@ impl Shader {
     }
 }
 
-/// WGSL wants `enable subgroups;`, and naga, which has the operations, refuses it. Blanks keep every position as it is.
-fn without_subgroups_directive(text: &str) -> String {
-    let mut result = text.to_owned();
-    let mut tokens = limits::tokens(text).map(|(_, token)| token).peekable();
-    while let Some(keyword) = tokens.next_if(|token| matches!(*token, "enable" | "requires" | "diagnostic")) {
-        let mut directive = vec![keyword];
-        while directive.last() != Some(&";")
-            && let Some(token) = tokens.next()
-        {
-            directive.push(token);
-        }
-        let blanked = match directive.iter().position(|token| keyword == "enable" && *token == "subgroups") {
-            Some(_) if directive.iter().filter(|token| !matches!(**token, "," | ";")).count() == 2 => &directive[..],
-            Some(at) => &directive[at..at + 1 + usize::from(directive.get(at + 1) == Some(&","))],
-            None => &[],
-        };
-        for token in blanked {
-            let start = token.as_ptr().addr() - text.as_ptr().addr();
-            result.replace_range(start..start + token.len(), &" ".repeat(token.len()));
-        }
+/// A source that naga has accepted, with only its own compute entry points.
+pub(crate) struct Parsed {
+    pub module: Module,
+    pub listing: Arc<Listing>,
+    prelude: Arc<Prelude>,
+    pub quotes: BTreeMap<String, String>,
+}
+
+impl Parsed {
+    pub fn of(source: &Source, purpose: Purpose) -> Result<Self> {
+        let Linked { listing, prelude, own_functions, quotes } = link(source, purpose)?;
+        let mut module = listing.parse()?;
+        limits::check_types(&module).map_err(|refusal| listing.refuse(refusal))?;
+        crate::returns::complete(&mut module);
+        crate::pointers::specialize(&mut module).map_err(|refusal| listing.refuse(refusal))?;
+        listing.validate(&module)?;
+        bind_immediates(&mut module);
+        module.entry_points.retain(|entry| entry.stage == ShaderStage::Compute && own_functions.contains(&entry.name));
+        Ok(Self { module, listing: listing.into(), prelude: prelude.into(), quotes })
     }
-    result
+
+    pub fn clone_entry(&self, index: usize) -> Result<Entry<'_>> {
+        Entry::new(self, self.module.clone(), index)
+    }
+}
+
+/// A [`Shader`] whose overrides are still to be set.
+pub(crate) struct Entry<'a> {
+    parsed: &'a Parsed,
+    module: Module,
+    info: ModuleInfo,
+    declared_resources: Vec<String>,
+    filters: Filters,
+}
+
+impl<'a> Entry<'a> {
+    fn new(parsed: &'a Parsed, mut module: Module, index: usize) -> Result<Self> {
+        let bound = module.global_variables.iter().filter(|(_, variable)| variable.binding.is_some());
+        let declared_resources = bound.filter_map(|(_, variable)| variable.name.clone()).collect();
+        module.entry_points = vec![module.entry_points.swap_remove(index)];
+        let filters = Filters::of(&module).map_err(|refusal| parsed.listing.refuse(refusal))?;
+        naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
+        Ok(Self { parsed, info: parsed.listing.validate(&module)?, module, declared_resources, filters })
+    }
+
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let parameter = |variable| crate::reflect::parameter(&self.module, variable, &mut BTreeMap::new());
+        resources(&self.module).into_iter().map(parameter).collect()
+    }
+
+    pub fn with_overrides(self, constants: &PipelineConstants) -> Result<Shader> {
+        let Self { parsed, module, info, declared_resources, filters } = self;
+        let mut constants = constants.clone();
+        constants.retain(|key, _| module.overrides.iter().any(|(_, each)| override_key(each) == *key));
+        let (module, info) = match process_overrides(&module, &info, None, &constants).map_err(override_error)? {
+            (Cow::Owned(module), Cow::Owned(info)) => (module, info),
+            _ => (module, info),
+        };
+        let (resources, listing, prelude) = (resources(&module), parsed.listing.clone(), parsed.prelude.clone());
+        Ok(Shader { module, info, prelude, resources, declared_resources, listing, filters })
+    }
+}
+
+/// The variables that a launch supplies, in the order of its arguments.
+fn resources(module: &Module) -> Vec<Handle<GlobalVariable>> {
+    let bound = module.global_variables.iter().filter_map(|(handle, variable)| Some((variable.binding?, handle)));
+    let mut bound: Vec<_> = bound.collect();
+    bound.sort_by_key(|(binding, _)| (binding.group, binding.binding));
+    bound.into_iter().map(|(_, handle)| handle).collect()
 }
 
 /// An immediate becomes a uniform that follows every other resource.
@@ -147,8 +173,7 @@ fn bind_immediates(module: &mut Module) {
 }
 
 fn choose_entry(module: &Module, wanted: Option<&str>) -> Result<usize> {
-    let compute: Vec<_> =
-        module.entry_points.iter().enumerate().filter(|(_, entry)| entry.stage == ShaderStage::Compute).collect();
+    let compute: Vec<_> = module.entry_points.iter().enumerate().collect();
     let names = || compute.iter().map(|(_, entry)| entry.name.as_str()).collect::<Vec<_>>().join(", ");
     match (wanted, &compute[..]) {
         (_, []) => fail!(Kernel, "the source has no `@compute` entry point"),

@@ -3,12 +3,13 @@
 use super::Emitter;
 use cranelift_codegen::ir::{self as cl, AbiParam, InstBuilder};
 use devpick_wgsl::ir::{Binary, Math, Type};
+use libm::Libm;
 
-/// The address of a C function that calls a method of `f32` or `f64`.
+/// The address of a C function that computes in `Float`, which is `f32` or `f64`.
 macro_rules! shim {
     ($ty:expr, |$($operand:ident),*| $body:expr) => {{
-        extern "C" fn single($($operand: f32),*) -> f32 { $body }
-        extern "C" fn double($($operand: f64),*) -> f64 { $body }
+        extern "C" fn single($($operand: f32),*) -> f32 { #[allow(dead_code)] type Float = f32; $body }
+        extern "C" fn double($($operand: f64),*) -> f64 { #[allow(dead_code)] type Float = f64; $body }
         if $ty == Type::F32 { single as *const u8 } else { double as *const u8 }
     }};
 }
@@ -25,9 +26,10 @@ impl Emitter<'_> {
             Math::Sinh => shim!(ty, |x| x.sinh()),
             Math::Cosh => shim!(ty, |x| x.cosh()),
             Math::Tanh => shim!(ty, |x| x.tanh()),
-            Math::Asinh => shim!(ty, |x| x.asinh()),
-            Math::Acosh => shim!(ty, |x| x.acosh()),
-            Math::Atanh => shim!(ty, |x| x.atanh()),
+            // Rust's own lose their accuracy near 1, and overflow early.
+            Math::Asinh => shim!(ty, |x| Libm::<Float>::asinh(x)),
+            Math::Acosh => shim!(ty, |x| Libm::<Float>::acosh(x)),
+            Math::Atanh => shim!(ty, |x| Libm::<Float>::atanh(x)),
             Math::Exp => shim!(ty, |x| x.exp()),
             Math::Exp2 => shim!(ty, |x| x.exp2()),
             Math::Log => shim!(ty, |x| x.ln()),

@@ -1,25 +1,23 @@
 //! `devpick demo --all`
 
-use super::model::{Cylinders, LENGTH, RADII, SPREAD};
-use super::{Outcome, POINTS, Precision, q_values, worst_error};
+use super::model::{Cylinders, RADII, SPREAD};
+use super::{Inputs, Outcome, POINTS, Precision, kernel, q_values, worst_error};
 use crate::options::{LOOKING, Options, Work};
 use crate::{output, progress::Progress, table::Table};
-use devpick::{Auto, Contribution, Group, Job, Kernel, Result};
+use devpick::typed::{Input, Output};
+use devpick::{Auto, Contribution, Group, Real, Result};
 use devpick_core::fail;
 use serde_json::json;
 use std::time::Instant;
 
-pub fn execute(precision: Precision, options: &Options) -> Result<()> {
-    let kernel = Kernel::wgsl(precision.source())?;
+pub fn execute<R: Real>(precision: Precision, options: &Options) -> Result<()> {
+    let kernel = kernel::kernels::<R>()?.cylinder;
     let progress = Progress::spinner(LOOKING);
     let group = options.picker(Auto::new(), &Work { kernel: Some(&kernel), ..Work::default() }).open_group()?;
     progress.say("Running on every device");
     let (cylinders, q_values) = (Cylinders::new(SPREAD), q_values());
     let start = Instant::now();
-    let (curve, shares) = match precision {
-        Precision::F32 => compute(&group, &kernel, &cylinders, &q_values, |value| value as f32)?,
-        Precision::F64 => compute(&group, &kernel, &cylinders, &q_values, |value| value)?,
-    };
+    let (curve, shares) = compute(&group, &Inputs::<R>::new(&cylinders, &q_values))?;
     let (seconds, start) = (start.elapsed().as_secs_f64(), Instant::now());
     let error = worst_error(&curve, &cylinders.curve(&q_values));
     let outcome = Outcome { precision, curve, error, seconds, reference_seconds: start.elapsed().as_secs_f64() };
@@ -51,17 +49,16 @@ fn to_json(share: &Contribution) -> serde_json::Value {
     device
 }
 
-fn compute<T: bytemuck::Pod + Into<f64>>(
-    group: &Group,
-    kernel: &Kernel,
-    cylinders: &Cylinders,
-    q_values: &[f64],
-    narrow: fn(f64) -> T,
-) -> Result<(Vec<f64>, Vec<Contribution>)> {
-    let inputs = [cylinders.angles.as_flattened(), cylinders.radii.as_flattened(), q_values];
-    let [angles, radii, q] = inputs.map(|values| values.iter().copied().map(narrow).collect::<Vec<_>>());
-    let mut intensity = vec![narrow(0.0); q.len()];
-    let job = Job::new(kernel, q.len()).invocations_per_item(RADII).uniform(narrow(LENGTH / 2.0));
-    let shares = group.run(job.shared(&angles).shared(&radii).input(&q).output(&mut intensity))?;
-    Ok((intensity.into_iter().map(T::into).collect(), shares))
+fn compute<R: Real>(group: &Group, inputs: &Inputs<R>) -> Result<(Vec<f64>, Vec<Contribution>)> {
+    let mut intensity = vec![R::zero(); inputs.q_values.len()];
+    let arguments = kernel::CylinderJob {
+        half_length: inputs.half_length,
+        angles: Input::Shared(&inputs.angles),
+        radii: Input::Shared(&inputs.radii),
+        q_values: Input::Split(&inputs.q_values),
+        intensity: Output::Zeroed(&mut intensity),
+    };
+    let shares =
+        group.run(kernel::kernels()?.cylinder.job(inputs.q_values.len(), arguments).invocations_per_item(RADII))?;
+    Ok((intensity.into_iter().map(R::into).collect(), shares))
 }

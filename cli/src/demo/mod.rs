@@ -7,12 +7,15 @@ mod plot;
 use crate::options::{Options, Work};
 use crate::output::{self, BAD, BOLD, DIM, GOOD, paint};
 use crate::table::{Table, cell};
-use devpick::{Context, Decision, Grid, Kernel, Result, Verdict};
+use devpick::{Context, Decision, Grid, Real, Result, Verdict};
 use devpick_core::fail;
 use model::{ANGLES, BACKGROUND, Cylinders, DEVIATIONS, LENGTH, RADII, RADIUS, SLD, SOLVENT_SLD, SPREAD};
 use serde_json::json;
 use std::cell::LazyCell;
 use std::time::{Duration, Instant};
+
+#[devpick::kernels("src/demo/cylinder.wgsl", real = f32 | f64)]
+mod kernel {}
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -20,6 +23,8 @@ Examples:
   devpick demo --f64
   devpick demo --all
   devpick demo --device wgpu --json";
+
+const _: () = assert!(kernel::ANGLES as usize == ANGLES && kernel::RADII as usize == RADII);
 
 const POINTS: usize = 2048;
 const TERMS: usize = POINTS * ANGLES * RADII;
@@ -55,13 +60,6 @@ impl Precision {
         }
     }
 
-    fn source(self) -> &'static str {
-        match self {
-            Self::F32 => include_str!("cylinder.wgsl"),
-            Self::F64 => include_str!("cylinder_f64.wgsl"),
-        }
-    }
-
     fn tolerance(self) -> f64 {
         match self {
             // Phases reach 100 radians, where one rounding in f32 is 4e-6, and each takes several.
@@ -73,13 +71,19 @@ impl Precision {
 
 impl Demo {
     pub fn execute(self, options: &Options) -> Result<()> {
-        let precision = if self.f64 { Precision::F64 } else { self.precision };
-        if self.all { group::execute(precision, options) } else { execute(precision, options) }
+        match if self.f64 { Precision::F64 } else { self.precision } {
+            precision @ Precision::F32 => self.execute_in::<f32>(precision, options),
+            precision @ Precision::F64 => self.execute_in::<f64>(precision, options),
+        }
+    }
+
+    fn execute_in<R: Real>(&self, precision: Precision, options: &Options) -> Result<()> {
+        if self.all { group::execute::<R>(precision, options) } else { execute::<R>(precision, options) }
     }
 }
 
-fn execute(precision: Precision, options: &Options) -> Result<()> {
-    let kernel = Kernel::wgsl(precision.source())?;
+fn execute<R: Real>(precision: Precision, options: &Options) -> Result<()> {
+    let kernel = kernel::kernels::<R>()?.cylinder;
     let (cylinders, q_values) = (Cylinders::new(SPREAD), q_values());
     let reference = LazyCell::new(|| {
         let start = Instant::now();
@@ -88,10 +92,7 @@ fn execute(precision: Precision, options: &Options) -> Result<()> {
     // The last curve that any device gave, which is shown even if it is wrong.
     let mut latest = None;
     let verdict = options.run(&Work { kernel: Some(&kernel), ..Work::default() }, |context| {
-        let (curve, seconds) = match precision {
-            Precision::F32 => compute(context, &kernel, &cylinders, &q_values, |value| value as f32)?,
-            Precision::F64 => compute(context, &kernel, &cylinders, &q_values, |value| value)?,
-        };
+        let (curve, seconds) = compute(context, &Inputs::<R>::new(&cylinders, &q_values))?;
         let error = worst_error(&curve, &reference.0);
         let (outcome, _) = latest
             .insert((Outcome { precision, curve, error, seconds, reference_seconds: reference.1 }, context.clone()));
@@ -117,23 +118,38 @@ fn q_values() -> Vec<f64> {
         .collect()
 }
 
+/// What the kernel is given, in its precision.
+struct Inputs<R: Real> {
+    half_length: R,
+    angles: Vec<kernel::Angle<R>>,
+    radii: Vec<kernel::Radius<R>>,
+    q_values: Vec<R>,
+}
+
+impl<R: Real> Inputs<R> {
+    fn new(cylinders: &Cylinders, q_values: &[f64]) -> Self {
+        let angles = cylinders.angles.iter().map(|angle| angle.map(R::from_f64));
+        let radii = cylinders.radii.iter().map(|radius| radius.map(R::from_f64));
+        Self {
+            half_length: R::from_f64(LENGTH / 2.0),
+            angles: angles.map(|[sine, cosine, weight]| kernel::Angle { sine, cosine, weight }).collect(),
+            radii: radii.map(|[radius, weight]| kernel::Radius { radius, weight }).collect(),
+            q_values: q_values.iter().copied().map(R::from_f64).collect(),
+        }
+    }
+}
+
 /// The curve as the device computes it, and the seconds that one launch takes.
-fn compute<T: bytemuck::Pod + Into<f64>>(
-    context: &Context,
-    kernel: &Kernel,
-    cylinders: &Cylinders,
-    q_values: &[f64],
-    narrow: fn(f64) -> T,
-) -> Result<(Vec<f64>, f64)> {
-    let upload = |values: &[f64]| context.upload(&values.iter().copied().map(narrow).collect::<Vec<_>>());
-    let (angles, radii) = (upload(cylinders.angles.as_flattened())?, upload(cylinders.radii.as_flattened())?);
-    let q = upload(q_values)?;
-    let mut intensity = context.zeros::<T>(q.len())?;
-    let program = context.compile(kernel)?;
+fn compute<R: Real>(context: &Context, inputs: &Inputs<R>) -> Result<(Vec<f64>, f64)> {
+    let (angles, radii) = (&context.upload(&inputs.angles)?, &context.upload(&inputs.radii)?);
+    let (half_length, q_values) = (inputs.half_length, &context.upload(&inputs.q_values)?);
+    let mut intensity = context.zeros(q_values.len())?;
+    let program = kernel::compile(context)?.cylinder;
     let mut time = |launches: u32| {
         let start = Instant::now();
         for _ in 0..launches {
-            program.launch(Grid::groups(q.len()), (narrow(LENGTH / 2.0), &angles, &radii, &q, &mut intensity))?;
+            let arguments = kernel::Cylinder { half_length, angles, radii, q_values, intensity: &mut intensity };
+            program.launch(Grid::groups(q_values.len()), arguments)?;
         }
         context.finish().map(|()| start.elapsed())
     };
@@ -144,7 +160,7 @@ fn compute<T: bytemuck::Pod + Into<f64>>(
         let elapsed = time(launches)?;
         if elapsed >= LEAST_BATCH_TIME {
             return Ok((
-                intensity.to_vec()?.into_iter().map(T::into).collect(),
+                intensity.to_vec()?.into_iter().map(R::into).collect(),
                 elapsed.as_secs_f64() / f64::from(launches),
             ));
         }

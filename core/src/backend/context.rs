@@ -59,8 +59,8 @@ pub trait Context: Send + Sync + 'static {
     /// # Safety
     ///
     /// - The program and all memory belong to this context.
-    /// - There is one argument for each parameter of the kernel: a value for a uniform, and otherwise a binding of a
-    ///   whole allocation. Each has passed [`Parameter::check_size`](crate::kernel::Parameter::check_size).
+    /// - There is one argument for each parameter of the kernel: a value of exactly its size for a uniform, and otherwise
+    ///   a binding of a whole allocation. Each has passed [`Parameter::check_size`](crate::kernel::Parameter::check_size).
     /// - The grid has passed [`Signature::check_groups`](crate::kernel::Signature::check_groups), and is not empty.
     /// - Memory that the kernel may write is bound once, and nothing else uses it during this call.
     unsafe fn launch(&self, program: &Self::Program, launch: Launch<'_, Self::Memory>) -> Result<()>;

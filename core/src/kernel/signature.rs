@@ -1,9 +1,10 @@
 //! A kernel's parameters, and the checks that make launching it safe.
 
+use super::{DataType, Struct};
 use crate::text::keywords;
 use crate::{Error, ErrorKind, Result, fail};
 use serde::{Deserialize, Serialize};
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 /// The most workgroups in one launch.
 const MAX_WORKGROUPS: u128 = i32::MAX as u128;
@@ -124,12 +125,21 @@ pub struct Parameter {
     pub access: Access,
     /// How it lies in memory.
     pub layout: Layout,
+    /// Its type in full. A kernel that is written only in C has none.
+    #[serde(default)]
+    pub ty: Option<DataType>,
 }
 
 impl Parameter {
     /// A parameter with these parts.
     pub fn new(name: String, type_name: String, access: Access, layout: Layout) -> Self {
-        Self { name, type_name, access, layout }
+        Self { name, type_name, access, layout, ty: None }
+    }
+
+    /// Whether it is a vector of three, and `bytes` the size of four, which is what it takes in an array.
+    #[cold]
+    fn is_padded_vector(&self, bytes: u64) -> bool {
+        matches!(self.ty, Some(DataType::Vector { scalar, length: 3 }) if bytes == 4 * scalar.size() as u64)
     }
 
     /// Checks an argument that is passed as `access` and holds elements of type `element`.
@@ -152,7 +162,7 @@ impl Parameter {
             Element::Numbers(_, 1) if !layout.padded => true,
             // A struct for a header and its runtime array together is judged by the buffer's size alone.
             Element::Opaque(_) if layout.runtime_stride.is_some() && layout.fixed_size > 0 => true,
-            _ => whole || size == layout.element_size,
+            _ => whole || size == layout.element_size || self.is_padded_vector(size),
         };
         if !fits {
             let stride = layout.element_size;
@@ -163,11 +173,11 @@ impl Parameter {
         Ok(())
     }
 
-    /// Checks the size of an argument.
+    /// Checks the size of an argument. A uniform's value may have padding past [`Layout::fixed_size`].
     #[inline]
     pub fn check_size(&self, bytes: u64) -> Result<()> {
         let (layout, least) = (&self.layout, self.layout.least_size());
-        if self.access == Access::Uniform && bytes != least {
+        if self.access == Access::Uniform && bytes != least && !self.is_padded_vector(bytes) {
             return Err(self.error(format_args!("takes {least} bytes, padding included, and was given {bytes}")));
         }
         if bytes < least {
@@ -199,12 +209,15 @@ pub struct Signature {
     pub parameters: Vec<Parameter>,
     /// Invocations per workgroup along x, y and z.
     pub workgroup_size: [u32; 3],
+    /// The structs that the parameters are made of, by name.
+    #[serde(default)]
+    pub structs: BTreeMap<String, Struct>,
 }
 
 impl Signature {
     /// A signature with these parts.
     pub fn new(parameters: Vec<Parameter>, workgroup_size: [u32; 3]) -> Self {
-        Self { parameters, workgroup_size }
+        Self { parameters, workgroup_size, structs: BTreeMap::new() }
     }
 
     /// Checks the number of arguments.

@@ -4,7 +4,7 @@
 //! the two are sealed together: [`KernelParts`] is plain data that anyone may edit, and only `unsafe` turns it into a
 //! [`KernelSpec`], which nobody can.
 
-use super::{Cost, Needs, Signature, needs::written_for};
+use super::{Cost, Needs, Scalar, Signature, needs::written_for};
 use crate::{Backend, Result, fail};
 use serde::{Deserialize, Serialize};
 use std::{any::Any, collections::BTreeMap, fmt, panic::RefUnwindSafe, sync::Arc};
@@ -178,11 +178,45 @@ pub struct Source {
     pub entry: Option<String>,
     /// Values of `override` constants, by name or `@id`.
     pub overrides: BTreeMap<String, f64>,
+    /// The types that replace those of `alias` declarations, by the alias's name.
+    #[serde(default)]
+    pub aliases: BTreeMap<String, Scalar>,
+    /// What it may import, by path, such as `package::helpers`.
+    #[serde(default)]
+    pub modules: BTreeMap<String, Module>,
+    /// Its own path among those, from which `super` starts. Without one it lies directly in `package`.
+    #[serde(default)]
+    pub module_path: Option<String>,
 }
 
 impl Source {
     /// This text, with no choices made.
     pub fn new(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+
+    /// All that decides what it computes, as one text to take a digest of.
+    pub fn contents(&self) -> String {
+        let Self { text, entry, overrides, aliases, modules, .. } = self;
+        let aliases = aliases.iter().map(|(name, scalar)| format!(" {name}={scalar}"));
+        let modules = modules.iter().map(|(path, module)| format!(" {path} {}", module.text));
+        [format!("{entry:?} {overrides:?} {text}")].into_iter().chain(aliases).chain(modules).collect()
+    }
+}
+
+/// WGSL that a [`Source`] imports from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Module {
+    /// The file that error messages name.
+    pub path: String,
+    /// Its text.
+    pub text: String,
+}
+
+impl Module {
+    /// A module with these parts.
+    pub fn new(path: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { path: path.into(), text: text.into() }
     }
 }

@@ -51,9 +51,12 @@ pub struct Decision {
     /// All the winners, best first, if a [count](crate::Request::count) was asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub all_chosen: Vec<Descriptor>,
-    /// Which of the variants on offer it is to run.
+    /// Which of the variants on offer it is to run. If there were several offers, this is for the first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub variant: Option<usize>,
+    /// The same for every offer, in the order that they were made.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variants: Vec<usize>,
     /// Every device, in the inventory's order.
     pub devices: Vec<Assessment>,
     /// The devices that would do, best first.

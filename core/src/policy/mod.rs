@@ -67,9 +67,11 @@ pub fn select(inventory: &Inventory, request: &Request) -> Decision {
         Assessment { position: device.position, name: device.label(), verdict, reason, prediction }
     });
     let chosen = ranking.first().map(|rank| (rank.device, rank.alternative()));
+    let variants = chosen.and_then(|(device, _)| request.fit(device).ok()).unwrap_or_default();
     let mut decision = Decision {
         all_chosen: Vec::new(),
-        variant: chosen.and_then(|(device, _)| request.fit(device).ok()?),
+        variant: variants.first().copied(),
+        variants,
         devices: assessments.collect(),
         chosen: ranking.first().map(|rank| rank.device.clone()),
         ranking: ranking.iter().map(|rank| rank.device.position).collect(),

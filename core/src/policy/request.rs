@@ -17,6 +17,8 @@ pub struct Request {
     pub backend: Option<Backend>,
     /// The needs of each form that the work can take, most wanted first. A device must meet one, if there are any.
     pub variants: Vec<Needs>,
+    /// The same for each further part of the work.
+    further_variants: Vec<Vec<Needs>>,
     /// How many distinct pieces of hardware to choose, if not simply one device.
     pub count: Option<std::num::NonZeroUsize>,
     pub(crate) local_rank: Option<super::sharing::LocalRank>,
@@ -46,17 +48,35 @@ pub(crate) struct Caution {
 }
 
 impl Request {
-    /// The first variant that `device` can run, or why it cannot do the work at all.
-    pub(super) fn fit(&self, device: &Descriptor) -> Result<Option<usize>, (Verdict, String)> {
-        let obstacle = |needs: &Needs| {
+    /// Adds a part of the work that can take these forms, most wanted first. The first such part's are `variants`.
+    pub fn offer(&mut self, variants: Vec<Needs>) {
+        if self.variants.is_empty() {
+            self.variants = variants;
+        } else if !variants.is_empty() {
+            self.further_variants.push(variants);
+        }
+    }
+
+    /// The forms of each part that has been offered.
+    pub fn offers(&self) -> impl Iterator<Item = &[Needs]> {
+        [&self.variants].into_iter().chain(&self.further_variants).map(Vec::as_slice).filter(|it| !it.is_empty())
+    }
+
+    /// For each offer, the first variant that `device` can run, or why it cannot do the work at all.
+    pub(super) fn fit(&self, device: &Descriptor) -> Result<Vec<usize>, (Verdict, String)> {
+        let check = |needs: &Needs| {
             let shortfall = needs.shortfall(device).map(|reason| (Verdict::Unfit, reason));
-            shortfall.or_else(|| Some((Verdict::Broken, device.health.objection(needs)?)))
+            shortfall.or_else(|| Some((Verdict::Broken, device.health.objection(needs)?))).map_or(Ok(()), Err)
         };
-        let variant = self.variants.iter().position(|variant| obstacle(variant).is_none());
-        let unmet_variant = || obstacle(self.variants.last().filter(|_| variant.is_none())?);
-        let failure =
-            || Some((Verdict::Broken, self.failures.iter().find(|(failed, _)| *failed == device.position)?.1.clone()));
-        obstacle(&self.needs).or_else(unmet_variant).or_else(failure).map_or(Ok(variant), Err)
+        let first_fit = |variants: &[Needs]| {
+            let last = variants.len() - 1;
+            let earlier = variants[..last].iter().position(|variant| check(variant).is_ok());
+            earlier.map_or_else(|| check(&variants[last]).map(|()| last), Ok)
+        };
+        check(&self.needs)?;
+        let variants = self.offers().map(first_fit).collect::<Result<_, _>>()?;
+        let failure = self.failures.iter().find(|(failed, _)| *failed == device.position);
+        failure.map_or(Ok(variants), |(_, reason)| Err((Verdict::Broken, reason.clone())))
     }
 
     /// Leaves out a device on which this very work has just failed.

@@ -3,8 +3,7 @@
 //! naga copies a constant whole wherever it is evaluated, so thirty lines such as `const b = array(a, a);` would fill
 //! the memory before there is a module to look at. It walks a struct's members in the same way.
 
-use super::tokens;
-use devpick_core::{Result, fail};
+use crate::tokens::tokens;
 use std::collections::HashMap;
 
 /// Each use of a constant or a struct counts all of its numbers.
@@ -34,9 +33,10 @@ struct Declarations<'a> {
     local: HashMap<&'a str, Size>,
 }
 
-/// The text's nesting and declarations must already be within their limits, which bound the recursion here.
-pub fn check(text: &str) -> Result<()> {
-    let (lines, words): (Vec<_>, Vec<_>) = tokens(text).unzip();
+/// The text's nesting and declarations must already be within their limits, which bound the recursion here. The
+/// error has the offset at which the limit is passed.
+pub fn check(text: &str) -> Result<(), (usize, String)> {
+    let (offsets, words): (Vec<_>, Vec<_>) = tokens(text).map(|bytes| (bytes.start, &text[bytes])).unzip();
     let mut declared = Declarations::default();
     let depths = words.iter().scan(0usize, |depth, word| {
         *depth = (*depth + usize::from(*word == "{")).saturating_sub(usize::from(*word == "}"));
@@ -61,11 +61,8 @@ pub fn check(text: &str) -> Result<()> {
         }
         copied = copied.saturating_add(declared.size_of(words[at]).whole - 1);
         if copied > MAX_COPIED_NUMBERS {
-            let line = lines[at];
-            fail!(
-                Kernel,
-                "line {line}: constants and structs, counted at each use, exceed the limit of {MAX_COPIED_NUMBERS} numbers"
-            );
+            let limit = format!("the limit of {MAX_COPIED_NUMBERS} numbers");
+            return Err((offsets[at], format!("constants and structs, counted at each use, exceed {limit}")));
         }
     }
     Ok(())
@@ -93,11 +90,7 @@ impl<'a> Declarations<'a> {
                     operand.whole = operand.part;
                 }
                 "." => {
-                    // A number may end in its point.
-                    if words.first().is_some_and(|member| member.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
-                    {
-                        words.split_off_first();
-                    }
+                    words.split_off_first();
                     operand.whole = operand.part;
                 }
                 _ => (size, operand) = (size.or(operand), self.size_of(word)),

@@ -3,12 +3,16 @@
 mod expansion;
 mod types;
 
+pub use expansion::check as check_expansion;
 pub use types::check as check_types;
 
+use crate::tokens::tokens;
 use devpick_core::text::Bytes;
 use devpick_core::{Error, ErrorKind, Result, fail};
 
+/// A kernel and all that it imports.
 const MAX_SOURCE_BYTES: usize = 1 << 20;
+const MAX_MODULES: usize = 256;
 /// Brackets, `else if` arms and calls. C compilers stop at 256.
 pub const MAX_NESTING: usize = 127;
 const MAX_WORD_BYTES: usize = 255;
@@ -22,94 +26,67 @@ pub const MAX_PRIVATE_BYTES: u64 = 256 << 10;
 pub const MAX_PRIVATE_BYTES_PER_WORKGROUP: u64 = 6 << 20;
 pub const MAX_WORKGROUP_INVOCATIONS: u64 = 1 << 14;
 
-/// Refuses what naga, which recurses on it, could not survive.
-pub fn check_text(text: &str) -> Result<()> {
-    if text.len() > MAX_SOURCE_BYTES {
-        fail!(Kernel, "the source is larger than the limit of {}", Bytes(MAX_SOURCE_BYTES as u64));
-    }
-    #[derive(Default)]
-    struct Level {
-        operators: usize,
-        else_arms: usize,
-    }
-    let mut levels = vec![Level::default()];
-    let (mut after_else, mut declarations) = (false, 0);
-    for (line, token) in tokens(text) {
-        let depth = levels.len();
-        let level = &mut levels[depth - 1];
-        match token {
-            "(" | "[" | "{" => {
-                level.operators = if token == "{" { 0 } else { level.operators + 1 };
-                levels.push(Level::default());
-            }
-            ")" | "]" | "}" if depth > 1 => levels.truncate(depth - 1),
-            ";" | "," => level.operators = 0,
-            "fn" | "var" | "const" | "override" | "struct" | "alias" if depth == 1 => declarations += 1,
-            "if" => level.else_arms = if after_else { level.else_arms + 1 } else { 0 },
-            _ if token.starts_with(|c: char| c.is_ascii_punctuation() && c != '_') => level.operators += 1,
-            _ => {}
-        }
-        after_else = token == "else";
-        if token.len() > MAX_WORD_BYTES && !token.starts_with('"') {
-            fail!(Kernel, "line {line}: a name or a number is longer than the limit of {MAX_WORD_BYTES} bytes");
-        }
-        if declarations > MAX_DECLARATIONS {
-            fail!(Kernel, "line {line}: the module has more declarations than the limit of {MAX_DECLARATIONS}");
-        }
-        if levels.len() + levels.iter().map(|level| level.else_arms).sum::<usize>() > MAX_NESTING {
-            fail!(Kernel, "line {line}: brackets and `else if` arms nest deeper than the limit of {MAX_NESTING}");
-        }
-        if levels.iter().map(|level| level.operators).sum::<usize>() > MAX_OPERATORS_PER_EXPRESSION {
-            fail!(
-                Kernel,
-                "line {line}: an expression has more operators than the limit of {MAX_OPERATORS_PER_EXPRESSION}"
-            );
-        }
-    }
-    expansion::check(text)
+/// What the modules of one kernel have used of the limits that they share.
+#[derive(Default)]
+pub struct TextBudget {
+    modules: usize,
+    bytes: usize,
+    declarations: usize,
 }
 
-/// The words, strings and single punctuation marks outside comments, each with its line number.
-pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let (mut rest, mut line, mut comment_depth) = (text, 1, 0);
-    std::iter::from_fn(move || {
-        loop {
-            let first = rest.chars().next()?;
-            let is_word = |c: char| c.is_alphanumeric() || c == '_';
-            let (length, is_token) = if rest.starts_with("/*") {
-                comment_depth += 1;
-                (2, false)
-            } else if comment_depth > 0 && rest.starts_with("*/") {
-                comment_depth -= 1;
-                (2, false)
-            } else if comment_depth > 0 || first.is_whitespace() {
-                line += usize::from(first == '\n');
-                (first.len_utf8(), false)
-            } else if rest.starts_with("//") {
-                let ends_line = |c| matches!(c, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}');
-                (rest.find(ends_line).unwrap_or(rest.len()), false)
-            } else if first == '"' {
-                let mut is_escaped = false;
-                let closes = |c| {
-                    let closes = c == '"' && !is_escaped;
-                    is_escaped = c == '\\' && !is_escaped;
-                    closes
-                };
-                let length = rest[1..].find(closes).map_or(rest.len(), |end| end + 2);
-                line += rest[..length].matches('\n').count();
-                (length, true)
-            } else if is_word(first) {
-                (rest.find(|c| !is_word(c)).unwrap_or(rest.len()), true)
-            } else {
-                (first.len_utf8(), true)
-            };
-            let token;
-            (token, rest) = rest.split_at(length);
-            if is_token {
-                return Some((line, token));
-            }
+impl TextBudget {
+    /// Refuses one more module if naga, which recurses on it, could not survive that.
+    pub fn charge(&mut self, text: &str) -> Result<()> {
+        let subject = if self.modules == 0 { "the source" } else { "the source with its imports" };
+        (self.modules, self.bytes) = (self.modules + 1, self.bytes + text.len());
+        if self.bytes > MAX_SOURCE_BYTES {
+            fail!(Kernel, "{subject} is larger than the limit of {}", Bytes(MAX_SOURCE_BYTES as u64));
         }
-    })
+        if self.modules > MAX_MODULES {
+            fail!(Kernel, "{subject} has more modules than the limit of {MAX_MODULES}");
+        }
+        #[derive(Default)]
+        struct Level {
+            operators: usize,
+            else_arms: usize,
+        }
+        // The totals are those of every open level.
+        let (mut levels, mut total) = (vec![Level::default()], Level::default());
+        let mut after_else = false;
+        for bytes in tokens(text) {
+            let (token, depth) = (&text[bytes.clone()], levels.len());
+            let level = &mut levels[depth - 1];
+            (total.operators, total.else_arms) = (total.operators - level.operators, total.else_arms - level.else_arms);
+            match token {
+                "{" | ";" | "," => level.operators = 0,
+                ")" | "]" | "}" if depth > 1 => *level = Level::default(),
+                "fn" | "var" | "const" | "override" | "struct" | "alias" if depth == 1 => self.declarations += 1,
+                "if" => level.else_arms = if after_else { level.else_arms + 1 } else { 0 },
+                _ if token.starts_with(|c: char| c.is_ascii_punctuation() && c != '_') => level.operators += 1,
+                _ => {}
+            }
+            (total.operators, total.else_arms) = (total.operators + level.operators, total.else_arms + level.else_arms);
+            match token {
+                "(" | "[" | "{" => levels.push(Level::default()),
+                ")" | "]" | "}" if depth > 1 => levels.truncate(depth - 1),
+                _ => {}
+            }
+            after_else = token == "else";
+            let excess = if token.len() > MAX_WORD_BYTES && !token.starts_with('"') {
+                format!("a name or a number is longer than the limit of {MAX_WORD_BYTES} bytes")
+            } else if self.declarations > MAX_DECLARATIONS {
+                format!("{subject} has more declarations than the limit of {MAX_DECLARATIONS}")
+            } else if levels.len() + total.else_arms > MAX_NESTING {
+                format!("brackets and `else if` arms nest deeper than the limit of {MAX_NESTING}")
+            } else if total.operators > MAX_OPERATORS_PER_EXPRESSION {
+                format!("an expression has more operators than the limit of {MAX_OPERATORS_PER_EXPRESSION}")
+            } else {
+                continue;
+            };
+            fail!(Kernel, "line {}: {excess}", text[..bytes.start].matches('\n').count() + 1);
+        }
+        Ok(())
+    }
 }
 
 /// Runs `work` where the deepest source within the limits fits, and where a panic in naga is only an error.

@@ -1,26 +1,42 @@
 //! A kernel's signature and needs, read from the kernel itself.
 
+mod interface;
+mod types;
+
+pub use interface::{Constant, Interface, Number, Override};
+
 use crate::{Shader, ir};
 use devpick_core::Needs;
-use devpick_core::kernel::{Access, Layout, Parameter, Scalar, Signature};
+use devpick_core::kernel::{Access, Layout, Parameter, Scalar, Signature, Struct};
 use naga::common::wgsl::TypeContext;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use naga::{AddressSpace, ArraySize, Handle, Module, StorageAccess, Type, TypeInner};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use types::{data_type, shared_scalar};
 
 pub fn signature(shader: &Shader) -> Signature {
-    let module = &shader.module;
-    let parameter = |&handle: &Handle<naga::GlobalVariable>| {
-        let variable = &module.global_variables[handle];
-        let access = match variable.space {
-            AddressSpace::Storage { access } if access.contains(StorageAccess::STORE) => Access::ReadWrite,
-            AddressSpace::Storage { .. } => Access::Read,
-            _ => Access::Uniform,
-        };
-        let type_name = module.to_ctx().type_to_string(variable.ty);
-        Parameter::new(variable.name.clone().unwrap_or_default(), type_name, access, layout(module, variable.ty))
+    let (module, mut structs) = (&shader.module, BTreeMap::new());
+    let parameters = shader.resources().iter().map(|&variable| parameter(module, variable, &mut structs)).collect();
+    let mut signature = Signature::new(parameters, module.entry_points[0].workgroup_size);
+    signature.structs = structs;
+    signature
+}
+
+pub fn parameter(
+    module: &Module,
+    variable: Handle<naga::GlobalVariable>,
+    structs: &mut BTreeMap<String, Struct>,
+) -> Parameter {
+    let naga::GlobalVariable { name, space, ty, .. } = &module.global_variables[variable];
+    let access = match space {
+        AddressSpace::Storage { access } if access.contains(StorageAccess::STORE) => Access::ReadWrite,
+        AddressSpace::Storage { .. } => Access::Read,
+        _ => Access::Uniform,
     };
-    Signature::new(shader.resources().iter().map(parameter).collect(), module.entry_points[0].workgroup_size)
+    let type_name = module.to_ctx().type_to_string(*ty);
+    let mut parameter = Parameter::new(name.clone().unwrap_or_default(), type_name, access, layout(module, *ty));
+    parameter.ty = data_type(module, *ty, structs);
+    parameter
 }
 
 pub fn needs(shader: &Shader, signature: &Signature, program: &ir::Program) -> Needs {
@@ -67,19 +83,6 @@ pub fn uses_subgroups(module: &Module) -> bool {
 
 fn scalar_of(inner: &TypeInner) -> Option<naga::Scalar> {
     if let TypeInner::Atomic(scalar) = *inner { Some(scalar) } else { inner.scalar() }
-}
-
-fn shared_scalar(scalar: naga::Scalar) -> Option<Scalar> {
-    Some(match scalar {
-        naga::Scalar::F16 => Scalar::F16,
-        naga::Scalar::F32 => Scalar::F32,
-        naga::Scalar::F64 => Scalar::F64,
-        naga::Scalar::I32 => Scalar::I32,
-        naga::Scalar::U32 => Scalar::U32,
-        naga::Scalar::I64 => Scalar::I64,
-        naga::Scalar::U64 => Scalar::U64,
-        _ => return None,
-    })
 }
 
 fn layout(module: &Module, ty: Handle<Type>) -> Layout {

@@ -1,0 +1,219 @@
+//! Makes one WGSL text, which naga can read, of a kernel and all that it imports.
+//!
+//! Pasting the files together would not do: their names would collide, a module would see what it never imported, and
+//! every error would name a wrong line. Printing a syntax tree would lose the lines too. So each file is copied as it
+//! stands, but for a few [edits](edits) to its tokens, and the [`Listing`] remembers where each piece came from.
+//!
+//! The edits take out imports, [rename](names) what would collide, replace aliases, and give `f64` what naga denies it.
+
+mod edits;
+mod imports;
+mod names;
+mod outline;
+mod resolve;
+
+pub use edits::Edits;
+pub use names::{Labels, Names};
+pub use outline::{Declaration, Outline, Tokens};
+pub use resolve::{Item, Unit};
+
+use crate::listing::Listing;
+use crate::prelude::{self, Prelude};
+use crate::{limits, precision};
+use devpick_core::kernel::{Module, Scalar, Source};
+use devpick_core::{Error, ErrorKind, Result, fail};
+use resolve::Resolver;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+/// naga refuses to be asked for these. It has the first's operations, and [`pointers`](crate::pointers) is the second.
+const UNSPOKEN: [&str; 2] = ["subgroups", "unrestricted_pointer_parameters"];
+
+/// What linking is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Running,
+    /// Also keeps the constants that naga would drop, and the text of each declaration.
+    Describing,
+}
+
+pub struct Linked {
+    pub listing: Listing,
+    pub prelude: Prelude,
+    /// The functions of the kernel's own module. An imported module's entry points are no kernels.
+    pub own_functions: HashSet<String>,
+    /// Each declaration as the user wrote it, by its label.
+    pub quotes: BTreeMap<String, String>,
+}
+
+/// Adds to `source` the modules that it imports and lacks. `read` is given a path such as `package::helpers`.
+pub fn gather(source: &mut Source, mut read: impl FnMut(&str) -> Result<Module> + Send) -> Result<()> {
+    if !source.text.contains("::") {
+        return Ok(());
+    }
+    let mut modules = std::mem::take(&mut source.modules);
+    let mut fetch = |path: &str| {
+        if !modules.contains_key(path) {
+            modules.insert(path.into(), read(path)?);
+        }
+        Ok(modules[path].clone())
+    };
+    let used: HashSet<_> = limits::with_deep_stack(|| {
+        Ok(Resolver::of(source, &mut fetch)?.units.into_iter().map(|unit| unit.path).collect())
+    })?;
+    modules.retain(|path, _| used.contains(path));
+    source.modules = modules;
+    Ok(())
+}
+
+pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
+    let mut fetch = |path: &str| match source.modules.get(path) {
+        Some(module) => Ok(module.clone()),
+        None => fail!(Kernel, "the kernel was given no such module, and no folder to find it in"),
+    };
+    let mut resolver = Resolver::of(source, &mut fetch)?;
+    let has_doubles = precision::has_doubles(&resolver.units, source);
+    if has_doubles {
+        resolver.prelude()?;
+    }
+    let units = &resolver.units[..];
+    let mut names = Names::of(units);
+    let mut edits: Vec<_> = units.iter().enumerate().map(|(index, unit)| renaming(index, unit, &names)).collect();
+    let aliases = replace_aliases(units, source, &mut edits)?;
+    let mut inferred = precision::Inferred::default();
+    if has_doubles || purpose == Purpose::Describing {
+        inferred = precision::infer(units, &names, &aliases, source, &mut edits);
+    }
+
+    let mut listing = Listing::default();
+    let given = given_functions(units, inferred.called);
+    write_directives(units, source, &mut listing)?;
+    for (index, (unit, edits)) in units.iter().zip(&edits).enumerate() {
+        listing.open(index, &unit.file);
+        let outline = &unit.outline;
+        if unit.file.is_built_in {
+            for Declaration { tokens, .. } in given.iter().map(|item| &outline.declarations[item.index]) {
+                edits.copy(outline, tokens.clone(), outline.bytes(tokens), &mut listing);
+            }
+        } else {
+            edits.copy(outline, 0..outline.len(), 0..outline.text.len(), &mut listing);
+        }
+    }
+    listing.check_expansion()?;
+
+    let mut quotes = BTreeMap::new();
+    if purpose == Purpose::Describing {
+        // A constant of an abstract type is gone once naga has parsed it, so a typed copy takes its label.
+        for (item, ty) in inferred.abstract_constants {
+            let Unit { file, outline, .. } = &units[item.unit];
+            let copy =
+                names.fresh(units, &format!("typed_{}", names.spelling(item)), Some(&names.label(item).to_owned()));
+            listing.open(item.unit, file);
+            let original = outline.bytes(&outline.declarations[item.index].tokens);
+            listing.substitute(original, &format!("const {copy}: {ty} = {};", names.spelling(item)));
+        }
+        for (unit, Unit { outline, declared, .. }) in units.iter().enumerate().filter(|(_, it)| !it.file.is_built_in) {
+            let quote =
+                |&index: &usize| (names.label(Item { unit, index }), outline.quote(&outline.declarations[index]));
+            quotes.extend(declared.values().map(quote).map(|(label, quote)| (label.into(), quote.into())));
+        }
+    }
+    listing.labels = names.labels();
+    let provided = |item: &Item| {
+        let outline = &units[item.unit].outline;
+        let provided = prelude::provided(outline.word(outline.declarations[item.index].name?))?;
+        Some((names.label(*item).into(), provided))
+    };
+    let prelude = given.iter().filter_map(provided).collect();
+    Ok(Linked { listing, prelude, own_functions: units[0].declared.keys().cloned().collect(), quotes })
+}
+
+/// The edits that leave only declarations, under their new names.
+fn renaming(index: usize, unit: &Unit, names: &Names) -> Edits {
+    let (mut edits, outline) = (Edits::default(), &unit.outline);
+    outline.imports.iter().chain(&outline.directives).for_each(|tokens| edits.replace(tokens, ""));
+    let declared = outline.declarations.iter().filter_map(|declaration| declaration.name);
+    let declared =
+        declared.map(|token| (token..token + 1, Item { unit: index, index: unit.declared[outline.word(token)] }));
+    for (tokens, item) in declared.chain(unit.references.values().map(|it| (it.tokens.clone(), it.item))) {
+        if tokens.len() > 1 || outline.word(tokens.start) != names.spelling(item) {
+            edits.replace(&tokens, names.spelling(item));
+        }
+    }
+    edits
+}
+
+/// Replaces an alias in every module that declares one of its name.
+fn replace_aliases(units: &[Unit], source: &Source, edits: &mut [Edits]) -> Result<HashMap<Item, Scalar>> {
+    let (mut replaced, mut declared) = (HashMap::new(), BTreeSet::new());
+    for (unit, Unit { outline, .. }) in units.iter().enumerate() {
+        for (index, Declaration { tokens, keyword, name }) in outline.declarations.iter().enumerate() {
+            let Some(name) = name.filter(|_| outline.word(*keyword) == "alias") else { continue };
+            declared.insert(outline.word(name));
+            let ty = name + 2..tokens.end - 1;
+            if let Some(&scalar) = source.aliases.get(outline.word(name)).filter(|_| !ty.is_empty()) {
+                edits[unit].replace(&ty, scalar.as_str());
+                replaced.insert(Item { unit, index }, scalar);
+            }
+        }
+    }
+    if let Some(name) = source.aliases.keys().find(|name| !declared.contains(name.as_str())) {
+        let declared = if declared.is_empty() { "none".into() } else { Vec::from_iter(declared).join(", ") };
+        fail!(Kernel, "the source has no `alias {name}` to replace; it has {declared}");
+    }
+    Ok(replaced)
+}
+
+/// What is used of the prelude, directly or not.
+fn given_functions(units: &[Unit], called: Vec<Item>) -> BTreeSet<Item> {
+    let written = units.iter().filter(|unit| !unit.file.is_built_in).flat_map(|unit| unit.references.values());
+    let mut pending: Vec<_> = written.map(|it| it.item).filter(|it| units[it.unit].file.is_built_in).collect();
+    pending.extend(called);
+    let mut given = BTreeSet::new();
+    while let Some(item) = pending.pop() {
+        if given.insert(item) {
+            pending.extend(units[item.unit].uses(&units[item.unit].outline.declarations[item.index]));
+        }
+    }
+    given
+}
+
+/// Directives must precede every declaration, and what one module enables holds for all.
+fn write_directives(units: &[Unit], source: &Source, listing: &mut Listing) -> Result<()> {
+    for (index, unit) in units.iter().enumerate() {
+        listing.open(index, &unit.file);
+        if index == 0 {
+            let has_halves = source.aliases.values().any(|&scalar| scalar == Scalar::F16);
+            listing.substitute(0..0, if has_halves { "enable wgpu_f64, f16;" } else { "enable wgpu_f64;" });
+        }
+        let outline = &unit.outline;
+        for directive in &outline.directives {
+            if index > 0 && outline.word(directive.start) == "diagnostic" {
+                let message = "this directive would hold for the whole kernel: use `@diagnostic` on a function";
+                return Err(unit.error(directive, message));
+            }
+            let mut edits = Edits::default();
+            let mut spoken = directive.clone().skip(1).filter(|&token| !matches!(outline.word(token), "," | ";"));
+            for token in spoken.clone().filter(|&token| UNSPOKEN.contains(&outline.word(token))) {
+                edits.replace(&(token..token + 1 + usize::from(outline.word(token + 1) == ",")), "");
+            }
+            if directive.len() < 3 || spoken.any(|token| !UNSPOKEN.contains(&outline.word(token))) {
+                edits.copy(outline, directive.clone(), outline.bytes(directive), listing);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Why a module does not end where a file may. naga is shown it alone, and stops before it looks at any name.
+fn syntax_error(unit: Unit) -> Error {
+    let (mut edits, mut listing, outline) = (Edits::default(), Listing::default(), &unit.outline);
+    let ended = outline.directives.iter().filter(|tokens| outline.word(tokens.end - 1) == ";");
+    outline.imports.iter().chain(ended.clone()).for_each(|tokens| edits.replace(tokens, ""));
+    outline.paths.iter().filter(|path| path.len() > 1).for_each(|path| edits.replace(&(path.start..path.end - 1), ""));
+    if let Err(error) = write_directives(std::slice::from_ref(&unit), &Source::default(), &mut listing) {
+        return error;
+    }
+    edits.copy(outline, 0..outline.len(), 0..outline.text.len(), &mut listing);
+    let unfinished = || Error::new(ErrorKind::Kernel, "it ends within a declaration").about(&unit.file.name);
+    listing.parse().err().unwrap_or_else(unfinished)
+}

@@ -1,0 +1,128 @@
+//! A name for each declaration that is right in the one scope which all modules come to share.
+//!
+//! A declaration keeps its own unless that would capture or be captured: another has it already, some module means a
+//! built-in by it, or it is used under another name where a local variable has this one. Names mean nothing once naga
+//! has parsed the text, so each then gets its own back, as its label, unless an earlier declaration has that.
+
+use super::resolve::{Item, Unit};
+use crate::precision::WRITTEN_NAMES;
+use crate::tokens::is_in_word;
+use naga::Module;
+use std::collections::{HashMap, HashSet};
+
+#[derive(Default)]
+pub struct Names {
+    spellings: HashMap<Item, String>,
+    /// By spelling, those that differ from it.
+    labels: HashMap<String, String>,
+    /// Every word of every module, once a new name has been needed.
+    words: HashSet<String>,
+}
+
+impl Names {
+    pub fn of(units: &[Unit]) -> Self {
+        let mut reserved = HashSet::from(WRITTEN_NAMES);
+        for Unit { outline, references, file, .. } in units {
+            let locals: HashSet<_> = outline.locals.values().map(|&token| outline.word(token)).collect();
+            for path in &outline.paths {
+                let written = outline.word(path.start);
+                let Some(reference) = references.get(&path.start) else {
+                    reserved.insert(written);
+                    continue;
+                };
+                let own = name_of(units, reference.item);
+                reserved.extend((locals.contains(own) && (path.len() > 1 || own != written)).then_some(own));
+            }
+            // Calls to the prelude are also written where the source has none.
+            let prelude = units.iter().filter(|other| other.file.is_built_in && !file.is_built_in);
+            reserved.extend(locals.iter().filter(|local| prelude.clone().any(|it| it.declared.contains_key(**local))));
+        }
+        let (mut names, mut labelled) = (Self::default(), HashSet::new());
+        let mut order: Vec<_> = units.iter().enumerate().collect();
+        order.sort_by_key(|(_, unit)| unit.file.is_built_in);
+        for (unit, Unit { declared, path, .. }) in order {
+            let mut declared: Vec<_> = declared.iter().collect();
+            declared.sort_by_key(|(_, index)| **index);
+            for (own, &index) in declared {
+                let is_first = labelled.insert(own);
+                let module = path.rsplit("::").next().filter(|_| unit > 0).unwrap_or("kernel");
+                let spelling = match is_first && !reserved.contains(own.as_str()) {
+                    true => own.clone(),
+                    false => names.fresh(units, &format!("{module}_{own}"), is_first.then_some(own)),
+                };
+                names.spellings.insert(Item { unit, index }, spelling);
+            }
+        }
+        names
+    }
+
+    /// A name like `wanted` that no module has, and that will be replaced by `label`.
+    pub fn fresh(&mut self, units: &[Unit], wanted: &str, label: Option<&str>) -> String {
+        if self.words.is_empty() {
+            let words = units.iter().flat_map(|unit| (0..unit.outline.len()).map(|token| unit.outline.word(token)));
+            self.words = words.collect::<HashSet<_>>().into_iter().map(String::from).collect();
+        }
+        let mut spelling = wanted.to_owned();
+        for number in 2.. {
+            if self.words.insert(spelling.clone()) {
+                break;
+            }
+            spelling = format!("{wanted}_{number}");
+        }
+        self.labels.extend(label.map(|label| (spelling.clone(), label.into())));
+        spelling
+    }
+
+    /// What the linked text calls an item.
+    pub fn spelling(&self, item: Item) -> &str {
+        &self.spellings[&item]
+    }
+
+    /// What users know it by.
+    pub fn label(&self, item: Item) -> &str {
+        let spelling = self.spelling(item);
+        self.labels.get(spelling).map_or(spelling, String::as_str)
+    }
+
+    pub fn labels(&self) -> Labels {
+        Labels(self.labels.clone())
+    }
+}
+
+fn name_of(units: &[Unit], item: Item) -> &str {
+    let outline = &units[item.unit].outline;
+    outline.declarations[item.index].name.map_or("", |token| outline.word(token))
+}
+
+/// The way back from the names of the linked text to those that were written.
+#[derive(Default)]
+pub struct Labels(HashMap<String, String>);
+
+impl Labels {
+    pub fn restore(&self, module: &mut Module) {
+        let label = |name: &Option<String>| self.0.get(name.as_ref()?).cloned();
+        let names = (module.functions.iter_mut().map(|(_, it)| &mut it.name))
+            .chain(module.global_variables.iter_mut().map(|(_, it)| &mut it.name))
+            .chain(module.constants.iter_mut().map(|(_, it)| &mut it.name))
+            .chain(module.overrides.iter_mut().map(|(_, it)| &mut it.name));
+        names.for_each(|name| *name = label(name).or(name.take()));
+        for entry in &mut module.entry_points {
+            if let Some(label) = self.0.get(&entry.name) {
+                (entry.name, entry.function.name) = (label.clone(), Some(label.clone()));
+            }
+        }
+        let renamed = |(handle, ty): (_, &naga::Type)| Some((handle, label(&ty.name)?, ty.inner.clone()));
+        for (handle, name, inner) in module.types.iter().filter_map(renamed).collect::<Vec<_>>() {
+            module.types.replace(handle, naga::Type { name: Some(name), inner });
+        }
+    }
+
+    /// One of naga's messages about the linked text, in the user's words.
+    pub fn translate(&self, message: &str) -> String {
+        let translate = |piece: &str| {
+            let (word, mark) = piece.split_at(piece.trim_end_matches(|c| !is_in_word(c)).len());
+            [self.0.get(word).map_or(word, String::as_str), mark].concat()
+        };
+        message.split_inclusive(|c| !is_in_word(c)).map(translate).collect()
+    }
+}

@@ -1,0 +1,141 @@
+//! Constructors and built-in functions.
+
+use super::constant::{self, Constant};
+use super::expressions::values;
+use super::types::{Leaf, Shape, Type};
+use super::{Operand, Walk};
+use crate::link::Item;
+use crate::prelude;
+use naga::Scalar;
+
+impl Walk<'_> {
+    /// A type whose name has been read, or the value that it constructs.
+    pub(super) fn type_or_value(&mut self, start: usize, ty: Type) -> Operand {
+        if self.peek() != "(" {
+            return Operand { ty, ..Operand::default() };
+        }
+        let arguments = self.arguments();
+        self.construct(start, ty, arguments)
+    }
+
+    fn construct(&mut self, start: usize, ty: Type, mut arguments: Vec<Operand>) -> Operand {
+        let is_conversion = matches!(&arguments[..], [only] if ty.shape().is_some() && only.ty.shape() == ty.shape());
+        for (index, argument) in arguments.iter_mut().enumerate().filter(|_| !is_conversion) {
+            let part = match &ty {
+                Type::Struct(members) => members.get(index).map(|(_, ty)| ty.clone()).unwrap_or_default(),
+                whole => whole.element(),
+            };
+            self.widths.unify(&argument.ty, &part);
+            part.leaf()
+                .into_iter()
+                .for_each(|leaf| argument.value = argument.value.take().and_then(|it| it.fitted(leaf)));
+        }
+        let Some(shape) = ty.shape() else {
+            let value = values(&arguments).filter(|parts| !parts.is_empty()).map(|parts| Constant::Parts(parts.into()));
+            return Operand { ty, value, is_const: arguments.iter().all(|it| it.is_const), tokens: 0..0 };
+        };
+        let numbers = values(&arguments).map(|parts| parts.iter().flat_map(Constant::numbers).collect::<Vec<_>>());
+        self.result(start, ty, numbers.and_then(|numbers| Constant::shaped(&numbers, shape)), &arguments)
+    }
+
+    /// A call whose name, at `start`, has been read, and is neither declared nor a whole type.
+    pub(super) fn builtin(&mut self, start: usize, template: &[Type]) -> Operand {
+        let (name, mut arguments) = (self.outline().word(start), self.arguments());
+        let single = Leaf::Known(Scalar::F32);
+        let ty = match name {
+            "array" => {
+                let element = self.common_type(&mut arguments);
+                let is_struct = |first: &&Operand| first.ty.leaf().is_none();
+                let element = arguments.first().filter(is_struct).map_or(element, |first| first.ty.clone());
+                return self.construct(start, Type::Array(element.into(), Some(arguments.len())), arguments);
+            }
+            _ if let Some((shape, "")) = Shape::named(name) => {
+                let zero = Some(Leaf::Known(Scalar::ABSTRACT_INT)).filter(|_| arguments.is_empty());
+                let least = matches!(shape, Shape::Matrix { .. }).then_some(Leaf::Known(Scalar::ABSTRACT_FLOAT));
+                let leaves = [self.common_type(&mut arguments).leaf().or(zero), least].into_iter().flatten();
+                let ty = leaves.max_by_key(|leaf| leaf.rank()).map(|leaf| Type::Numeric(leaf, shape));
+                return self.construct(start, ty.unwrap_or_default(), arguments);
+            }
+            _ if name == "bitcast" || name.starts_with("texture") => {
+                arguments.iter().for_each(|argument| self.widths.unify(&argument.ty, &Type::scalar(Scalar::F32)));
+                template.first().cloned().unwrap_or(Type::Numeric(single, Shape::Vector(4)))
+            }
+            _ if name == "quantizeToF16" || name.starts_with("pack") => return self.narrowing(start, arguments),
+            "unpack4x8snorm" | "unpack4x8unorm" => Type::Numeric(single, Shape::Vector(4)),
+            "unpack2x16snorm" | "unpack2x16unorm" | "unpack2x16float" => Type::Numeric(single, Shape::Vector(2)),
+            "arrayLength" | "debugPrintf" | "subgroupBallot" | "unpack4xI8" | "unpack4xU8" => Type::Unknown,
+            "workgroupUniformLoad" => arguments.pop().unwrap_or_default().ty,
+            _ => return self.numeric(start, arguments),
+        };
+        Operand { ty, ..Operand::default() }
+    }
+
+    /// A function whose result is made of the same numbers as its arguments.
+    fn numeric(&mut self, start: usize, mut arguments: Vec<Operand>) -> Operand {
+        let name = self.outline().word(start);
+        let mut ty = self.common_type(&mut arguments);
+        let takes_integers = matches!(name, "abs" | "clamp" | "dot" | "max" | "min" | "select" | "sign");
+        let is_subgroup = name.starts_with("subgroup") || name.starts_with("quad");
+        if ty.is(Scalar::ABSTRACT_INT)
+            && !takes_integers
+            && !is_subgroup
+            && !name.contains("Bit")
+            && !name.starts_with("count")
+        {
+            ty = ty.with_leaf(Leaf::Known(Scalar::ABSTRACT_FLOAT));
+        }
+        if is_subgroup || lacks_abstract_form(name) || arguments.iter().any(|argument| !argument.is_const) {
+            if ty.is(Scalar::ABSTRACT_FLOAT) {
+                arguments.iter_mut().for_each(|argument| self.concretize(argument));
+                ty = self.common_type(&mut arguments);
+            } else if ty.is(Scalar::ABSTRACT_INT) {
+                ty = ty.with_leaf(Leaf::Known(Scalar::I32));
+            }
+        }
+        let size = if let Some(Shape::Vector(size)) = ty.shape() { Some(size) } else { None };
+        let prelude = self.units.iter().position(|unit| unit.file.is_built_in).filter(|_| ty.is(Scalar::F64));
+        if let (Some(unit), Some(function)) = (prelude, prelude::double(name, size)) {
+            let item = Item { unit, index: self.units[unit].declared[&function] };
+            let spelling = self.names.spelling(item);
+            self.edits().into_iter().for_each(|edits| edits.replace(&(start..start + 1), spelling));
+            self.inferred.called.push(item);
+        }
+        let parts = |name: &str, other: Type| Type::Struct([("fract".into(), ty.clone()), (name.into(), other)].into());
+        let ty = match (name, &ty) {
+            ("all" | "any" | "determinant" | "distance" | "dot" | "length", _) => ty.element().element(),
+            ("transpose", &Type::Numeric(leaf, Shape::Matrix { columns, rows })) => {
+                Type::Numeric(leaf, Shape::Matrix { columns: rows, rows: columns })
+            }
+            ("modf", _) => parts("whole", ty.clone()),
+            ("frexp", _) => parts("exp", ty.with_leaf(Leaf::Known(Scalar::I32))),
+            _ => ty,
+        };
+        let value = values(&arguments).and_then(|values| constant::builtin(name, &values));
+        let result = self.result(start, ty, value, &arguments);
+        Operand { is_const: result.is_const && !is_subgroup, ..result }
+    }
+
+    /// A function that keeps fewer bits than an `f32` has, and so loses nothing if an `f64` is first made one.
+    fn narrowing(&mut self, start: usize, mut arguments: Vec<Operand>) -> Operand {
+        let Some(mut argument) = arguments.pop() else { return Operand::default() };
+        self.concretize(&mut argument);
+        let (ty, is_double) = (argument.ty.clone(), argument.ty.is(Scalar::F64));
+        if is_double {
+            self.convert(&mut argument, Scalar::F32);
+        }
+        if self.outline().word(start).starts_with("pack") {
+            return Operand::default();
+        }
+        let mut result = Operand { tokens: start..self.rest.start, ty: argument.ty, ..Operand::default() };
+        if is_double {
+            self.convert(&mut result, Scalar::F64);
+        }
+        Operand { ty, ..result }
+    }
+}
+
+/// Whether naga needs a concrete type for a function even in a const-expression.
+fn lacks_abstract_form(name: &str) -> bool {
+    let geometric = matches!(name, "determinant" | "distance" | "faceForward" | "reflect" | "refract" | "transpose");
+    geometric || matches!(name, "frexp" | "ldexp" | "mix" | "modf" | "smoothstep")
+}
