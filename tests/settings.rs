@@ -111,6 +111,20 @@ fn the_best_device_takes_the_first_variant_that_it_can_run() {
 }
 
 #[test]
+fn a_device_must_run_one_variant_of_each_kernel() {
+    let needing = |need| Kernel::builder("@compute @workgroup_size(1) fn main() {}").need(need).build().unwrap();
+    let (double, on_a_cpu, on_a_gpu, any) = (needing("f64"), needing("!gpu"), needing("gpu"), kernel("any"));
+    let decide = |picker: Picker<_>| {
+        let decision = picker.decide().unwrap();
+        (decision.device().unwrap().name.clone(), decision.variant, decision.variants)
+    };
+    let both = picker("", "", &[]).variants([&double, &on_a_cpu]).variants([&on_a_gpu, &any]);
+    assert_eq!(decide(both), ("Host".into(), Some(0), vec![0, 1]));
+    let sets = picker("", "", &[]).variant_sets([[&any, &double], [&any, &any]]).variants([&on_a_gpu]);
+    assert_eq!(decide(sets), ("Arc A770".into(), Some(1), vec![1, 0]));
+}
+
+#[test]
 fn no_setting_puts_a_cpu_only_kernel_on_a_gpu() {
     let careful = Kernel::builder("@compute @workgroup_size(1) fn main() {}").need("!gpu").build().unwrap();
     assert_eq!(chosen(picker("", "", &[]).kernel(&careful)), "Host");

@@ -6,7 +6,7 @@ use crate::{cache::Cache, gpu::Gpu, id::Id};
 use devpick_core::backend::{Argument, Binding, Launch, Variants};
 use devpick_core::kernel::{Access, KernelSpec};
 use devpick_core::{ErrorKind, Result};
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeMap};
 
 /// A kernel compiled for a wgpu device.
 #[derive(Debug)]
@@ -24,6 +24,8 @@ pub struct Pipeline {
     pub folded: bool,
     /// What a launch has to meet, because wgpu does not bound this pipeline's loops.
     conditions: Vec<Condition>,
+    /// For each parameter, the size of its type with one element in a runtime array. WebGPU binds no smaller buffer.
+    least_bytes: Vec<u64>,
 }
 
 /// A launch in the device's terms.
@@ -47,9 +49,13 @@ impl WgpuProgram {
             !self.pipelines.usual().conditions.iter().all(|condition| condition.holds(launch.arguments));
         let mut variant = Variant { fold, may_loop_for_ever, ..Variant::default() };
         for (index, argument) in launch.arguments.iter().enumerate() {
-            if let Argument::Buffer(Binding { memory, bytes, .. }) = *argument
-                && !bytes.is_multiple_of(WORD)
-            {
+            let Argument::Buffer(Binding { memory, bytes, .. }) = *argument else { continue };
+            let least = self.pipelines.usual().least_bytes[index];
+            if (bytes.next_multiple_of(WORD) as u64) < least {
+                let complaint = format!("has {bytes} bytes, and wgpu binds this struct only with {least} or more");
+                return Err(signature.parameters[index].error(complaint));
+            }
+            if !bytes.is_multiple_of(WORD) {
                 let length = |bytes| signature.parameters[index].layout.runtime_length(bytes);
                 let surplus = length(memory.buffer.size()) - length(bytes as u64);
                 variant.surplus.extend((surplus > 0).then_some((index, surplus as u32)));
@@ -72,6 +78,9 @@ fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipel
     if kernel.needs().f64 && gpu.device.adapter_info().driver == "llvmpipe" {
         shader::avoid_rounding_doubles(&mut module)?;
     }
+    let sizes = module.global_variables.iter().filter_map(|(_, it)| Some((it.binding?.binding, it.ty)));
+    let sizes: BTreeMap<_, _> = sizes.map(|(at, ty)| (at, module.types[ty].inner.size(module.to_ctx()))).collect();
+    let least_bytes = sizes.into_values().map(u64::from).collect();
     let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
     let checks =
         wgpu::ShaderRuntimeChecks { force_loop_bounding: conditions.is_none(), ..wgpu::ShaderRuntimeChecks::checked() };
@@ -97,7 +106,7 @@ fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipel
             },
             cache: cache.as_ref().map(|cache| &cache.raw),
         });
-        Pipeline { id: Id::new(), raw, layout, folded, conditions: conditions.unwrap_or_default() }
+        Pipeline { id: Id::new(), raw, layout, folded, conditions: conditions.unwrap_or_default(), least_bytes }
     });
     pipeline.inspect(|_| cache.into_iter().for_each(Cache::save))
 }

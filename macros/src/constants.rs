@@ -5,7 +5,7 @@ use devpick_core::Result;
 use devpick_core::kernel::{DataType, Scalar, Struct};
 use devpick_wgsl::{Constant, Number};
 use proc_macro2::{Literal, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 use std::collections::BTreeMap;
 
 pub fn generate(module: &Module) -> Result<TokenStream> {
@@ -21,10 +21,13 @@ pub fn generate(module: &Module) -> Result<TokenStream> {
             return Some(quote!(#doc pub const #ident: #ty = #value;));
         }
         let doc = module.doc("A WGSL constant that depends on the precision.", name);
-        let [single, double] = [quote!(f32), quote!(f64)].into_iter().zip(values).map(|(precision, value)| match ty.is_generic {
-            true => quote!(::devpick::bytemuck::cast({ type R = ::core::primitive::#precision; let __it: #ty = #value; __it })),
+        let cast = |precision: TokenStream, value: TokenStream| match ty.is_generic {
+            true => quote!(::devpick::bytemuck::cast({ type R = #precision; let __it: #ty = #value; __it })),
             false => value,
-        }).collect::<Vec<_>>().try_into().ok()?;
+        };
+        let [single, double] = values;
+        let single = cast(quote!(::core::primitive::f32), single);
+        let double = cast(quote!(::core::primitive::f64), double);
         Some(quote! {
             #doc
             pub fn #ident<R: ::devpick::Real>() -> #ty {
@@ -35,21 +38,19 @@ pub fn generate(module: &Module) -> Result<TokenStream> {
     Ok(singles.iter().filter_map(one).collect())
 }
 
-/// A plain number is a literal, and anything else is cast from its bytes.
+/// An integer is a literal, and anything else is cast from its bytes. Clippy would refuse a literal that is close to π.
 fn value(constant: &Constant, structs: &BTreeMap<String, Struct>) -> TokenStream {
-    let literal = match (&constant.ty, &constant.numbers[..]) {
-        (None, numbers) => return if numbers == [Number::Integer(0)] { quote!(false) } else { quote!(true) },
-        (Some(DataType::Scalar(Scalar::F32)), &[Number::Float(number)]) => Literal::f32_suffixed(number as f32),
-        (Some(DataType::Scalar(Scalar::F64)), &[Number::Float(number)]) => Literal::f64_suffixed(number),
-        (Some(DataType::Scalar(_)), &[Number::Integer(number)]) => Literal::i128_unsuffixed(number),
+    match (&constant.ty, &constant.numbers[..]) {
+        (None, [Number::Integer(0)]) => quote!(false),
+        (None, _) => quote!(true),
+        (Some(DataType::Scalar(_)), &[Number::Integer(number)]) => Literal::i128_unsuffixed(number).into_token_stream(),
         (Some(ty), numbers) => {
             let mut bytes = Vec::new();
             encode(ty, structs, &mut numbers.iter().copied(), &mut bytes);
             let bytes = Literal::byte_string(&bytes);
-            return quote!(::devpick::bytemuck::must_cast(*#bytes));
+            quote!(::devpick::bytemuck::must_cast(*#bytes))
         }
-    };
-    quote!(#literal)
+    }
 }
 
 fn encode(

@@ -6,8 +6,8 @@ use proc_macro2::{Ident, Span};
 use std::collections::{HashMap, HashSet};
 use syn::{Item, UseTree, ext::IdentExt};
 
-/// The generated functions and their parameters, which a constant would collide with or capture.
-const VALUES: [&str; 5] = ["compile", "context", "kernels", "open", "platform"];
+/// The generated functions and their parameters, which a constant would collide with or capture. WGSL reserves `compile`.
+const VALUES: [&str; 4] = ["context", "kernels", "open", "platform"];
 
 pub struct Names {
     /// The types that the module's author declares or imports there.

@@ -94,6 +94,7 @@ fn define(module: &Module, name: &str, fields: &[Field]) -> Result<TokenStream> 
         #doc
         #[derive(::core::clone::Clone, ::core::marker::Copy)]
         #[repr(C)]
+        #[allow(clippy::pub_underscore_fields)]
         pub struct #path #parameters { #(#declarations,)* #phantom }
 
         unsafe impl #parameters ::devpick::bytemuck::Zeroable for #ty {}

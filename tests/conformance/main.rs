@@ -6,13 +6,26 @@ mod cylinders;
 mod isolation;
 #[cfg(all(feature = "cuda", feature = "native"))]
 mod nvrtc;
+#[path = "../common/structs.rs"]
+mod structs;
 
-use devpick::{Auto, Mock, Platform, mock::MockDevice};
-use devpick_conformance::{Suite, Test, all_tests};
+use devpick::{Auto, Context, Mock, Platform, mock::MockDevice};
+use devpick_conformance::{Outcome, Suite, Test, all_tests};
 use std::process::ExitCode;
 
 fn tests<P: Platform>() -> Vec<Test<P>> {
-    [all_tests(), vec![("doubles::cylinders", cylinders::match_sasmodels as _)]].concat()
+    let mut tests = all_tests();
+    tests.push(("doubles::cylinders", cylinders::match_sasmodels));
+    let of_structs = [layouts::<P, 0>, layouts::<P, 1>, layouts::<P, 2>, layouts::<P, 3>];
+    tests.extend(structs::KINDS.map(|(name, ..)| name).into_iter().zip(of_structs));
+    tests
+}
+
+/// `tests/outside` does this with Rust's own bytes, where there is a compiler.
+fn layouts<P: Platform, const KIND: usize>(context: &Context<P>) -> Outcome {
+    let (_, numbers, real) = structs::KINDS[KIND];
+    let mut cases = (100..104).map(|seed| structs::Case::random(seed, numbers));
+    cases.try_for_each(|case| case.check(context, real, &case.bytes(real)))
 }
 
 fn main() -> ExitCode {

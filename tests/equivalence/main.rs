@@ -14,13 +14,16 @@ mod print;
 mod program;
 #[path = "../../examples/backend/toy.rs"]
 mod toy;
+#[path = "../common/variable.rs"]
+mod variable;
 
 use devpick::{Auto, Backend, Check, Context, Descriptor, Grid, Kernel, Mock, Picker, Platform, Selector};
 use libtest_mimic::{Arguments, Failed, Trial};
 use program::{GROUPS, Program, Results};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
-use std::{env, fmt::Display, process::ExitCode, str::FromStr};
+use std::{fmt::Display, process::ExitCode};
+use variable::variable;
 
 const INTERPRETED_CASES: u64 = 24;
 const SHRINKING_TIME: Duration = Duration::from_secs(15);
@@ -87,11 +90,6 @@ fn check<P: Platform>(picker: Picker<P>, may_stray: bool, seeds: impl Iterator<I
         return Err(format!("DEVPICK_TEST_SEED={seed} DEVPICK_TEST_CASES=1: {report}").into());
     }
     Ok(())
-}
-
-fn variable<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>, String> {
-    let value = env::var_os(name).unwrap_or_default().to_string_lossy().trim().to_owned();
-    (!value.is_empty()).then(|| value.parse().map_err(|error| format!("{name}: {error}"))).transpose()
 }
 
 fn trials() -> Result<Vec<Trial>, String> {

@@ -9,6 +9,7 @@
 //! `devpick::Kernel` instead.
 #![deny(unsafe_code)]
 
+mod alignment;
 mod blocks;
 pub mod c;
 mod cost;

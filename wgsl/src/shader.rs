@@ -101,9 +101,10 @@ pub(crate) struct Parsed {
 
 impl Parsed {
     pub fn of(source: &Source, purpose: Purpose) -> Result<Self> {
-        let Linked { listing, prelude, own_functions, quotes } = link(source, purpose)?;
+        let Linked { listing, prelude, attributes, own_functions, quotes } = link(source, purpose)?;
         let mut module = listing.parse()?;
         limits::check_types(&module).map_err(|refusal| listing.refuse(refusal))?;
+        crate::alignment::correct(&mut module, &attributes).map_err(|refusal| listing.refuse(refusal))?;
         crate::returns::complete(&mut module);
         crate::pointers::specialize(&mut module).map_err(|refusal| listing.refuse(refusal))?;
         listing.validate(&module)?;

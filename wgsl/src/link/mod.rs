@@ -6,6 +6,7 @@
 //!
 //! The edits take out imports, [rename](names) what would collide, replace aliases, and give `f64` what naga denies it.
 
+mod attributes;
 mod edits;
 mod imports;
 mod names;
@@ -17,6 +18,7 @@ pub use names::{Labels, Names};
 pub use outline::{Declaration, Outline, Tokens};
 pub use resolve::{Item, Unit};
 
+use crate::alignment::Attributes;
 use crate::listing::Listing;
 use crate::prelude::{self, Prelude};
 use crate::{limits, precision};
@@ -39,6 +41,7 @@ pub enum Purpose {
 pub struct Linked {
     pub listing: Listing,
     pub prelude: Prelude,
+    pub attributes: Attributes,
     /// The functions of the kernel's own module. An imported module's entry points are no kernels.
     pub own_functions: HashSet<String>,
     /// Each declaration as the user wrote it, by its label.
@@ -98,6 +101,7 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
             edits.copy(outline, 0..outline.len(), 0..outline.text.len(), &mut listing);
         }
     }
+    let attributes = attributes::declare(units, &edits, &mut names, &mut listing);
     listing.check_expansion()?;
 
     let mut quotes = BTreeMap::new();
@@ -124,7 +128,7 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
         Some((names.label(*item).into(), provided))
     };
     let prelude = given.iter().filter_map(provided).collect();
-    Ok(Linked { listing, prelude, own_functions: units[0].declared.keys().cloned().collect(), quotes })
+    Ok(Linked { listing, prelude, attributes, own_functions: units[0].declared.keys().cloned().collect(), quotes })
 }
 
 /// The edits that leave only declarations, under their new names.
