@@ -176,13 +176,15 @@ fn math(function: Math, ty: Type) -> Function {
         ($($function:ident $name:ident),*) => {
             match function {
                 $(Math::$function => in_doubles!(ty, |x| libm::$name(x)),)*
+                // libm gives a number for some negative arguments.
+                Math::Acosh => in_doubles!(ty, |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) }),
                 Math::Rsqrt => in_doubles!(ty, |x| x.sqrt().recip()),
             }
         };
     }
     from_libm!(
         Sin sin, Cos cos, Tan tan, Asin asin, Acos acos, Atan atan, Sinh sinh, Cosh cosh, Tanh tanh,
-        Asinh asinh, Acosh acosh, Atanh atanh, Exp exp, Exp2 exp2, Log log, Log2 log2
+        Asinh asinh, Atanh atanh, Exp exp, Exp2 exp2, Log log, Log2 log2
     )
 }
 

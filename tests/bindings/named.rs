@@ -42,3 +42,21 @@ fn arguments_go_by_name_in_any_order() -> Result<()> {
     assert_eq!(points.to_vec()?, [[5.0, 2.0, 3.0, 0.0]]);
     Ok(())
 }
+
+#[test]
+fn a_members_alignment_holds_wherever_its_struct_is_nested() -> Result<()> {
+    let inner = "const WIDE = 64u; struct Inner { @align(WIDE) @size(2 * (4 + 2),) a: u32, b: u32 }";
+    let source = "import package::inner::Inner as Aliased;
+        struct Inner { a: u32, pair: array<Aliased, 2> }
+        struct Outer { a: u32, @size(200) inner: Inner, b: u32 }
+        @group(0) @binding(0) var<storage, read_write> outer: Outer;
+        @compute @workgroup_size(1) fn main() { outer.b = 1; }";
+    let kernel = Kernel::builder(source).module("inner", inner).build()?;
+    let layout = |name: &str| {
+        let found = &kernel.signature().structs[name];
+        (found.members.iter().map(|member| member.offset).collect::<Vec<_>>(), found.size)
+    };
+    let expected = [(vec![0, 12], 64), (vec![0, 64], 192), (vec![0, 64, 264], 320)];
+    assert_eq!(["inner_Inner", "Inner", "Outer"].map(layout), expected);
+    Ok(())
+}

@@ -208,3 +208,19 @@ fn a_kernel_keeps_an_assert_of_its_own() {
     check(&kernel("let assert = 1u; out[0] = assert;")).unwrap();
     assert!(refusal(&kernel("assert(lane);")).contains("5 │ assert(lane);"));
 }
+
+#[test]
+fn a_pointer_of_the_wrong_kind_is_refused_with_its_line() {
+    let functions = "fn peek(p: ptr<storage, u32>) -> u32 { return *p; } fn poke(p: ptr<uniform, u32>) { *p = 1u; }";
+    for body in ["_ = peek(&out[0]);", "_ = peek(&count);", "_ = peek();"] {
+        assert!(refusal(&format!("{} {functions}", kernel(body))).contains("wgsl:5:"), "{body}");
+    }
+    assert!(refusal(&format!("{} {functions}", kernel("poke(&count);"))).contains("wgsl:6:"));
+}
+
+#[test]
+fn a_helper_that_takes_a_buffer_costs_nothing() {
+    let helper = "fn put(p: ptr<storage, array<u32>, read_write>, i: u32) { if i < arrayLength(p) { p[i] = 1u; } }";
+    let inline = opencl(&kernel("if id.x < arrayLength(&out) { out[id.x] = 1u; }"));
+    assert_eq!(opencl(&(kernel("put(&out, id.x);") + helper)), inline);
+}

@@ -21,6 +21,11 @@ fn growth_is_refused_with_its_limit() {
     let backwards: String = doubling.iter().rev().cloned().collect();
     let (start, zero) = ("const a0 = 1.;", "alias a0 = array<u32, 99>;");
     let table = format!("const t = array({});", "1.,".repeat(2000));
+    // Each call shifts another choice of variable into its pointers.
+    let list = |item: &str, count| chain(item, count).join(", ");
+    let (parameters, rest) = (list("OLD_: ptr<workgroup, u32>", 20), list("NEW_", 19));
+    let pointers = chain(&format!("fn NEW({parameters}) {{ OLD({rest}, &x); OLD({rest}, &y); }}"), 30).concat()
+        + &format!("var<workgroup> x: u32; var<workgroup> y: u32; fn a0({parameters}) {{}}");
     for (module, body, cause) in [
         (doubling.concat() + start, String::new(), "counted at each use"),
         (backwards + start, String::new(), "counted at each use"),
@@ -33,6 +38,7 @@ fn growth_is_refused_with_its_limit() {
         (chain("alias NEW = array<OLD, 1>;", 30).concat() + zero, String::new(), "more parts"),
         (chain("struct NEW { a: OLD }", 40).concat() + zero, String::new(), "nests deeper"),
         (zero.into(), format!("let a = array<a0, 999>(); let b = array({});", "a,".repeat(9)), "constructs more"),
+        (pointers, format!("a30({});", list("&x", 20)), "copied for each pointer"),
         (chain("fn NEW() {}", 5000).concat(), String::new(), "more declarations"),
         (String::new(), format!("let {} = 1;", "n".repeat(256)), "longer than"),
     ] {

@@ -28,8 +28,9 @@ impl Emitter<'_> {
             Math::Tanh => shim!(ty, |x| x.tanh()),
             // Rust's own lose their accuracy near 1, and overflow early.
             Math::Asinh => shim!(ty, |x| Libm::<Float>::asinh(x)),
-            Math::Acosh => shim!(ty, |x| Libm::<Float>::acosh(x)),
             Math::Atanh => shim!(ty, |x| Libm::<Float>::atanh(x)),
+            // libm gives a number for some negative arguments.
+            Math::Acosh => shim!(ty, |x| if x < 1.0 { Float::NAN } else { Libm::<Float>::acosh(x) }),
             Math::Exp => shim!(ty, |x| x.exp()),
             Math::Exp2 => shim!(ty, |x| x.exp2()),
             Math::Log => shim!(ty, |x| x.ln()),

@@ -77,3 +77,32 @@ fn typed_numbers_take_the_variables_type() {
     sandbox.refuses("run step.wgsl --groups 1 --value step=1,2,0.5 --zeros x=8", "cannot hold `0.5`");
     sandbox.refuses("run step.wgsl --groups 1 --value step=1,2 --zeros x=8", "takes 12 bytes");
 }
+
+#[test]
+fn imports_are_read_and_an_alias_is_replaced() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("kernels")).unwrap();
+    let kernel = "import package::helpers::{real, third};
+                  @group(0) @binding(0) var<storage, read_write> x: real;
+                  @compute @workgroup_size(1) fn main() { x = third(x); }";
+    sandbox.write("kernels/k.wgsl", kernel);
+    sandbox.write("helpers.wesl", "alias real = f32;\nfn third(x: real) -> real { return x / 3; }");
+    let run = "run kernels/k.wgsl --check --groups 1 --value x=1 --out x=x.bin";
+    sandbox.refuses(run, "there is no file");
+    sandbox.run(&format!("{run} --root ."), 0);
+    assert_eq!(sandbox.read("x.bin"), (1f32 / 3.0).to_le_bytes());
+    sandbox.run(&format!("{run} --root . --type real=F64"), 0);
+    assert_eq!(sandbox.read("x.bin"), (1f64 / 3.0).to_le_bytes());
+
+    let pick = "pick --json --inventory machine.json --kernel kernels/k.wgsl --root . --type real=f64";
+    assert_eq!(sandbox.run(pick, 0).json()["chosen"]["class"], "cpu");
+    for (flags, cause) in [
+        ("--type real=double", "`double`"),
+        ("--type rael=f64", "it has real"),
+        ("--type real=f64 --type real=f32", "more than one type"),
+    ] {
+        sandbox.refuses(&format!("translate kernels/k.wgsl --to cuda --root . {flags}"), cause);
+    }
+    sandbox.write("kernels/helpers.wgsl", "alias real = f32;\nfn third(x: real) -> real { return y; }");
+    sandbox.refuses(run, "helpers.wgsl:2:36");
+}

@@ -1,4 +1,4 @@
-//! `sin_f64` and its kin, against the host's.
+//! The functions that naga lacks for `f64`, against the host's.
 
 use crate::check::{Outcome, compile, ensure, noise, same};
 use devpick::{Context, Platform};
@@ -6,26 +6,35 @@ use std::f64::consts::FRAC_PI_2;
 
 type Function = (&'static str, fn(f64, f64) -> f64);
 
-const FUNCTIONS: [Function; 11] = [
-    ("sin_f64(a)", |a, _| a.sin()),
-    ("cos_f64(a)", |a, _| a.cos()),
-    ("tan_f64(a)", |a, _| a.tan()),
-    ("asin_f64(a)", |a, _| a.asin()),
-    ("acos_f64(a)", |a, _| a.acos()),
-    ("atan_f64(a)", |a, _| a.atan()),
-    ("atan2_f64(a, b)", f64::atan2),
-    ("exp_f64(a)", |a, _| a.exp()),
-    ("log_f64(a)", |a, _| a.ln()),
-    ("pow_f64(a, b)", f64::powf),
-    ("tanh_f64(a)", |a, _| a.tanh()),
+/// Rust's own inverse hyperbolic functions lose digits near the ends of their ranges.
+const FUNCTIONS: [Function; 20] = [
+    ("sin(a)", |a, _| a.sin()),
+    ("cos(a)", |a, _| a.cos()),
+    ("tan(a)", |a, _| a.tan()),
+    ("asin(a)", |a, _| a.asin()),
+    ("acos(a)", |a, _| a.acos()),
+    ("atan(a)", |a, _| a.atan()),
+    ("atan2(a, b)", f64::atan2),
+    ("exp(a)", |a, _| a.exp()),
+    ("exp2(a)", |a, _| a.exp2()),
+    ("log(a)", |a, _| a.ln()),
+    ("log2(a)", |a, _| a.log2()),
+    ("pow(a, b)", f64::powf),
+    ("sinh(a)", |a, _| a.sinh()),
+    ("cosh(a)", |a, _| a.cosh()),
+    ("tanh(a)", |a, _| a.tanh()),
+    ("asinh(a)", |a, _| libm::asinh(a)),
+    ("acosh(a)", |a, _| if a < 1.0 { f64::NAN } else { libm::acosh(a) }),
+    ("atanh(a)", |a, _| libm::atanh(a)),
+    ("radians(a)", |a, _| a.to_radians()),
+    ("degrees(a)", |a, _| a.to_degrees()),
 ];
 
 fn evaluate<P: Platform>(context: &Context<P>, extra: &str, calls: &[&str], cases: &[[f64; 2]]) -> Outcome<Vec<f64>> {
     let store = |(at, call)| format!("out[id.x * {}u + {at}u] = {call};\n", calls.len());
     let stores: String = calls.iter().enumerate().map(store).collect();
     let source = format!(
-        "enable wgpu_f64;
-        @group(0) @binding(0) var<storage, read> cases: array<vec2<f64>>;
+        "@group(0) @binding(0) var<storage, read> cases: array<vec2<f64>>;
         @group(0) @binding(1) var<storage, read_write> out: array<f64>;
         {extra}
         @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {{
@@ -103,6 +112,24 @@ pub fn special_values<P: Platform>(context: &Context<P>) -> Outcome {
         [0.0, f64::MIN_POSITIVE, 0.5, 1.0, 2.0, 3.0, 709.75, 710.0, 4e15 + 1.0, f64::MAX, f64::INFINITY, f64::NAN];
     let values = || sizes.into_iter().flat_map(|size| [size, -size]);
     compare(context, &values().flat_map(|a| values().map(move |b| [a, b])).collect::<Vec<_>>())
+}
+
+/// A vector's components, and the forms that end in `_f64`, give what the function of a scalar does.
+pub fn other_forms<P: Platform>(context: &Context<P>) -> Outcome {
+    let cases = [[0.75, 1.5], [1.25, 0.5]];
+    let calls = |form: &dyn Fn(usize, &str) -> String| -> Outcome<Vec<u64>> {
+        let calls: Vec<_> = FUNCTIONS.iter().enumerate().map(|(index, (call, _))| form(index, call)).collect();
+        let found = evaluate(context, "", &calls.iter().map(String::as_str).collect::<Vec<_>>(), &cases)?;
+        Ok(found.into_iter().map(|number| if number.is_nan() { 0 } else { number.to_bits() }).collect())
+    };
+    let scalars = calls(&|_, call| call.into())?;
+    same("with `_f64`", &calls(&|_, call| call.replace('(', "_f64("))?, &scalars)?;
+    let of_vector = |index: usize, call: &str| {
+        let (size, rest) = (2 + index % 3, "1, ".repeat(1 + index % 3));
+        let call = call.replace("(a", &format!("(vec{size}({rest}a)")).replace("b)", &format!("vec{size}({rest}b))"));
+        format!("{call}[{}]", size - 1)
+    };
+    same("in a vector", &calls(&of_vector)?, &scalars)
 }
 
 pub fn own_names<P: Platform>(context: &Context<P>) -> Outcome {

@@ -79,8 +79,8 @@ pub fn doubles<P: Platform>(context: &Context<P>) -> Outcome {
 }
 
 /// Cases spread over -3..3.
-fn scattered() -> Table<f32> {
-    Table::new((0..45).map(|case| [0, 1, 2].map(|at| (noise(3 * case + at) % 6001) as f32 / 1000.0 - 3.0)))
+fn scattered<T: Input + From<f32>>() -> Table<T> {
+    Table::new((0..45).map(|case| [0, 1, 2].map(|at| T::from((noise(3 * case + at) % 6001) as f32 / 1000.0 - 3.0))))
 }
 
 pub fn transcendental<P: Platform>(context: &Context<P>) -> Outcome {
@@ -106,7 +106,7 @@ pub fn transcendental<P: Platform>(context: &Context<P>) -> Outcome {
         ("acosh", f64::acosh),
         ("atanh", f64::atanh),
     ];
-    let mut table = scattered();
+    let mut table = scattered::<f32>();
     // WGSL allows sine and cosine an error of 2^-11, and arc tangents 4096 units in the last place.
     for (tolerance, functions) in [(1e-5, &precise[..]), (5e-4, &loose[..])] {
         table.tolerate(tolerance);
@@ -122,6 +122,14 @@ pub fn transcendental<P: Platform>(context: &Context<P>) -> Outcome {
 }
 
 pub fn geometry<P: Platform>(context: &Context<P>) -> Outcome {
+    geometric::<f32>(1e-4).run(context)
+}
+
+pub fn geometry_of_doubles<P: Platform>(context: &Context<P>) -> Outcome {
+    geometric::<f64>(1e-13).run(context)
+}
+
+fn geometric<T: Input + From<f32>>(tolerance: f64) -> Table<T> {
     type OfVectors<'a> = dyn Fn(&[f64], &[f64]) -> Vec<f64> + 'a;
     fn dot(u: &[f64], v: &[f64]) -> f64 {
         u.iter().zip(v).map(|(u, v)| u * v).sum()
@@ -130,14 +138,15 @@ pub fn geometry<P: Platform>(context: &Context<P>) -> Outcome {
         u.iter().zip(v).map(|(u, v)| s * u + t * v).collect()
     }
     let length = |u: &[f64]| dot(u, u).sqrt();
-    let mut table = scattered();
-    table.tolerate(1e-4);
+    let mut table = scattered::<T>();
+    table.tolerate(tolerance);
     for width in 2..=4 {
         let mut check = |expression: &str, host: &OfVectors<'_>| {
             let part = &"xyzw"[..width];
             let expression = expression.replace('U', &format!("vec4(a, b, c, 1).{part}"));
             table.check(&expression.replace('V', &format!("vec4(c, 2, a, b).{part}")), |a, b, c| {
-                host(&[a, b, c, 1.0].map(f64::from)[..width], &[c, 2.0, a, b].map(f64::from)[..width])
+                let [a, b, c] = [a, b, c].map(T::into);
+                host(&[a, b, c, 1.0][..width], &[c, 2.0, a, b][..width])
             });
         };
         check("dot(U, V)", &|u, v| vec![dot(u, v)]);
@@ -155,9 +164,13 @@ pub fn geometry<P: Platform>(context: &Context<P>) -> Outcome {
             }
         });
     }
-    table.check("cross(vec3(a, b, c), vec3(c, 2, a))", |a, b, c| [b * a - c * 2.0, c * c - a * a, a * 2.0 - b * c]);
-    table.check("length(a) + distance(b, c)", |a, b, c| a.abs() + (b - c).abs());
-    table.run(context)
+    table.check("cross(vec3(a, b, c), vec3(c, 2, a))", |a, b, c| {
+        let [a, b, c]: [f64; 3] = [a, b, c].map(T::into);
+        [b * a - c * 2.0, c * c - a * a, a * 2.0 - b * c]
+    });
+    table.check("length(a) + distance(b, c)", |a, b, c| a.into().abs() + (b.into() - c.into()).abs());
+    table.check("determinant(transpose(mat2x2(a, b, c, 0.1)))", |a, b, c| a.into() * 0.1 - b.into() * c.into());
+    table
 }
 
 pub fn conversions<P: Platform>(context: &Context<P>) -> Outcome {

@@ -118,6 +118,27 @@ pub fn endings<P: Platform>(context: &Context<P>) -> Outcome {
     table.run(context)
 }
 
+pub fn pointers<P: Platform>(context: &Context<P>) -> Outcome {
+    let program = crate::check::compile(context, include_str!("kernels/pointers.wgsl"), "main")?;
+    let (short, long, mut cells) = (context.upload(&[1u32, 2])?, context.upload(&[5u32; 9])?, context.zeros(8)?);
+    program.launch(8, ([1u32, 2, 3, 4, 50, 0, 0, 0], &short, &long, &mut cells))?;
+    let cell = |lane: u32| [if lane < 2 { 5 } else { 1 }, 45_003, 51 + lane % 4, 10 * lane + 7 - lane];
+    crate::check::same("the cells", &cells.to_vec()?, &(0..8).map(cell).collect::<Vec<_>>())
+}
+
+/// A backend that compiles the source itself must be given the modules too.
+pub fn imports<P: Platform>(context: &Context<P>) -> Outcome {
+    let source = "import package::steps::next;
+        const STEP = 100u;
+        @group(0) @binding(0) var<storage, read_write> value: u32;
+        @compute @workgroup_size(1) fn main() { value = next(value) + STEP; }";
+    let steps = "const STEP = 3u; fn next(x: u32) -> u32 { return x + STEP; }";
+    let (kernel, mut value) =
+        (devpick::Kernel::builder(source).module("steps", steps).build()?, context.upload(&[4u32])?);
+    crate::check::compile_kernel(context, &kernel)?.launch(1, &mut value)?;
+    crate::check::same("the value", &value.to_vec()?, &[107])
+}
+
 pub fn immediates<P: Platform>(context: &Context<P>) -> Outcome {
     let source = "
         struct Line { slope: u32, offset: u32 }

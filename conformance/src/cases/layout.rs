@@ -1,7 +1,7 @@
 //! Where values lie in buffers. Offsets are worked out from WGSL's rules, in words.
 
 use super::matrices::shapes;
-use crate::check::{Outcome, compile, ensure, noise, noises, same};
+use crate::check::{Outcome, compile, ensure, noise, noises, refused, same};
 use devpick::{Buffer, Context, Platform, Pod};
 
 const SOURCE: &str = include_str!("kernels/layout.wgsl");
@@ -25,6 +25,17 @@ pub fn structs<P: Platform>(context: &Context<P>) -> Outcome {
     same("field by field", &fields(&edited.to_vec()?), &raised)
 }
 
+/// A lone `vec3` takes three numbers, or four as it does in an array.
+pub fn uniform_vectors<P: Platform>(context: &Context<P>) -> Outcome {
+    let source = "@group(0) @binding(0) var<uniform> first: vec3f;
+        @group(0) @binding(1) var<uniform> second: vec3f;
+        @group(0) @binding(2) var<storage, read_write> sum: vec3f;
+        @compute @workgroup_size(1) fn main() { sum = first + second; }";
+    let (program, mut sum) = (compile(context, source, "main")?, context.upload(&[[9f32; 4]])?);
+    program.launch(1, ([1f32, 2.0, 3.0, 4.0], [10f32, 20.0, 30.0], &mut sum))?;
+    same("the sum", &sum.to_vec()?, &[[11.0, 22.0, 33.0, 9.0]])
+}
+
 pub fn runtime_arrays<P: Platform>(context: &Context<P>) -> Outcome {
     let program = compile(context, SOURCE, "kernel")?;
     for len in [1, 2, 13] {
@@ -36,6 +47,22 @@ pub fn runtime_arrays<P: Platform>(context: &Context<P>) -> Outcome {
         let scaled = input[4..].chunks(4).map(|item| [2, 1, 0].map(|k| item[k].wrapping_mul(input[1])));
         let found: Vec<_> = output[1..].iter().map(|&[x, y, z, _]| [x, y, z]).collect();
         same(format_args!("{len} items after a header"), &found, &scaled.chain([[0; 3]; 2]).collect::<Vec<_>>())?;
+    }
+    Ok(())
+}
+
+/// WebGPU wants a buffer to have room for its struct's padding too, so a backend may refuse the shortest.
+pub fn short_tails<P: Platform>(context: &Context<P>) -> Outcome {
+    let source = "struct List { header: vec4u, items: array<u32> }
+        @group(0) @binding(0) var<storage, read_write> list: List;
+        @compute @workgroup_size(1) fn main() { list.items[0] = arrayLength(&list.items); }";
+    let program = compile(context, source, "main")?;
+    for len in 1..=4 {
+        let mut list = context.zeros::<u32>(4 + len)?;
+        match program.launch(1, &mut list) {
+            Err(error) if len < 4 => refused("a short buffer", Err::<(), _>(error), "only with 32 or more")?,
+            launched => same("the length", &launched.and_then(|()| list.to_vec())?[4..5], &[len as u32])?,
+        }
     }
     Ok(())
 }

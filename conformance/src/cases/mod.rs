@@ -37,14 +37,14 @@ pub fn buffer_tests<P: Platform>() -> Vec<Test<P>> {
 pub fn all_tests<P: Platform>() -> Vec<Test<P>> {
     let kernel_tests = tests! {
         launches: builtin_ids many_workgroups ordering uniforms overrides timing threads bad_arguments;
-        layout: structs runtime_arrays matrices stray_indices overstated_counts;
+        layout: structs uniform_vectors runtime_arrays short_tails matrices stray_indices overstated_counts;
         integers: unsigned signed bits;
-        floats: arithmetic transcendental geometry conversions packing doubles;
+        floats: arithmetic transcendental geometry geometry_of_doubles conversions packing doubles;
         subgroups: whole partial;
         hand_written: alone tuned build_log;
-        doubles: accuracy special_values own_names;
+        doubles: accuracy special_values other_forms own_names;
         matrices: products square;
-        language: control_flow deep_nesting values names endings immediates debugging;
+        language: control_flow deep_nesting values names endings pointers imports immediates debugging;
         halves: arithmetic layout;
         wide: integers atomics float_atomics;
         algorithms: bitonic_sort radix_sort prefix_scan fft n_body stencil histogram;

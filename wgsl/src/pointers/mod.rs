@@ -10,8 +10,7 @@ mod operands;
 use crate::inner_blocks_mut;
 use crate::limits::MAX_OPERATIONS;
 use crate::listing::Refusal;
-use naga::common::wgsl::TypeContext;
-use naga::proc::{ResolveContext, TypeResolution};
+use naga::proc::ResolveContext;
 use naga::{
     AddressSpace, Arena, Block, Expression, Function, FunctionArgument, GlobalVariable, Handle, Module, Range, Scalar,
     Span, Statement, Type, TypeInner,
@@ -181,15 +180,10 @@ impl Copier<'_> {
                     paths.push(None);
                     continue;
                 }
-                let wanted = TypeResolution::Handle(parameter.ty);
+                // naga has compared the types.
                 let path = self.path_of(given, expressions, types, arguments);
-                paths.push(Some(path.filter(|_| self.module.compare_types(&types[given], &wanted)).ok_or_else(
-                    || {
-                        let [wanted, given] =
-                            [&wanted, &types[given]].map(|ty| self.module.to_ctx().type_resolution_to_string(ty));
-                        Refusal::new(format!("`{name}` takes a `{wanted}`, and is given a `{given}`"), span)
-                    },
-                )?));
+                let unknown = || Refusal::new(format!("`{name}` is given a pointer to no variable"), span);
+                paths.push(Some(path.ok_or_else(unknown)?));
             }
             *function = self.instance((*function, paths))?;
             result.iter().for_each(|&result| expressions[result] = Expression::CallResult(*function));

@@ -203,7 +203,7 @@ fn component_wise(name: &str, arguments: &[f64]) -> Option<f64> {
         ("cosh", [x]) => x.cosh(),
         ("tanh", [x]) => x.tanh(),
         ("asinh", &[x]) => libm::asinh(x),
-        ("acosh", &[x]) => libm::acosh(x),
+        ("acosh", &[x]) if x >= 1.0 => libm::acosh(x),
         ("atanh", &[x]) => libm::atanh(x),
         ("exp", [x]) => x.exp(),
         ("exp2", [x]) => x.exp2(),
