@@ -35,7 +35,7 @@ fn kernel(structs: usize, functions: usize, entry_points: usize, calls: usize) -
         format!("struct S{n} {{\n id: u32,\n at: vec3<real>,\n mass: real,\n}}\nconst K{n}: real = 1.{n};\n")
     });
     text += &repeat(entry_points, &|n| {
-        let calls = repeat(calls, &|k| format!(" x = f{}(x, id.x);", (n * calls + k) % functions));
+        let calls = repeat(calls, &|k| format!(" x = g{}(x, id.x);", (n * calls + k) % functions));
         format!(
             "@compute @workgroup_size(64)\nfn step{n}(@builtin(global_invocation_id) id: vec3u) {{\n\
              var x = cells[id.x].mass;\n{calls}\n cells[id.x].mass = x;\n}}\n"
@@ -48,7 +48,7 @@ fn kernel(structs: usize, functions: usize, entry_points: usize, calls: usize) -
         _ => " for (var k = 0u; k < i; k++) { y = y * 0.25 + cells[k].mass; }\n".into(),
     };
     let body = repeat((LINES - text.lines().count()).div_ceil(functions) - 2, &statement);
-    text + &repeat(functions, &|n| format!("fn f{n}(x: real, i: u32) -> real {{ var y = x;\n{body} return y; }}\n"))
+    text + &repeat(functions, &|n| format!("fn g{n}(x: real, i: u32) -> real {{ var y = x;\n{body} return y; }}\n"))
 }
 
 /// After an edit to the crate's Rust, in Cargo's default profile.
