@@ -46,7 +46,8 @@ fn each_block_of_code_is_an_excerpt_of_an_example_or_a_test() {
     let sources = under(&["src", "examples", "tests"], &["rs", "wgsl"]);
     let sources: Vec<_> = sources.iter().map(|(_, text)| bare(text)).collect();
     for block in [blocks("rust"), blocks("wgsl")].concat() {
-        let excerpt = bare(&block);
+        // A user's kernels lie in `src`, and ours beside the examples.
+        let excerpt = bare(&block.replace("kernels(\"src/", "kernels(\"examples/"));
         assert!(sources.iter().any(|source| source.contains(&excerpt)), "nothing compiles this:\n{block}");
     }
 }
