@@ -51,12 +51,12 @@ fn kernel(structs: usize, functions: usize, entry_points: usize, calls: usize) -
     text + &repeat(functions, &|n| format!("fn g{n}(x: real, i: u32) -> real {{ var y = x;\n{body} return y; }}\n"))
 }
 
-/// After an edit to the crate's Rust, in Cargo's default profile.
+/// In Cargo's default profile.
 fn rebuilds() -> Result<(), String> {
     let (project, mut edits) = (Project::new("timed"), 0);
     let with_macro = |options| format!("#[devpick::kernels(\"src/k.wgsl\"{options})] mod k {{}}");
     let programs = [
-        (String::new(), "Kernel::builder(include_str!(\"../k.wgsl\")).entry(\"step0\").build()"),
+        ("use devpick::Kernel;".into(), "Kernel::builder(include_str!(\"../k.wgsl\")).entry(\"step0\").build()"),
         (with_macro(""), "k::kernels()"),
         (with_macro(", real = f32 | f64"), "k::kernels::<f64>()"),
     ];
@@ -66,19 +66,20 @@ fn rebuilds() -> Result<(), String> {
         ("50 entry points", kernel(5, 50, 50, 2)),
         ("one function", kernel(1, 1, 1, 1)),
     ] {
-        project.write("src/k.wgsl", &text);
-        let [plain, single, both] = medians(7, |index| {
-            let (items, call) = &programs[index];
-            edits += 1;
-            let main = format!("#[allow(unused)] use devpick::Kernel; {items} fn main() {{ _ = ({edits}, {call}); }}");
-            project.write(&format!("src/bin/b{index}.rs"), &main);
-            project.run(&["--config=profile.dev.incremental=true", "build", "--bin", &format!("b{index}")]).map(drop)
-        })?;
-        println!(
-            "{name:42} {plain:.2} s; the macro adds {:.2}, or {:.2} for both precisions",
-            single - plain,
-            both - plain
-        );
+        for edited in ["Rust", "WGSL"] {
+            let [plain, single, both] = medians(7, |index| {
+                let (items, call) = &programs[index];
+                edits += 1;
+                let [in_rust, in_wgsl] = if edited == "Rust" { [edits, 0] } else { [0, edits] };
+                let main = format!("{items} fn main() {{ _ = ({in_rust}, {call}); }}");
+                project.write(&format!("src/bin/b{index}.rs"), &main);
+                project.write("src/k.wgsl", &format!("{text}// {in_wgsl}"));
+                let build = ["--config=profile.dev.incremental=true", "build", "--bin", &format!("b{index}")];
+                project.run(&build).map(drop)
+            })?;
+            let [single, both] = [single - plain, both - plain];
+            println!("{name:42} {edited} edited: {plain:.2} s; the macro adds {single:.2}, or {both:.2} if generic");
+        }
     }
     Ok(())
 }

@@ -20,18 +20,18 @@ pub fn generate(module: &Module) -> Result<TokenStream> {
 
 /// Cargo watches only the files that the compiler itself has read.
 fn rebuild_on_edits(module: &Module) -> TokenStream {
-    let files = &module.checked.files;
+    let files = &module.checked.input.files;
     quote!(#(const _: &[::core::primitive::u8] = ::core::include_bytes!(#files);)*)
 }
 
 fn source(module: &Module) -> TokenStream {
-    let source = &module.checked.source;
+    let source = &module.checked.input.source;
     let (module_path, path, text) = (source.module_path.as_deref().unwrap_or("package::"), &source.path, &source.text);
     let imported = source
         .modules
         .iter()
         .map(|(name, devpick_core::kernel::Module { path, text, .. })| quote!((#name, #path, #text)));
-    let aliases = module.checked.aliases.iter().map(|(name, scalar)| match scalar {
+    let aliases = module.checked.input.aliases.iter().map(|(name, scalar)| match scalar {
         Some(scalar) => {
             let variant = format_ident!("{}", scalar.as_str().to_uppercase());
             quote!((#name, ::core::option::Option::Some(::devpick::Scalar::#variant)))

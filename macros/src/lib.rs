@@ -4,6 +4,7 @@
 //! time. A module that is generic over its precision is described twice, and whatever differs is written with `R`.
 #![forbid(unsafe_code)]
 
+mod cache;
 mod constants;
 mod entry_points;
 mod kernels;
@@ -13,13 +14,13 @@ mod source;
 mod structs;
 mod types;
 
-use devpick_core::Result;
+use devpick_core::{Error, ErrorKind, Result};
 use devpick_wgsl::Interface;
 use names::Names;
 use options::Options;
 use proc_macro2::TokenStream;
 use quote::quote;
-use source::Checked;
+use source::{Checked, Input};
 use syn::parse_macro_input;
 use types::Types;
 
@@ -54,8 +55,8 @@ pub fn kernels(options: proc_macro::TokenStream, module: proc_macro::TokenStream
             .into_compile_error()
             .into();
     };
-    let bindings = Checked::load(&options).and_then(|checked| generate(&checked, items));
-    let bindings = bindings.unwrap_or_else(|error| syn::Error::new(options.path.span(), error).into_compile_error());
+    let bindings = bindings(&options, &module.ident, items)
+        .unwrap_or_else(|error| syn::Error::new(options.path.span(), error).into_compile_error());
     items.push(syn::Item::Verbatim(bindings));
     let about = format!("Bindings for {}.", code(&options.path.value()));
     let about = module.attrs.iter().all(|attribute| !attribute.path().is_ident("doc")).then(|| quote!(#[doc = #about]));
@@ -82,6 +83,14 @@ impl Module<'_> {
         let text = format!("{summary}\n\n{fence}wgsl\n{written}\n{fence}");
         quote!(#[doc = #text])
     }
+}
+
+fn bindings(options: &Options, name: &syn::Ident, own_items: &[syn::Item]) -> Result<TokenStream> {
+    let input = Input::read(options)?;
+    let module = format!("{name} {} {:?}", input.files[0], input.aliases);
+    let inputs = format!("{input:?} {}", quote!(#(#own_items)*));
+    let code = cache::get_or_generate(&module, &inputs, || Ok(generate(&input.check()?, own_items)?.to_string()))?;
+    code.parse().map_err(|error: proc_macro2::LexError| Error::new(ErrorKind::Kernel, error))
 }
 
 fn generate(checked: &Checked, own_items: &[syn::Item]) -> Result<TokenStream> {

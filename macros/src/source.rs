@@ -9,28 +9,26 @@ use std::collections::BTreeMap;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::{env, panic::resume_unwind, thread};
 
-pub struct Checked {
+#[derive(Debug)]
+pub struct Input {
     /// Its files are named from the crate's folder.
     pub source: Source,
     pub aliases: BTreeMap<String, Option<Scalar>>,
-    /// Every file that was read, by its whole path.
+    /// Every file that was read, by its whole path. The kernel's own is first.
     pub files: Vec<String>,
-    single: Interface,
-    /// Only if the bindings are generic.
-    double: Option<Interface>,
 }
 
-impl Checked {
-    pub fn load(options: &Options) -> Result<Self> {
+impl Input {
+    pub fn read(options: &Options) -> Result<Self> {
         let unset = || Error::new(ErrorKind::Input, "CARGO_MANIFEST_DIR is not set, and the path starts there");
         let folder = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").ok_or_else(unset)?);
         // The program, and its errors, should be the same wherever it is built.
         let relative = |text: &str| text.replace(&format!("{}{MAIN_SEPARATOR}", folder.display()), "");
-        Self::load_from(&folder, options, &relative)
+        Self::read_from(&folder, options, &relative)
             .map_err(|error| Error::new(error.kind(), relative(&error.to_string())))
     }
 
-    fn load_from(folder: &Path, options: &Options, relative: &(impl Fn(&str) -> String + Sync)) -> Result<Self> {
+    fn read_from(folder: &Path, options: &Options, relative: &(impl Fn(&str) -> String + Sync)) -> Result<Self> {
         let file = folder.join(options.path.value());
         let package =
             options.root.as_ref().map_or(Package::around(&file), |root| Package::at(folder.join(root.value())));
@@ -44,14 +42,17 @@ impl Checked {
             files.push(path.clone());
             Ok(Module::new(relative(&path), text))
         })?;
+        Ok(Self { source, aliases: options.aliases.clone(), files })
+    }
 
-        let aliases = options.aliases.clone();
+    pub fn check(self) -> Result<Checked> {
         let describe = |precision: Scalar| {
-            let mut source = source.clone();
-            source.aliases.extend(aliases.iter().map(|(name, scalar)| (name.clone(), scalar.unwrap_or(precision))));
+            let mut source = self.source.clone();
+            let aliases = self.aliases.iter().map(|(name, scalar)| (name.clone(), scalar.unwrap_or(precision)));
+            source.aliases.extend(aliases);
             Interface::of(&source)
         };
-        let generic = aliases.iter().find_map(|(name, scalar)| scalar.is_none().then_some(name));
+        let generic = self.aliases.iter().find_map(|(name, scalar)| scalar.is_none().then_some(name));
         let (single, double) = thread::scope(|scope| {
             let double = generic.map(|name| {
                 scope.spawn(move || {
@@ -60,9 +61,18 @@ impl Checked {
             });
             (describe(Scalar::F32), double.map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))))
         });
-        Ok(Self { single: single?, double: double.transpose()?, source, aliases, files })
+        Ok(Checked { single: single?, double: double.transpose()?, input: self })
     }
+}
 
+pub struct Checked {
+    pub input: Input,
+    single: Interface,
+    /// Only if the bindings are generic.
+    double: Option<Interface>,
+}
+
+impl Checked {
     pub fn is_generic(&self) -> bool {
         self.double.is_some()
     }

@@ -89,6 +89,11 @@ impl Shader {
     pub(crate) fn lower_here(&self, target: Target) -> Result<ir::Program> {
         lower::lower(self, target).and_then(passes::run).map_err(|refusal| self.listing.refuse(refusal))
     }
+
+    /// Fails if lowering would, and is quicker.
+    pub(crate) fn check_here(&self) -> Result<()> {
+        lower::lower(self, Target::Portable).and_then(passes::check).map_err(|refusal| self.listing.refuse(refusal))
+    }
 }
 
 /// A source that naga has accepted, with only its own compute entry points.

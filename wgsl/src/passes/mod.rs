@@ -10,32 +10,23 @@ mod simplify;
 pub mod uniformity;
 mod zero;
 
-use crate::ir::{Program, Space, Span, Visibility, validate};
+use crate::ir::{Program, Space, Span, Statement, Visibility, validate};
 use crate::limits::{MAX_PRIVATE_BYTES, MAX_PRIVATE_BYTES_PER_WORKGROUP};
 use crate::listing::Refusal;
 use devpick_core::text::Bytes;
 use uniformity::{Among, Uniformity};
 
+/// Is shown the program after each pass.
+type Verify = fn(&Program, &str, Visibility) -> Result<(), Refusal>;
+
 /// An observed program stops short of the passes that would hide its bugs.
-pub(crate) fn run(mut program: Program) -> Result<Program, Refusal> {
-    verify(&program, "lowering", Visibility::Loose)?;
-    promote::private_scalars(&mut program);
-    verify(&program, "promoting", Visibility::Loose)?;
-    scopes::repair(&mut program);
-    verify(&program, "repairing scopes", Visibility::Scoped)?;
-    let mut program = tidy(program)?;
-    ranges::remove_needless_checks(&mut program);
-    verify(&program, "range analysis", Visibility::Scoped)?;
-    let program = tidy(program)?;
+pub(crate) fn run(program: Program) -> Result<Program, Refusal> {
+    let program = optimize(program, verify)?;
     if program.is_observed {
         return Ok(program);
     }
     check_private_memory(&program)?;
-    let uniformity = Uniformity::of(&program, Among::Workgroup);
-    let may_diverge = uniformity.has_divergent_barrier();
-    if may_diverge {
-        divergence::refuse_partial_barriers(&program, &uniformity)?;
-    }
+    let may_diverge = check_barriers(&program)?;
     let program = zero::workgroup_memory(program, may_diverge);
     verify(&program, "zeroing", Visibility::Scoped)?;
     let mut program = converge::barriers(program);
@@ -47,7 +38,30 @@ pub(crate) fn run(mut program: Program) -> Result<Program, Refusal> {
     Ok(program)
 }
 
-fn tidy(program: Program) -> Result<Program, Refusal> {
+/// Refuses what [`run`] would, with no more work than that takes.
+pub(crate) fn check(program: Program) -> Result<(), Refusal> {
+    // Optimising adds neither barriers nor arrays.
+    if !program.body.iter().any(Statement::has_barrier) && check_private_memory(&program).is_ok() {
+        return Ok(());
+    }
+    let program = optimize(program, |_, _, _| Ok(()))?;
+    check_private_memory(&program)?;
+    check_barriers(&program).map(drop)
+}
+
+fn optimize(mut program: Program, verify: Verify) -> Result<Program, Refusal> {
+    verify(&program, "lowering", Visibility::Loose)?;
+    promote::private_scalars(&mut program);
+    verify(&program, "promoting", Visibility::Loose)?;
+    scopes::repair(&mut program);
+    verify(&program, "repairing scopes", Visibility::Scoped)?;
+    let mut program = tidy(program, verify)?;
+    ranges::remove_needless_checks(&mut program);
+    verify(&program, "range analysis", Visibility::Scoped)?;
+    tidy(program, verify)
+}
+
+fn tidy(program: Program, verify: Verify) -> Result<Program, Refusal> {
     let mut program = simplify::rebuild(program);
     verify(&program, "simplifying", Visibility::Scoped)?;
     dead::remove(&mut program);
@@ -61,6 +75,16 @@ fn tidy(program: Program) -> Result<Program, Refusal> {
 fn verify(program: &Program, pass: &str, visibility: Visibility) -> Result<(), Refusal> {
     let blame = |flaw| Refusal::new(format!("a bug in devpick: after {pass}, {flaw}"), Span::UNDEFINED);
     if cfg!(debug_assertions) { validate(program, visibility).map_err(blame) } else { Ok(()) }
+}
+
+/// Whether only some invocations might reach one.
+fn check_barriers(program: &Program) -> Result<bool, Refusal> {
+    let uniformity = Uniformity::of(program, Among::Workgroup);
+    let may_diverge = uniformity.has_divergent_barrier();
+    if may_diverge {
+        divergence::refuse_partial_barriers(program, &uniformity)?;
+    }
+    Ok(may_diverge)
 }
 
 fn check_private_memory(program: &Program) -> Result<(), Refusal> {

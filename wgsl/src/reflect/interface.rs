@@ -3,12 +3,11 @@
 use super::types::data_type;
 use crate::limits::with_deep_stack;
 use crate::link::Purpose;
-use crate::lower::Target;
 use crate::shader::Parsed;
 use devpick_core::Result;
 use devpick_core::kernel::{DataType, Parameter, Source, Struct};
 use naga::{Expression, Handle, Literal, Module, TypeInner};
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, panic::resume_unwind, thread};
 
 /// A module's declarations, those of its imports included, each by its name.
 pub struct Interface {
@@ -77,17 +76,30 @@ impl Interface {
             });
             let overrides = overrides.collect();
 
-            let mut entry_points = Vec::new();
-            for index in 0..module.entry_points.len() {
-                let entry = parsed.clone_entry(index)?;
-                entry_points.push((module.entry_points[index].name.clone(), entry.parameters()));
-                if let Ok(shader) = entry.with_overrides(&Default::default()) {
-                    shader.lower_here(Target::Portable)?;
-                }
-            }
+            let entry_points = entry_points(&parsed)?;
             Ok(Self { structs, constants, overrides, entry_points, quotes: std::mem::take(&mut parsed.quotes) })
         })
     }
+}
+
+/// Each is checked by itself, so they are shared among the cores.
+fn entry_points(parsed: &Parsed) -> Result<Vec<(String, Vec<Parameter>)>> {
+    let check = |&index: &usize| {
+        let entry = parsed.clone_entry(index)?;
+        let parameters = entry.parameters();
+        if let Ok(shader) = entry.with_overrides(&Default::default()) {
+            shader.check_here()?;
+        }
+        Ok((parsed.module.entry_points[index].name.clone(), parameters))
+    };
+    let indices = Vec::from_iter(0..parsed.module.entry_points.len());
+    let each = indices.len().div_ceil(thread::available_parallelism().map_or(1, usize::from)).max(1);
+    let shares: Result<Vec<Vec<_>>> = thread::scope(|scope| {
+        let shares = indices.chunks(each).map(|share| move || with_deep_stack(|| share.iter().map(check).collect()));
+        let threads: Vec<_> = shares.map(|work| scope.spawn(work)).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    });
+    Ok(shares?.concat())
 }
 
 /// The most numbers of a constant that is described.
