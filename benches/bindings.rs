@@ -51,7 +51,7 @@ fn kernel(structs: usize, functions: usize, entry_points: usize, calls: usize) -
     text + &repeat(functions, &|n| format!("fn g{n}(x: real, i: u32) -> real {{ var y = x;\n{body} return y; }}\n"))
 }
 
-/// In Cargo's default profile.
+/// In Cargo's default profile, where macros have an `opt-level` of 0, and with macros optimised.
 fn rebuilds() -> Result<(), String> {
     let (project, mut edits) = (Project::new("timed"), 0);
     let with_macro = |options| format!("#[devpick::kernels(\"src/k.wgsl\"{options})] mod k {{}}");
@@ -66,7 +66,8 @@ fn rebuilds() -> Result<(), String> {
         ("50 entry points", kernel(5, 50, 50, 2)),
         ("one function", kernel(1, 1, 1, 1)),
     ] {
-        for edited in ["Rust", "WGSL"] {
+        for (edited, level) in [("Rust", 0), ("WGSL", 0), ("WGSL", 2)] {
+            let macros = format!("--config=profile.dev.build-override.opt-level={level}");
             let [plain, single, both] = medians(7, |index| {
                 let (items, call) = &programs[index];
                 edits += 1;
@@ -74,11 +75,12 @@ fn rebuilds() -> Result<(), String> {
                 let main = format!("{items} fn main() {{ _ = ({in_rust}, {call}); }}");
                 project.write(&format!("src/bin/b{index}.rs"), &main);
                 project.write("src/k.wgsl", &format!("{text}// {in_wgsl}"));
-                let build = ["--config=profile.dev.incremental=true", "build", "--bin", &format!("b{index}")];
+                let build = ["--config=profile.dev.incremental=true", &macros, "build", "--bin", &format!("b{index}")];
                 project.run(&build).map(drop)
             })?;
             let [single, both] = [single - plain, both - plain];
-            println!("{name:42} {edited} edited: {plain:.2} s; the macro adds {single:.2}, or {both:.2} if generic");
+            print!("{name:42} {edited} edited, opt-level {level}: ");
+            println!("{plain:.2} s; the macro adds {single:.2}, or {both:.2} if generic");
         }
     }
     Ok(())

@@ -28,6 +28,9 @@
 //! arguments and needs, a [`Picker`] chooses a device for it and can say why, and the resulting [`Context`] makes
 //! [`Buffer`]s and [`Program`]s. A [`Group`] shares a [`Job`] among several devices.
 //!
+//! For a kernel in a file, `#[devpick::kernels("src/scale.wgsl")] mod gpu {}` generates its structs and a [`typed`]
+//! program for each entry point, so that a wrong argument does not compile.
+//!
 //! The [`backend`] module is for adding another API.
 //!
 //! `docs/library.md` in the repository lists the Cargo features, and says what is stable.

@@ -5,6 +5,7 @@ use crate::names::{EntryNames, ident};
 use crate::types::generics;
 use devpick_core::kernel::{Access, DataType, Parameter, Scalar};
 use devpick_core::{Result, fail};
+use devpick_wgsl::EntryPoint;
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -22,7 +23,8 @@ struct Field {
 
 pub fn generate(module: &Module) -> Result<TokenStream> {
     let [singles, doubles] = module.checked.interfaces().map(|interface| &interface.entry_points);
-    let one = |(((name, single), (_, double)), names): ((&(String, Vec<Parameter>), &(String, Vec<Parameter>)), _)| {
+    let one = |((single, double), names): ((&EntryPoint, &EntryPoint), _)| {
+        let (name, single, double) = (&single.name, &single.parameters, &double.parameters);
         if !single.iter().map(|it| &it.name).eq(double.iter().map(|it| &it.name)) {
             fail!(Kernel, "`{name}` uses other variables in f64 than in f32");
         }
@@ -74,8 +76,8 @@ fn entry_point(
             type JobArguments<'a> = #job<#lifetime #job_precision>;
 
             #[inline]
-            fn in_order<'b, P: ::devpick::Platform>(__given: &'b mut Self::Arguments<'_, P>) -> impl ::devpick::Arguments<P> {
-                let __list: [::devpick::Argument<'b, P>; _] = [#(#to_argument),*];
+            fn in_order<P: ::devpick::Platform>(__given: &mut Self::Arguments<'_, P>) -> impl ::devpick::Arguments<P> {
+                let __list: [::devpick::Argument<'_, P>; _] = [#(#to_argument),*];
                 __list
             }
 

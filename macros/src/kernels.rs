@@ -50,7 +50,7 @@ fn collections(module: &Module) -> TokenStream {
     let (bound, precision) = generics(is_generic);
     let (first_bound, first) = is_generic.then(|| (quote!(R: ::devpick::Real,), quote!(R,))).unzip();
     let scalar = if is_generic { quote!(R::SCALAR) } else { quote!(::devpick::Scalar::F32) };
-    let labels: Vec<_> = module.interface().entry_points.iter().map(|(name, _)| name).collect();
+    let labels: Vec<_> = module.interface().entry_points.iter().map(|entry| &entry.name).collect();
     let docs: Vec<_> = labels.iter().map(|name| module.doc("An entry point.", name)).collect();
     let fields: Vec<_> = entry_points.iter().map(|names| &names.field).collect();
     let markers: Vec<_> =

@@ -1,6 +1,6 @@
 //! Rust names for what is generated. Those that the WGSL or the user chose are kept, and the others give way.
 
-use devpick_wgsl::Interface;
+use devpick_wgsl::{EntryPoint, Interface};
 use heck::ToUpperCamelCase;
 use proc_macro2::{Ident, Span};
 use std::collections::{HashMap, HashSet};
@@ -46,7 +46,7 @@ impl Names {
         let reserved = ["P", "R", "Self"].map(String::from);
         let mut types = Taken(interface.structs.keys().chain(&supplied).cloned().chain(reserved).collect());
         let [kernels, programs, overrides] = ["Kernels", "Programs", "Overrides"].map(|name| types.fresh(name));
-        let entry_names = |(name, _): &(String, _)| {
+        let entry_names = |EntryPoint { name, .. }: &EntryPoint| {
             let camel = Some(name.to_upper_camel_case()).filter(|camel| camel.starts_with(char::is_alphabetic));
             let camel = camel.unwrap_or_else(|| format!("Entry{name}"));
             let arguments = if types.0.contains(&camel) { format!("{camel}Arguments") } else { camel.clone() };

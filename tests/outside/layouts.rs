@@ -77,11 +77,14 @@ fn build(seeds: Range<u64>) -> Built {
     Ok(cases.map(|cases| cases.into_iter().map(|case| (case, lines.next().unwrap())).collect()).into())
 }
 
+/// Is given each case, with the bytes of its value in Rust.
+type Check = Box<dyn FnOnce(&[(Case, Vec<u8>)]) -> Outcome + Send>;
+
 pub fn trials(seeds: Range<u64>) -> Vec<Trial> {
     let built = Arc::new(LazyLock::new(move || build(seeds)));
     let mut trials = Vec::new();
     for (kind, (name, _, real)) in KINDS.into_iter().enumerate() {
-        let mut add = |column: String, check: Box<dyn FnOnce(&[(Case, Vec<u8>)]) -> Outcome + Send>| {
+        let mut add = |column: String, check: Check| {
             let built = Arc::clone(&built);
             trials.push(Trial::ignorable_test(format!("{column}::{name}"), move || {
                 match check(&(**built).as_ref()?[kind]) {

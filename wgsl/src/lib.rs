@@ -38,7 +38,7 @@ pub use listing::Line;
 pub use lowered::Lowered;
 pub use observed::Observed;
 pub use passes::uniformity;
-pub use reflect::{Constant, Interface, Number, Override};
+pub use reflect::{Constant, EntryPoint, Interface, Number, Override};
 pub use shader::Shader;
 
 use devpick_core::Result;

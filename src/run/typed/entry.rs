@@ -3,7 +3,7 @@
 use crate::{Arguments, Auto, Context, Grid, Job, Platform, Result};
 use std::{fmt, marker::PhantomData, ops::Deref, time::Duration};
 
-/// An entry point, as a type. [`kernels`](crate::kernels) implements it.
+/// An entry point, as a type. `#[devpick::kernels]` implements it.
 pub trait EntryPoint {
     /// What a launch takes.
     type Arguments<'a, P: Platform>;
@@ -11,7 +11,7 @@ pub trait EntryPoint {
     type JobArguments<'a>;
 
     /// Puts a launch's arguments in the order of the kernel's signature.
-    fn in_order<'b, P: Platform>(arguments: &'b mut Self::Arguments<'_, P>) -> impl Arguments<P>;
+    fn in_order<P: Platform>(arguments: &mut Self::Arguments<'_, P>) -> impl Arguments<P>;
 
     /// Adds a job's arguments in that order.
     fn add_to<'a>(job: Job<'a>, arguments: Self::JobArguments<'a>) -> Job<'a>;

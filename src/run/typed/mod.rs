@@ -1,4 +1,4 @@
-//! What the bindings that [`kernels`](crate::kernels) generates are made of.
+//! What the bindings that `#[devpick::kernels]` generates are made of.
 //!
 //! A [`Kernel`] and a [`Program`] here are the plain ones with the type of their arguments attached, so every check of a
 //! launch still holds. The other types stand for what WGSL has and Rust lacks. `docs/bindings.md` in the repository is

@@ -4,7 +4,7 @@ use crate::{Argument, Auto, Buffer, Context, Platform, Pod, Result};
 use devpick_core::fail;
 use std::{fmt, marker::PhantomData};
 
-/// The members of a WGSL struct that precede its runtime array. [`kernels`](crate::kernels) implements it.
+/// The members of a WGSL struct that precede its runtime array. `#[devpick::kernels]` implements it.
 pub trait RuntimeSized: Pod {
     /// An element of the array.
     type Item: Pod;

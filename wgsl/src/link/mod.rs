@@ -109,8 +109,8 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
         // A constant of an abstract type is gone once naga has parsed it, so a typed copy takes its label.
         for (item, ty) in inferred.abstract_constants {
             let Unit { file, outline, .. } = &units[item.unit];
-            let copy =
-                names.fresh(units, &format!("typed_{}", names.spelling(item)), Some(&names.label(item).to_owned()));
+            let label = names.label(item).to_owned();
+            let copy = names.fresh(units, &format!("typed_{}", names.spelling(item)), Some(&label));
             listing.open(item.unit, file);
             let original = outline.bytes(&outline.declarations[item.index].tokens);
             listing.substitute(original, &format!("const {copy}: {ty} = {};", names.spelling(item)));

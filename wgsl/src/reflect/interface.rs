@@ -17,10 +17,18 @@ pub struct Interface {
     pub constants: BTreeMap<String, Constant>,
     /// Its `override` constants.
     pub overrides: BTreeMap<String, Override>,
-    /// The parameters of each compute entry point, in the order of the source.
-    pub entry_points: Vec<(String, Vec<Parameter>)>,
+    /// In the order of the source.
+    pub entry_points: Vec<EntryPoint>,
     /// Each declaration as it is written, with its comment and without a function's body.
     pub quotes: BTreeMap<String, String>,
+}
+
+/// A compute entry point.
+pub struct EntryPoint {
+    /// That of its function.
+    pub name: String,
+    /// The resources that it uses.
+    pub parameters: Vec<Parameter>,
 }
 
 /// A `const`.
@@ -83,14 +91,14 @@ impl Interface {
 }
 
 /// Each is checked by itself, so they are shared among the cores.
-fn entry_points(parsed: &Parsed) -> Result<Vec<(String, Vec<Parameter>)>> {
+fn entry_points(parsed: &Parsed) -> Result<Vec<EntryPoint>> {
     let check = |&index: &usize| {
         let entry = parsed.clone_entry(index)?;
         let parameters = entry.parameters();
         if let Ok(shader) = entry.with_overrides(&Default::default()) {
             shader.check_here()?;
         }
-        Ok((parsed.module.entry_points[index].name.clone(), parameters))
+        Ok(EntryPoint { name: parsed.module.entry_points[index].name.clone(), parameters })
     };
     let indices = Vec::from_iter(0..parsed.module.entry_points.len());
     let each = indices.len().div_ceil(thread::available_parallelism().map_or(1, usize::from)).max(1);
@@ -99,7 +107,7 @@ fn entry_points(parsed: &Parsed) -> Result<Vec<(String, Vec<Parameter>)>> {
         let threads: Vec<_> = shares.map(|work| scope.spawn(work)).collect();
         threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
     });
-    Ok(shares?.concat())
+    Ok(shares?.into_iter().flatten().collect())
 }
 
 /// The most numbers of a constant that is described.

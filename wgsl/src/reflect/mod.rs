@@ -3,7 +3,7 @@
 mod interface;
 mod types;
 
-pub use interface::{Constant, Interface, Number, Override};
+pub use interface::{Constant, EntryPoint, Interface, Number, Override};
 
 use crate::{Shader, ir};
 use devpick_core::Needs;
