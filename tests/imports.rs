@@ -90,6 +90,22 @@ fn each_module_has_names_of_its_own() {
 }
 
 #[test]
+fn a_module_may_use_the_name_of_an_address_space() {
+    let modules = [("random", "fn uniform() -> u32 { return 4; } fn storage() {} const read_write = 1;")];
+    let items = "import package::random::uniform; @group(1) @binding(0) var<uniform> unused: u32;";
+    assert_eq!(run(with(&modules, &kernel(items, "uniform()"))), Ok(4));
+}
+
+#[test]
+fn a_name_means_to_the_host_what_it_means_in_the_kernel() {
+    let modules = [("a", "override GAIN = 1u; fn gain() -> u32 { return GAIN; }"), ("x::b", "override GAIN = 2u;")];
+    let imported = kernel("import package::{a::gain, x::b::GAIN};", "10 * gain() + GAIN");
+    assert_eq!(run(with(&modules, &imported).set("GAIN", 7).set("a_GAIN", 3)), Ok(37));
+    let neither = kernel("", "10 * package::a::GAIN + package::x::b::GAIN");
+    assert_refused(with(&modules, &neither).set("GAIN", 7), &["no override `GAIN`", "a_GAIN", "x_b_GAIN"]);
+}
+
+#[test]
 fn a_module_that_two_import_exists_once() {
     let modules = [
         ("state", "var<private> count = 0u;"),

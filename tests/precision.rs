@@ -1,6 +1,6 @@
 //! One source in `f32` and in `f64`. The conformance suite has the functions themselves.
 
-use devpick::{Grid, Kernel, KernelBuilder, Mock, Picker, Real, Result, Scalar};
+use devpick::{ErrorKind, Grid, Kernel, KernelBuilder, Mock, Picker, Real, Result, Scalar};
 use std::f64::consts::{E, PI, SQRT_2};
 
 /// A kernel whose body stores in `out`, and may read `x`, which is 2.
@@ -91,6 +91,7 @@ fn constants_are_computed_in_the_precision() {
         ("const A: real = 2.5; const N = u32(A * 2); var<private> a: array<real, N>;", "a[4] = 0.1; out = a[4]", 0.1),
         ("const A: real = 0.1; const_assert A < 1;", "const B = -A; out = abs(B)", 0.1),
         ("override O: real = 0.1; override P = O * O;", "let q = O * 2; out = P + sqrt(q * q)", 0.21),
+        ("const A: real = 0.1; const B = select(A, 4 * A, A < 1);", "out = B", 0.4),
         ("struct S { a: real } const C = S(0.1);", "out = C.a * 3", 0.3),
         ("", "out = real(1) / 3 + real(i) / real(3)", 1.0),
     ]);
@@ -103,6 +104,17 @@ fn what_says_f32_stays_f32() {
         ("", "let a = 0.1; out = real(bitcast<u32>(a) & 0xff)", f64::from(0.1f32.to_bits() & 0xff)),
         ("", "out = real(0.1f)", f64::from(0.1f32)),
     ]);
+}
+
+#[test]
+fn computing_a_constant_hides_no_mismatch() {
+    for wrong in ["A * 2u", "max(A, 1i)", "vec2<real>(A, 1u).x", "real(0.5 * 2u)", "A + true"] {
+        let kernel = || builder("const A: real = 0.1;", &format!("out = {wrong}"));
+        let found = [run::<f32>(kernel()), run::<f64>(kernel())].map(|it| it.map_err(|error| error.kind()));
+        assert_eq!(found, [Err(ErrorKind::Kernel), Err(ErrorKind::Kernel)], "{wrong}");
+    }
+    let mixed = || builder("const A: real = 0.1;", "out = real(A * 3f)");
+    assert!(run::<f32>(mixed()).is_ok() && run::<f64>(mixed()).is_err());
 }
 
 #[test]
@@ -130,6 +142,9 @@ fn errors_quote_what_was_written() {
     let error = |body| run::<f64>(builder("", body)).unwrap_err().to_string();
     assert!(error("var a = 0.1; out = sin(a) + typo").contains("var a = 0.1; out = sin(a) + typo;"));
     assert!(error("out = sin(x, x)").contains("wgsl:3:") && !error("out = sin(x, x)").contains("devpick"));
+    for twice in ["const A = 1; const A = 2;", "struct A { @align(16) a: u32 } struct A { @align(16) a: u32 }"] {
+        assert!(run::<f64>(builder(twice, "")).unwrap_err().to_string().contains("redefinition of `A`"));
+    }
     let unknown = builder("", "").alias("Real", Scalar::F64).build().unwrap_err();
     assert_eq!(unknown.to_string(), "the source has no `alias Real` to replace; it has real");
 }

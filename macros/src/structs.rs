@@ -135,9 +135,12 @@ fn check(module: &Module, name: &str, fields: &[Field], side: usize, precision: 
     let (size, parts) = (Literal::u32_unsuffixed(ty.sizes[side]), fields.iter().map(|field| &field.ty));
     let complaint = format!("`{name}` must have {size} bytes, as it has in WGSL");
     let alias = ty.is_generic.then(|| quote!(type R = ::core::primitive::#precision;));
+    // A struct that holds this one is `Pod` only if this one is.
+    let is_pod = module.names.supplied.contains(name).then(|| quote!(let _ = ::devpick::bytemuck::bytes_of::<#ty>;));
     quote! {
         const _: () = {
             #alias
+            #is_pod
             #(#members)*
             ::core::assert!(::core::mem::size_of::<#ty>() == #size, #complaint);
             ::core::assert!(#(::core::mem::size_of::<#parts>() +)* 0 == #size);

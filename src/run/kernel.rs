@@ -34,9 +34,11 @@ impl Kernel {
         self.0.name()
     }
 
-    /// What a section of a config file may call it: its name, or its entry point's.
+    /// What a section of a config file may call it: its name, its file's, or its entry point's.
     pub(crate) fn names(&self) -> impl Iterator<Item = String> {
-        [self.name().into()].into_iter().chain(self.0.parts().source.entry.clone())
+        let source = &self.0.parts().source;
+        let file = source.path.as_ref().and_then(|path| Some(Path::new(path).file_stem()?.to_str()?.into()));
+        [self.name().into()].into_iter().chain(file).chain(source.entry.clone())
     }
 
     /// Its parameters, in the order that a launch takes them, and its workgroup size.

@@ -1,6 +1,7 @@
 use crate::{context, picker};
 use devpick::mock::MockDevice;
-use devpick::typed::{Input, Output, Pair, StructBuffer, Vec3};
+use devpick::settings::{Config, Settings};
+use devpick::typed::{Input, Output, Pair, RuntimeSized, StructBuffer, Vec3};
 use devpick::{Context, Grid, Mock, Platform, Real, Result};
 use shapes::{Body, Frame};
 use std::mem::offset_of;
@@ -17,7 +18,7 @@ mod precise {}
 #[devpick::kernels("tests/bindings/kernels/precise.wgsl", real = f64, root = "tests/bindings/kernels")]
 mod double {}
 
-#[devpick::kernels("tests/bindings/kernels/unset.wgsl")]
+#[devpick::kernels("tests/bindings/kernels/unset.wgsl", real = f64)]
 mod unset {}
 
 #[devpick::kernels("tests/bindings/kernels/lines.wgsl", real = f32 | f64)]
@@ -61,6 +62,7 @@ fn padding_is_neither_shown_nor_compared() {
 fn constants_have_their_types() {
     let integers: (i32, u32, u32) = (shapes::COUNT, shapes::LARGE, shapes::LANES);
     assert_eq!((integers, shapes::THIRD, shapes::IS_SMALL), ((3, 3_000_000_000, 4), 1.0f32 / 3.0, true));
+    assert_eq!(shapes::SHIFT, 6i32);
     assert_eq!(shapes::AXES, [[1.0, 0.0, 0.0], [0.0, 2.0, 0.0]].map(Vec3::from));
     assert_eq!(<[[f32; 3]; 2]>::from(shapes::TURN), [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]);
     assert_eq!((precise::TENTH::<f32>(), precise::TENTH::<f64>(), double::TENTH, precise::STEPS), (0.1, 0.1, 0.1, 10));
@@ -73,7 +75,7 @@ fn overrides_are_set_or_keep_their_defaults() -> Result<()> {
     assert_eq!(place(&shapes::Overrides { GAIN: None, FLIP: Some(true) }.kernels()?)?, [-16.0, -22.0, -34.5]);
     assert_eq!(place(&shapes::kernels()?)?, [16.0, 22.0, 34.5]);
 
-    let (context, kernels) = (context(), unset::Overrides { LANES: 7 }.kernels()?);
+    let (context, kernels) = (context(), unset::Overrides { LANES: 7, ANGLE: 1.0, SLOPE: None }.kernels()?);
     let mut count = context.zeros(1)?;
     kernels.tally.compile(&context)?.launch(Grid::groups(2), unset::Tally { count: &mut count })?;
     assert_eq!(count.to_vec()?, [14]);
@@ -141,6 +143,12 @@ fn a_module_steers_the_choice() {
     let chosen = |picker: devpick::Picker<Mock>| picker.open().unwrap().device().name.clone();
     assert_eq!(chosen(picker(mock()).kernels(&precise::kernels::<f32>().unwrap())), "Single");
     assert_eq!(chosen(picker(mock()).kernels(&double::kernels().unwrap())), "Double");
+    for name in ["shapes", "stretch"] {
+        let mut settings = Settings::default();
+        settings.user = Config::parse(&format!("kernel.{name}.device = 'cpu'"), "user.toml").unwrap();
+        let picker = picker(mock()).settings(settings);
+        assert_eq!(chosen(picker.kernels(&shapes::kernels().unwrap())), "Double");
+    }
 }
 
 #[test]
@@ -157,6 +165,17 @@ fn a_job_runs_on_a_group() -> Result<()> {
     };
     group.run(kernels.number.job(bodies.len(), arguments).budget(4096))?;
     assert!(points.into_iter().eq((0..500).map(|index| [index as f32, -index as f32, 7.0].into())));
+    Ok(())
+}
+
+#[test]
+fn a_job_shares_a_struct_that_ends_in_an_array() -> Result<()> {
+    let kernels = unset::Overrides { LANES: 1, ANGLE: 1.0, SLOPE: None }.kernels()?;
+    let (group, mut values) = (picker(Mock::new()).kernels(&kernels).open_group()?, [1.0, 0.0]);
+    let table = unset::Table { scale: 0.5 }.with_items(&[2.0, 4.0]);
+    let arguments = unset::LookUpJob { table: Input::Shared(&table), values: Output::InPlace(&mut values) };
+    group.run(kernels.look_up.job(2, arguments))?;
+    assert_eq!(values, [4.0 * 1f64.sin(), 2.0 * 1f64.sin()]);
     Ok(())
 }
 

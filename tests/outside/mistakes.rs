@@ -54,7 +54,10 @@ fn step(arguments: &str) -> String {
 
 fn own_struct(declaration: &str) -> String {
     let derive = "#[derive(Clone, Copy)] #[repr(C)]";
-    format!(r#"#[devpick::kernels("src/heat.wgsl")] mod heat {{ {derive} pub struct {declaration} }}"#)
+    let name = declaration.split(' ').next().unwrap();
+    let pod =
+        format!("unsafe impl devpick::Pod for {name} {{}} unsafe impl devpick::bytemuck::Zeroable for {name} {{}}");
+    format!(r#"#[devpick::kernels("src/heat.wgsl")] mod heat {{ {derive} pub struct {declaration} {pod} }}"#)
 }
 
 fn file(options: &str) -> String {
@@ -74,6 +77,8 @@ fn mistakes() -> Vec<Mistake> {
             &["`Body` must have 32 bytes, as it has in WGSL"]),
         ("field_of_another_type", own_struct("Source { pub count: i32, pub strength: f32 }"),
             &["mismatched types", "expected `u32`, found `i32`"]),
+        ("not_plain_data", own_struct("Source { pub count: u32, pub strength: f32 }").replace("unsafe impl devpick::Pod for Source {}", ""),
+            &["the trait `Pod` is not implemented for `Source`"]),
         ("arguments_by_position", launch(BINDINGS, "programs.step.launch(4, (0.1f32, 0.5f32, &a, &mut b))?"),
             &["mismatched types", "expected `Step<'_>`, found `(f32, f32, "]),
         ("wrong_name", step("dt: 0.1, dy: 0.5, old: &a, next: &mut b"),

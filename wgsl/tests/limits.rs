@@ -19,6 +19,7 @@ fn chain(line: &str, length: usize) -> Vec<String> {
 fn growth_is_refused_with_its_limit() {
     let doubling = chain("const NEW = array(OLD, OLD);", 27);
     let backwards: String = doubling.iter().rev().cloned().collect();
+    let lets = chain("let NEW = array(OLD, OLD);", 27).concat();
     let (start, zero) = ("const a0 = 1.;", "alias a0 = array<u32, 99>;");
     let table = format!("const t = array({});", "1.,".repeat(2000));
     // Each call shifts another choice of variable into its pointers.
@@ -28,11 +29,13 @@ fn growth_is_refused_with_its_limit() {
         + &format!("var<workgroup> x: u32; var<workgroup> y: u32; fn a0({parameters}) {{}}");
     for (module, body, cause) in [
         (doubling.concat() + start, String::new(), "counted at each use"),
+        (doubling.concat() + start + "alias d = f64;", String::new(), "counted at each use"),
+        ("override o = 1lf; const a0 = 1.;".into(), lets.clone(), "than the limit"),
         (backwards + start, String::new(), "counted at each use"),
         (start.into(), doubling.concat(), "counted at each use"),
         (chain("const NEW = array(array(OLD[0], OLD[0]));", 27).concat(), String::new(), "counted at each use"),
         (table, "_ = t[5];".repeat(3000), "counted at each use"),
-        ("var<private> a0: u32;".into(), chain("let NEW = array(OLD, OLD);", 27).concat(), "than the limit"),
+        ("var<private> a0: u32;".into(), lets, "than the limit"),
         (chain("struct NEW { a: OLD, b: OLD }", 40).concat() + zero, "_ = a40();".into(), "counted at each use"),
         (chain("struct NEW { a: OLD, b: OLD }", 15).concat() + zero, String::new(), "more parts"),
         (chain("alias NEW = array<OLD, 1>;", 30).concat() + zero, String::new(), "more parts"),

@@ -197,9 +197,9 @@ impl Source {
 
     /// All that decides what it computes, as one text to take a digest of.
     pub fn contents(&self) -> String {
-        let Self { text, entry, overrides, aliases, modules, .. } = self;
+        let Self { text, entry, overrides, aliases, modules, module_path, .. } = self;
         let aliases = aliases.iter().map(|(name, scalar)| format!(" {name}={scalar}"));
-        let modules = modules.iter().map(|(path, module)| format!(" {path} {}", module.text));
+        let modules = modules.iter().map(|(path, module)| format!(" {module_path:?} {path} {}", module.text));
         [format!("{entry:?} {overrides:?} {text}")].into_iter().chain(aliases).chain(modules).collect()
     }
 }

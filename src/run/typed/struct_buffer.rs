@@ -10,6 +10,11 @@ pub trait RuntimeSized: Pod {
     type Item: Pod;
     /// Where the array starts. The type may have padding past that.
     const OFFSET: usize;
+
+    /// The bytes of the whole struct, for [`Input::Shared`](super::Input::Shared).
+    fn with_items(&self, items: &[Self::Item]) -> Vec<u8> {
+        [&bytemuck::bytes_of(self)[..Self::OFFSET], bytemuck::cast_slice(items)].concat()
+    }
 }
 
 /// A struct that ends in a runtime array, on a device: one header `H`, and any number of items.

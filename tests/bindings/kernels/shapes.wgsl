@@ -14,6 +14,7 @@ struct Path { scale: vec4f, visits: atomic<u32>, lengths: array<f32> }
 const COUNT = 3;
 const LARGE = 3000000000;
 const LANES = 4u;
+const SHIFT = countTrailingZeros(64);
 const THIRD = 1.0 / 3;
 const IS_SMALL = COUNT < 4;
 const AXES = array(vec3f(1, 0, 0), vec3f(0, 2, 0));

@@ -82,27 +82,19 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
     let mut names = Names::of(units);
     let mut edits: Vec<_> = units.iter().enumerate().map(|(index, unit)| renaming(index, unit, &names)).collect();
     let aliases = replace_aliases(units, source, &mut edits)?;
+    let mut given = given_functions(units, Vec::new());
+    let mut listing = write(units, source, &edits, &given)?;
+    listing.check_expansion()?;
+
     let mut inferred = precision::Inferred::default();
     if has_doubles || purpose == Purpose::Describing {
-        inferred = precision::infer(units, &names, &aliases, source, &mut edits);
+        inferred = precision::infer(units, &names, &aliases, source, purpose, &mut edits);
     }
-
-    let mut listing = Listing::default();
-    let given = given_functions(units, inferred.called);
-    write_directives(units, source, &mut listing)?;
-    for (index, (unit, edits)) in units.iter().zip(&edits).enumerate() {
-        listing.open(index, &unit.file);
-        let outline = &unit.outline;
-        if unit.file.is_built_in {
-            for Declaration { tokens, .. } in given.iter().map(|item| &outline.declarations[item.index]) {
-                edits.copy(outline, tokens.clone(), outline.bytes(tokens), &mut listing);
-            }
-        } else {
-            edits.copy(outline, 0..outline.len(), 0..outline.text.len(), &mut listing);
-        }
+    if has_doubles {
+        given = given_functions(units, inferred.called);
+        listing = write(units, source, &edits, &given)?;
     }
     let attributes = attributes::declare(units, &edits, &mut names, &mut listing);
-    listing.check_expansion()?;
 
     let mut quotes = BTreeMap::new();
     if purpose == Purpose::Describing {
@@ -129,6 +121,23 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
     };
     let prelude = given.iter().filter_map(provided).collect();
     Ok(Linked { listing, prelude, attributes, own_functions: units[0].declared.keys().cloned().collect(), quotes })
+}
+
+/// Every module with its edits, and what is `given` of the prelude.
+fn write(units: &[Unit], source: &Source, edits: &[Edits], given: &BTreeSet<Item>) -> Result<Listing> {
+    let mut listing = Listing::default();
+    write_directives(units, source, &mut listing)?;
+    for (index, (Unit { file, outline, .. }, edits)) in units.iter().zip(edits).enumerate() {
+        listing.open(index, file);
+        if file.is_built_in {
+            for Declaration { tokens, .. } in given.iter().map(|item| &outline.declarations[item.index]) {
+                edits.copy(outline, tokens.clone(), outline.bytes(tokens), &mut listing);
+            }
+        } else {
+            edits.copy(outline, 0..outline.len(), 0..outline.text.len(), &mut listing);
+        }
+    }
+    Ok(listing)
 }
 
 /// The edits that leave only declarations, under their new names.

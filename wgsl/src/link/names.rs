@@ -2,13 +2,18 @@
 //!
 //! A declaration keeps its own unless that would capture or be captured: another has it already, some module means a
 //! built-in by it, or it is used under another name where a local variable has this one. Names mean nothing once naga
-//! has parsed the text, so each then gets its own back, as its label, unless an earlier declaration has that.
+//! has parsed the text, so each then gets its own back, as its label. Where several have one name, that goes only to the
+//! one which the kernel's own file means by it.
 
 use super::resolve::{Item, Unit};
 use crate::precision::WRITTEN_NAMES;
 use crate::tokens::is_in_word;
 use naga::Module;
 use std::collections::{HashMap, HashSet};
+
+/// The words between the brackets of `var<…>`, which are no paths.
+const SPACES_AND_ACCESS: [&str; 9] =
+    ["function", "immediate", "private", "read", "read_write", "storage", "uniform", "workgroup", "write"];
 
 #[derive(Default)]
 pub struct Names {
@@ -21,7 +26,7 @@ pub struct Names {
 
 impl Names {
     pub fn of(units: &[Unit]) -> Self {
-        let mut reserved = HashSet::from(WRITTEN_NAMES);
+        let mut reserved = HashSet::<&str>::from_iter(WRITTEN_NAMES.into_iter().chain(SPACES_AND_ACCESS));
         for Unit { outline, references, file, .. } in units {
             let locals: HashSet<_> = outline.locals.values().map(|&token| outline.word(token)).collect();
             for path in &outline.paths {
@@ -37,20 +42,21 @@ impl Names {
             let prelude = units.iter().filter(|other| other.file.is_built_in && !file.is_built_in);
             reserved.extend(locals.iter().filter(|local| prelude.clone().any(|it| it.declared.contains_key(**local))));
         }
-        let (mut names, mut labelled) = (Self::default(), HashSet::new());
-        let mut order: Vec<_> = units.iter().enumerate().collect();
-        order.sort_by_key(|(_, unit)| unit.file.is_built_in);
-        for (unit, Unit { declared, path, .. }) in order {
-            let mut declared: Vec<_> = declared.iter().collect();
-            declared.sort_by_key(|(_, index)| **index);
-            for (own, &index) in declared {
-                let is_first = labelled.insert(own);
-                let module = path.rsplit("::").next().filter(|_| unit > 0).unwrap_or("kernel");
-                let spelling = match is_first && !reserved.contains(own.as_str()) {
-                    true => own.clone(),
-                    false => names.fresh(units, &format!("{module}_{own}"), is_first.then_some(own)),
+        let (mut names, owners) = (Self::default(), owners(units));
+        for (unit, Unit { declared, path, outline, .. }) in units.iter().enumerate() {
+            let module =
+                if unit > 0 { path.trim_start_matches("package::").replace("::", "_") } else { "kernel".into() };
+            for index in 0..outline.declarations.len() {
+                let (item, own) = (Item { unit, index }, name_of(units, Item { unit, index }));
+                let is_owner = owners.get(own) == Some(&Some(item));
+                let spelling = match declared.get(own) {
+                    // naga will refuse what has no name, or repeats one.
+                    None => String::new(),
+                    Some(&first) if first < index => names.spelling(Item { unit, index: first }).into(),
+                    _ if is_owner && !reserved.contains(own) => own.into(),
+                    _ => names.fresh(units, &format!("{module}_{own}"), is_owner.then_some(own)),
                 };
-                names.spellings.insert(Item { unit, index }, spelling);
+                names.spellings.insert(item, spelling);
             }
         }
         names
@@ -87,6 +93,20 @@ impl Names {
     pub fn labels(&self) -> Labels {
         Labels(self.labels.clone())
     }
+}
+
+/// For each name, the declaration that the host knows by it, unless that would be a guess.
+fn owners(units: &[Unit]) -> HashMap<&str, Option<Item>> {
+    let declared = |unit: usize| units[unit].declared.iter().map(move |(name, &index)| (&**name, Item { unit, index }));
+    let (built_in, written): (Vec<_>, Vec<_>) = (0..units.len()).partition(|&unit| units[unit].file.is_built_in);
+    let mut owners = HashMap::new();
+    for (name, item) in written.into_iter().flat_map(declared) {
+        owners.entry(name).and_modify(|owner| *owner = None).or_insert(Some(item));
+    }
+    built_in.into_iter().flat_map(declared).for_each(|(name, item)| _ = owners.entry(name).or_insert(Some(item)));
+    let imported = units[0].imported.iter().map(|(name, &item)| (&**name, item));
+    owners.extend(declared(0).chain(imported).map(|(name, item)| (name, Some(item))));
+    owners
 }
 
 fn name_of(units: &[Unit], item: Item) -> &str {

@@ -21,6 +21,8 @@ pub struct Unit {
     pub outline: Outline,
     /// The index of each declaration, by its name.
     pub declared: HashMap<String, usize>,
+    /// The items that it imports, by the names that it gives them.
+    pub imported: HashMap<String, Item>,
     /// The paths that name a declaration, by their first token.
     pub references: BTreeMap<usize, Reference>,
 }
@@ -44,7 +46,7 @@ impl Unit {
         let names = outline.declarations.iter().enumerate().rev();
         let declared = names.filter_map(|(index, it)| Some((outline.word(it.name?).into(), index))).collect();
         let file = File { name: name.into(), text: outline.text.clone(), is_built_in };
-        Self { file, path: path.into(), outline, declared, references: BTreeMap::new() }
+        Self { file, path: path.into(), outline, declared, imported: HashMap::new(), references: BTreeMap::new() }
     }
 
     /// The declarations that one refers to.
@@ -108,10 +110,10 @@ impl<'a> Resolver<'a> {
             paths.map(|path| outline.word(path.start).to_owned()).collect()
         };
         let (alone, prefixes) = (starts(false), starts(true));
-        let mut items = HashMap::new();
         for Import { name, path, tokens } in &imports {
             if alone.contains(name) || !(prefixes.contains(name) || self.is_module(path, tokens)?) {
-                items.insert(name.as_str(), self.item(path, tokens)?);
+                let item = self.item(path, tokens)?;
+                self.units[index].imported.insert(name.clone(), item);
             }
         }
         let prefixes: HashMap<_, _> = imports.iter().map(|import| (import.name.as_str(), &import.path)).collect();
@@ -127,7 +129,7 @@ impl<'a> Resolver<'a> {
                 self.item(&path, &tokens)?
             } else if let Some(&declaration) = unit.declared.get(first) {
                 Item { unit: index, index: declaration }
-            } else if let Some(&item) = items.get(first) {
+            } else if let Some(&item) = unit.imported.get(first) {
                 item
             } else if prelude::provided(first).is_some() {
                 let (name, unit) = (first.to_owned(), self.prelude()?);

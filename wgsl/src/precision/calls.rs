@@ -4,7 +4,7 @@ use super::constant::{self, Constant};
 use super::expressions::values;
 use super::types::{Leaf, Shape, Type};
 use super::{Operand, Walk};
-use crate::link::Item;
+use crate::link::{Item, Purpose};
 use crate::prelude;
 use naga::Scalar;
 
@@ -26,9 +26,7 @@ impl Walk<'_> {
                 whole => whole.element(),
             };
             self.widths.unify(&argument.ty, &part);
-            part.leaf()
-                .into_iter()
-                .for_each(|leaf| argument.value = argument.value.take().and_then(|it| it.fitted(leaf)));
+            part.leaf().into_iter().for_each(|leaf| argument.coerce(leaf));
         }
         let Some(shape) = ty.shape() else {
             let value = values(&arguments).filter(|parts| !parts.is_empty()).map(|parts| Constant::Parts(parts.into()));
@@ -64,6 +62,7 @@ impl Walk<'_> {
             "unpack4x8snorm" | "unpack4x8unorm" => Type::Numeric(single, Shape::Vector(4)),
             "unpack2x16snorm" | "unpack2x16unorm" | "unpack2x16float" => Type::Numeric(single, Shape::Vector(2)),
             "arrayLength" | "debugPrintf" | "subgroupBallot" | "unpack4xI8" | "unpack4xU8" => Type::Unknown,
+            "dot4I8Packed" | "dot4U8Packed" => Type::Unknown,
             "workgroupUniformLoad" => arguments.pop().unwrap_or_default().ty,
             _ => return self.numeric(start, arguments),
         };
@@ -73,21 +72,19 @@ impl Walk<'_> {
     /// A function whose result is made of the same numbers as its arguments.
     fn numeric(&mut self, start: usize, mut arguments: Vec<Operand>) -> Operand {
         let name = self.outline().word(start);
-        let mut ty = self.common_type(&mut arguments);
+        // A condition or an exponent has a type of its own.
+        let alike = ..arguments.len().saturating_sub(matches!(name, "ldexp" | "select").into());
+        let mut ty = self.common_type(&mut arguments[alike]);
         let takes_integers = matches!(name, "abs" | "clamp" | "dot" | "max" | "min" | "select" | "sign");
         let is_subgroup = name.starts_with("subgroup") || name.starts_with("quad");
-        if ty.is(Scalar::ABSTRACT_INT)
-            && !takes_integers
-            && !is_subgroup
-            && !name.contains("Bit")
-            && !name.starts_with("count")
-        {
+        if ty.is(Scalar::ABSTRACT_INT) && !takes_integers && !is_subgroup && !works_on_bits(name) {
             ty = ty.with_leaf(Leaf::Known(Scalar::ABSTRACT_FLOAT));
         }
-        if is_subgroup || lacks_abstract_form(name) || arguments.iter().any(|argument| !argument.is_const) {
+        let is_const = arguments.iter().all(|argument| argument.is_const);
+        if is_subgroup || lacks_abstract_form(name) || !is_const {
             if ty.is(Scalar::ABSTRACT_FLOAT) {
                 arguments.iter_mut().for_each(|argument| self.concretize(argument));
-                ty = self.common_type(&mut arguments);
+                ty = self.common_type(&mut arguments[alike]);
             } else if ty.is(Scalar::ABSTRACT_INT) {
                 ty = ty.with_leaf(Leaf::Known(Scalar::I32));
             }
@@ -96,7 +93,13 @@ impl Walk<'_> {
         let prelude = self.units.iter().position(|unit| unit.file.is_built_in).filter(|_| ty.is(Scalar::F64));
         if let (Some(unit), Some(function)) = (prelude, prelude::double(name, size)) {
             let item = Item { unit, index: self.units[unit].declared[&function] };
-            let spelling = self.names.spelling(item);
+            // An override may have no value yet, and no function can be called here. A description needs only the type.
+            let is_unset = self.purpose == Purpose::Describing && !self.is_in_function && !is_const;
+            let spelling = match arguments.len() {
+                1 if is_unset => "abs",
+                2 if is_unset => "max",
+                _ => self.names.spelling(item),
+            };
             self.edits().into_iter().for_each(|edits| edits.replace(&(start..start + 1), spelling));
             self.inferred.called.push(item);
         }
@@ -137,5 +140,9 @@ impl Walk<'_> {
 /// Whether naga needs a concrete type for a function even in a const-expression.
 fn lacks_abstract_form(name: &str) -> bool {
     let geometric = matches!(name, "determinant" | "distance" | "faceForward" | "reflect" | "refract" | "transpose");
-    geometric || matches!(name, "frexp" | "ldexp" | "mix" | "modf" | "smoothstep")
+    geometric || works_on_bits(name) || matches!(name, "frexp" | "ldexp" | "mix" | "modf" | "smoothstep")
+}
+
+fn works_on_bits(name: &str) -> bool {
+    name.contains("Bit") || name.starts_with("count")
 }

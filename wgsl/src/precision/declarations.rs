@@ -6,11 +6,15 @@ use super::{Global, Operand, Walk};
 use crate::link::Item;
 use naga::Scalar;
 
+/// The limit on the growth of constants does not count a `let`.
+const MOST_NUMBERS_IN_LET: usize = 256;
+
 impl Walk<'_> {
     pub(super) fn global(&mut self, item: Item) {
         (self.unit, self.rest) = (item.unit, self.units[item.unit].outline.declarations[item.index].tokens.clone());
         self.locals.clear();
         let id = self.attributes();
+        self.is_in_function = self.peek() == "fn";
         let global = match self.peek() {
             "fn" => self.function(),
             "struct" => {
@@ -132,7 +136,10 @@ impl Walk<'_> {
         } else if keyword != "const" {
             self.concretize(&mut operand);
         }
-        let is_computed = keyword == "const" || keyword == "override" || (keyword == "let" && self.has_overrides);
-        Some((name, Operand { value: operand.value.filter(|_| is_computed), is_const: keyword == "const", ..operand }))
+        let is_computed = |value: &Constant| match keyword {
+            "let" => self.has_overrides && value.numbers().len() <= MOST_NUMBERS_IN_LET,
+            _ => keyword != "var",
+        };
+        Some((name, Operand { value: operand.value.filter(is_computed), is_const: keyword == "const", ..operand }))
     }
 }

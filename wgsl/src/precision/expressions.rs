@@ -85,8 +85,8 @@ impl<'a> Walk<'a> {
         let ty = widest.map_or(Type::Numeric(leaf, Shape::Scalar), |ty| ty.with_leaf(leaf));
         for operand in operands {
             self.widths.unify(&operand.ty, &ty);
-            if operand.ty.is(Scalar::ABSTRACT_FLOAT) || operand.ty.is(Scalar::ABSTRACT_INT) {
-                operand.value = operand.value.take().and_then(|value| value.fitted(leaf));
+            if operand.ty.leaf().is_some() {
+                operand.coerce(leaf);
             }
         }
         ty

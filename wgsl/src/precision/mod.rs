@@ -20,7 +20,7 @@ mod types;
 
 pub use types::WRITTEN_NAMES;
 
-use crate::link::{Edits, Item, Names, Outline, Tokens, Unit};
+use crate::link::{Edits, Item, Names, Outline, Purpose, Tokens, Unit};
 use crate::tokens::is_number;
 use constant::Constant;
 use devpick_core::kernel::{Scalar, Source};
@@ -59,6 +59,7 @@ struct Walk<'a> {
     names: &'a Names,
     aliases: &'a HashMap<Item, Scalar>,
     source: &'a Source,
+    purpose: Purpose,
     /// naga then computes all that it can once more, and takes `let` for `const`.
     has_overrides: bool,
     widths: Widths,
@@ -69,6 +70,7 @@ struct Walk<'a> {
     locals: HashMap<usize, Operand>,
     inferred: Inferred,
     unit: usize,
+    is_in_function: bool,
     /// The tokens of the declaration that are still to be read.
     rest: Tokens,
 }
@@ -86,6 +88,7 @@ pub fn infer(
     names: &Names,
     aliases: &HashMap<Item, Scalar>,
     source: &Source,
+    purpose: Purpose,
     edits: &mut [Edits],
 ) -> Inferred {
     let order = in_order_of_use(units);
@@ -97,6 +100,7 @@ pub fn infer(
         names,
         aliases,
         source,
+        purpose,
         has_overrides: order.iter().any(|item| keyword(item) == "override"),
         widths: Widths::new(if is_double { naga::Scalar::F64 } else { naga::Scalar::F32 }),
         edits: None,
@@ -104,6 +108,7 @@ pub fn infer(
         locals: HashMap::new(),
         inferred: Inferred::default(),
         unit: 0,
+        is_in_function: false,
         rest: 0..0,
     };
     if !has_doubles(units, source) {
@@ -207,6 +212,17 @@ impl<'a> Walk<'a> {
 }
 
 impl Operand {
+    /// Makes its value one of another type, if WGSL does that unasked. If not it has none, so naga will see the mistake.
+    fn coerce(&mut self, leaf: Leaf) {
+        let converts = match (self.ty.leaf(), leaf) {
+            (Some(Leaf::Known(naga::Scalar::ABSTRACT_INT)), _) => leaf != Leaf::Known(naga::Scalar::BOOL),
+            (Some(Leaf::Known(naga::Scalar::ABSTRACT_FLOAT)), _) => leaf.is_float(),
+            (Some(Leaf::Known(own)), Leaf::Known(wanted)) => own == wanted,
+            _ => true,
+        };
+        self.value = self.value.take().filter(|_| converts).and_then(|value| value.fitted(leaf));
+    }
+
     /// Makes its numbers those of another type.
     fn retype(&mut self, leaf: Leaf) {
         self.ty = self.ty.with_leaf(leaf);

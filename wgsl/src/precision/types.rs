@@ -5,9 +5,9 @@ use naga::{Scalar, ScalarKind};
 use std::{collections::HashMap, rc::Rc};
 
 /// The built-in names that edits use, which no declaration may therefore have.
-pub const WRITTEN_NAMES: [&str; 21] = [
-    "array", "bool", "f16", "f32", "f64", "i32", "i64", "u32", "u64", "vec2", "vec3", "vec4", "mat2x2", "mat2x3",
-    "mat2x4", "mat3x2", "mat3x3", "mat3x4", "mat4x2", "mat4x3", "mat4x4",
+pub const WRITTEN_NAMES: [&str; 23] = [
+    "abs", "max", "array", "bool", "f16", "f32", "f64", "i32", "i64", "u32", "u64", "vec2", "vec3", "vec4", "mat2x2",
+    "mat2x3", "mat2x4", "mat3x2", "mat3x3", "mat3x4", "mat4x2", "mat4x3", "mat4x4",
 ];
 
 /// Each scalar type with its name, its suffix on a vector or a matrix, and that on a literal.
