@@ -78,7 +78,7 @@ fn mistakes() -> Vec<Mistake> {
         ("field_of_another_type", own_struct("Source { pub count: i32, pub strength: f32 }"),
             &["mismatched types", "expected `u32`, found `i32`"]),
         ("not_plain_data", own_struct("Source { pub count: u32, pub strength: f32 }").replace("unsafe impl devpick::Pod for Source {}", ""),
-            &["the trait `Pod` is not implemented for `Source`"]),
+            &["the trait `Pod` is not implemented for `heat::Source`"]),
         ("arguments_by_position", launch(BINDINGS, "programs.step.launch(4, (0.1f32, 0.5f32, &a, &mut b))?"),
             &["mismatched types", "expected `Step<'_>`, found `(f32, f32, "]),
         ("wrong_name", step("dt: 0.1, dy: 0.5, old: &a, next: &mut b"),
