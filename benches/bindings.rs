@@ -1,4 +1,4 @@
-//! Times what the macro adds to a rebuild, and to a launch. `cargo bench --bench bindings`
+//! Times what the macro adds to a rebuild, and to a launch. `cargo bench --bench bindings`, about 10 minutes.
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/outside/project.rs"]
@@ -102,6 +102,6 @@ fn launches() -> devpick::Result<()> {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    rebuilds()?;
-    Ok(launches()?)
+    launches()?;
+    Ok(rebuilds()?)
 }
