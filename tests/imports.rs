@@ -133,14 +133,19 @@ fn mistakes_are_shown_in_their_own_file() {
     assert_refused(importing(&format!("{TWICE}\n/* open")), &["package::helpers:2:"]);
     assert_refused(importing(&format!("const A = 1\n{TWICE}")), &["expected `;`", "package::helpers:2:"]);
     assert_refused(importing("const A = 1; fn thrice() {}"), &["has no `twice`; it declares A, thrice", "wgsl:1:8"]);
+    for wrong in ["u33;", "vec2<u32;", "vec2<u32> const A = 1;", "twice;"] {
+        assert_refused(importing(&format!("\nalias twice = {wrong}")), &["package::helpers:2:"]);
+    }
     let filtered = format!("diagnostic(off, devpick.race); {TWICE}");
     assert_refused(importing(&filtered), &["use `@diagnostic` on a function", "package::helpers:1:"]);
 
     for (items, expression, parts) in [
         ("import package::helpers::twice;", "twice(1) + typo", ["`typo`", "wgsl:5:25"]),
         ("import package::helpers::twice; fn twice() {}", "1", ["already a name in this module", "wgsl:1:"]),
-        ("import package::helpers::*;", "1", ["this import needs a name", "wgsl:1:26"]),
-        ("import package::helpers::twice", "1", ["this import needs `;`", "wgsl:2:1"]),
+        ("import package::helpers::*;", "1", ["`*` is not supported", "wgsl:1:26"]),
+        ("import package::helpers::twice", "1", ["this import needs a `;`", "wgsl:1:26"]),
+        ("import package::absent;", "absent::twice(1)", ["given only package::helpers", "wgsl:1:8"]),
+        ("import util::helpers;", "helpers::twice(1)", ["there is no package `util`", "wgsl:1:8"]),
         ("import bevy::noise::perlin;", "1", ["there is no package `bevy`", "wgsl:1:8"]),
         ("import package::absent::twice;", "1", ["cannot import `package::absent`", "wgsl:1:8"]),
         ("import super::super::secret::KEY;", "1", ["leaves the root of the package", "wgsl:1:8"]),

@@ -98,6 +98,42 @@ fn constants_are_computed_in_the_precision() {
 }
 
 #[test]
+fn an_alias_is_the_same_type_as_what_it_names() {
+    let row = "alias Row = array<real, 1 << 1>;";
+    assert_right_in_both(&[
+        ("const A: array<real, 3> = array(1.0, 2.0, 0.1);", "out = A[i]", 0.1),
+        ("var<private> a: array<real, 2> = array(1.0, 0.1);", "out = a[1]", 0.1),
+        ("", "var a: array<real, 3> = array(1.0, 0.1, x); out = a[1] * a[i]", 0.2),
+        ("", "var a: array<real, 3>; a = array(1.0, 2.0, 0.1); out = a[i]", 0.1),
+        ("fn f() -> array<real, 2> { return array(1.0, 0.1); }", "out = f()[1]", 0.1),
+        ("const A = array(1.0, 0.1); fn f(a: array<real, 2>) -> real { return a[1]; }", "out = f(A)", 0.1),
+        ("fn f(a: ptr<function, array<real, 2>>) { a[0] = a[1]; }", "var a = array(1.0, 0.1); f(&a); out = a[0]", 0.1),
+        ("alias V = vec3<real>;", "var a: array<V, 2> = array<vec3<real>, 2>(); out = a[1].z + 0.1", 0.1),
+        (row, "let a: array<array<real, 2>, 2> = array(Row(1, 2), array(x, 0.1)); out = a[1][1]", 0.1),
+        ("alias Index = u32;", "let a: array<Index, 2> = array(1u, i); out = real(a[1])", 2.0),
+    ]);
+    let module = "alias real = f32; fn first(a: ptr<workgroup, array<real, 2>>) -> real { return a[0]; }";
+    let kernel = builder("var<workgroup> a: array<real, 2>;", "a[0] = 0.1; out = package::m::first(&a)");
+    assert_eq!(run::<f64>(kernel.module("m", module)), Ok(0.1));
+}
+
+#[test]
+fn an_alias_means_what_it_did_where_it_was_declared() {
+    let chain: String = (0..20).map(|n| format!("alias A{} = array<A{n}, 1>;", n + 1)).collect();
+    assert_right_in_both(&[
+        ("const N = 3; alias A = array<real, N>;", "const N = 1; let a = A(1, 2, 0.1); out = a[i]", 0.1),
+        ("", "let f32 = 1; let f64 = 2; out = real(f32 + f64)", 3.0),
+        ("const T: real = 9; alias A = array<real, u32(sqrt(T))>;", "let a = A(1, 2, 0.1); out = a[i]", 0.1),
+        (
+            "override N = 2; alias A = array<real, N * 2>; var<workgroup> a: A; fn f(p: ptr<workgroup, A>) { p[3] = 0.1; }",
+            "f(&a); out = a[3]",
+            0.1,
+        ),
+        (&format!("alias A0 = real; {chain}"), "var a: A20; let b: A19 = a[0]; out = 0.1", 0.1),
+    ]);
+}
+
+#[test]
 fn what_says_f32_stays_f32() {
     assert_right_in_both(&[
         ("", "var a = 0.1; a *= f32(x); out = real(a)", f64::from(0.2f32)),
@@ -145,6 +181,7 @@ fn errors_quote_what_was_written() {
     for twice in ["const A = 1; const A = 2;", "struct A { @align(16) a: u32 } struct A { @align(16) a: u32 }"] {
         assert!(run::<f64>(builder(twice, "")).unwrap_err().to_string().contains("redefinition of `A`"));
     }
+    assert!(error("out = x + f32(i)").contains("this operator cannot take `f64` and `f32`"));
     let unknown = builder("", "").alias("Real", Scalar::F64).build().unwrap_err();
     assert_eq!(unknown.to_string(), "the source has no `alias Real` to replace; it has real");
 }

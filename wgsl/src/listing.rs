@@ -7,8 +7,8 @@ use codespan_reporting::files::SimpleFiles;
 use codespan_reporting::term::{Config, emit_into_string};
 use devpick_core::kernel::{Check, Finding};
 use devpick_core::{Error, ErrorKind, Result};
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use naga::{Module, Span};
+use naga::valid::{Capabilities, ExpressionError, ModuleInfo, ValidationFlags, Validator};
+use naga::{Module, Span, common::wgsl::TypeContext, proc::TypeResolution};
 use std::{ops::Range, sync::Arc};
 
 #[derive(Clone)]
@@ -105,7 +105,7 @@ impl Listing {
         Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module).map_err(|error| {
             let causes = std::iter::successors(std::error::Error::source(error.as_inner()), |cause| cause.source());
             let marks = error.spans().map(|(span, words)| (*span, words.as_str()));
-            self.error(&error.as_inner().to_string(), marks, causes.map(ToString::to_string))
+            self.error(&error.as_inner().to_string(), marks, causes.map(|cause| explain(cause, module)))
         })
     }
 
@@ -190,6 +190,16 @@ impl Listing {
         let end = if last.file == first.file { within(last, end).unwrap_or(last.original.end) } else { start };
         Some((first.file, start..end.max(start)))
     }
+}
+
+/// naga words the commonest mistake in a kernel of two precisions as a dump of its own types.
+fn explain(cause: &(dyn std::error::Error + 'static), module: &Module) -> String {
+    let Some(ExpressionError::InvalidBinaryOperandTypes { lhs_type, rhs_type, .. }) = cause.downcast_ref() else {
+        return cause.to_string();
+    };
+    let [left, right] =
+        [lhs_type, rhs_type].map(|ty| module.to_ctx().type_resolution_to_string(&TypeResolution::Value(ty.clone())));
+    format!("this operator cannot take `{left}` and `{right}`")
 }
 
 /// An error about one file, before there is a listing.

@@ -16,7 +16,7 @@ pub struct Import {
 pub fn parse(outline: &Outline, statement: &Tokens) -> Result<Vec<Import>, (usize, &'static str)> {
     let mut parser = Parser { outline, at: statement.start + 1, imports: Vec::new() };
     parser.tree(Vec::new())?;
-    if parser.eat(";") { Ok(parser.imports) } else { Err((parser.at, "`;`")) }
+    if parser.eat(";") { Ok(parser.imports) } else { Err((parser.at - 1, "a `;` after this")) }
 }
 
 struct Parser<'a> {
@@ -50,6 +50,9 @@ impl Parser<'_> {
 
     fn name(&mut self) -> Result<String, (usize, &'static str)> {
         let word = self.outline.word(self.at);
+        if word == "*" {
+            return Err((self.at, "the name of each item, since `*` is not supported"));
+        }
         if !is_word(word) {
             return Err((self.at, "a name, as in `import package::helpers::twice;`"));
         }

@@ -4,8 +4,9 @@
 //! every error would name a wrong line. Printing a syntax tree would lose the lines too. So each file is copied as it
 //! stands, but for a few [edits](edits) to its tokens, and the [`Listing`] remembers where each piece came from.
 //!
-//! The edits take out imports, [rename](names) what would collide, replace aliases, and give `f64` what naga denies it.
+//! The edits take out imports, [rename](names) what would collide, write out [aliases], and give `f64` what naga denies it.
 
+mod aliases;
 mod attributes;
 mod edits;
 mod imports;
@@ -22,10 +23,11 @@ use crate::alignment::Attributes;
 use crate::listing::Listing;
 use crate::prelude::{self, Prelude};
 use crate::{limits, precision};
+use aliases::Aliases;
 use devpick_core::kernel::{Module, Scalar, Source};
 use devpick_core::{Error, ErrorKind, Result, fail};
 use resolve::Resolver;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// naga refuses to be asked for these. It has the first's operations, and [`pointers`](crate::pointers) is the second.
 const UNSPOKEN: [&str; 2] = ["subgroups", "unrestricted_pointer_parameters"];
@@ -71,7 +73,12 @@ pub fn gather(source: &mut Source, mut read: impl FnMut(&str) -> Result<Module> 
 pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
     let mut fetch = |path: &str| match source.modules.get(path) {
         Some(module) => Ok(module.clone()),
-        None => fail!(Kernel, "the kernel was given no such module, and no folder to find it in"),
+        None if source.modules.is_empty() => {
+            fail!(Kernel, "the kernel was given no module, and no folder to find it in")
+        }
+        None => {
+            fail!(Kernel, "the kernel was given only {}", Vec::from_iter(source.modules.keys().cloned()).join(", "))
+        }
     };
     let mut resolver = Resolver::of(source, &mut fetch)?;
     let has_doubles = precision::has_doubles(&resolver.units, source);
@@ -80,19 +87,20 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
     }
     let units = &resolver.units[..];
     let mut names = Names::of(units);
-    let mut edits: Vec<_> = units.iter().enumerate().map(|(index, unit)| renaming(index, unit, &names)).collect();
-    let aliases = replace_aliases(units, source, &mut edits)?;
+    let aliases = Aliases::of(units, &names, source)?;
+    let mut edits: Vec<_> = (0..units.len()).map(|index| renaming(index, &units[index], &names, &aliases)).collect();
+    aliases.replace(units, &mut edits);
     let mut given = given_functions(units, Vec::new());
-    let mut listing = write(units, source, &edits, &given)?;
+    let mut listing = write(units, source, &aliases, &edits, &given)?;
     listing.check_expansion()?;
 
     let mut inferred = precision::Inferred::default();
     if has_doubles || purpose == Purpose::Describing {
-        inferred = precision::infer(units, &names, &aliases, source, purpose, &mut edits);
+        inferred = precision::infer(units, &names, &aliases.replaced, source, purpose, &mut edits);
     }
     if has_doubles {
         given = given_functions(units, inferred.called);
-        listing = write(units, source, &edits, &given)?;
+        listing = write(units, source, &aliases, &edits, &given)?;
     }
     let attributes = attributes::declare(units, &edits, &mut names, &mut listing);
 
@@ -124,9 +132,22 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
 }
 
 /// Every module with its edits, and what is `given` of the prelude.
-fn write(units: &[Unit], source: &Source, edits: &[Edits], given: &BTreeSet<Item>) -> Result<Listing> {
+fn write(
+    units: &[Unit],
+    source: &Source,
+    aliases: &Aliases,
+    edits: &[Edits],
+    given: &BTreeSet<Item>,
+) -> Result<Listing> {
     let mut listing = Listing::default();
     write_directives(units, source, &mut listing)?;
+    let tokens_of = |item: Item| &units[item.unit].outline.declarations[item.index].tokens;
+    // An alias precedes its copies, so that a mistake in it is shown there.
+    for item in aliases.items() {
+        let Unit { file, outline, .. } = &units[item.unit];
+        listing.open(item.unit, file);
+        edits[item.unit].copy(outline, tokens_of(item).clone(), outline.bytes(tokens_of(item)), &mut listing);
+    }
     for (index, (Unit { file, outline, .. }, edits)) in units.iter().zip(edits).enumerate() {
         listing.open(index, file);
         if file.is_built_in {
@@ -134,46 +155,32 @@ fn write(units: &[Unit], source: &Source, edits: &[Edits], given: &BTreeSet<Item
                 edits.copy(outline, tokens.clone(), outline.bytes(tokens), &mut listing);
             }
         } else {
-            edits.copy(outline, 0..outline.len(), 0..outline.text.len(), &mut listing);
+            let (mut token, mut byte) = (0, 0);
+            for alias in aliases.items().filter(|item| item.unit == index).map(tokens_of) {
+                edits.copy(outline, token..alias.start, byte..outline.bytes(alias).start, &mut listing);
+                (token, byte) = (alias.end, outline.bytes(alias).end);
+            }
+            edits.copy(outline, token..outline.len(), byte..outline.text.len(), &mut listing);
         }
     }
     Ok(listing)
 }
 
 /// The edits that leave only declarations, under their new names.
-fn renaming(index: usize, unit: &Unit, names: &Names) -> Edits {
+fn renaming(index: usize, unit: &Unit, names: &Names, aliases: &Aliases) -> Edits {
     let (mut edits, outline) = (Edits::default(), &unit.outline);
     outline.imports.iter().chain(&outline.directives).for_each(|tokens| edits.replace(tokens, ""));
     let declared = outline.declarations.iter().filter_map(|declaration| declaration.name);
     let declared =
         declared.map(|token| (token..token + 1, Item { unit: index, index: unit.declared[outline.word(token)] }));
-    for (tokens, item) in declared.chain(unit.references.values().map(|it| (it.tokens.clone(), it.item))) {
-        if tokens.len() > 1 || outline.word(tokens.start) != names.spelling(item) {
-            edits.replace(&tokens, names.spelling(item));
+    let declared = declared.map(|(tokens, item)| (tokens, names.spelling(item)));
+    let spelling = |item| aliases.written(item).unwrap_or(names.spelling(item));
+    for (tokens, text) in declared.chain(unit.references.values().map(|it| (it.tokens.clone(), spelling(it.item)))) {
+        if tokens.len() > 1 || outline.word(tokens.start) != text {
+            edits.replace(&tokens, text);
         }
     }
     edits
-}
-
-/// Replaces an alias in every module that declares one of its name.
-fn replace_aliases(units: &[Unit], source: &Source, edits: &mut [Edits]) -> Result<HashMap<Item, Scalar>> {
-    let (mut replaced, mut declared) = (HashMap::new(), BTreeSet::new());
-    for (unit, Unit { outline, .. }) in units.iter().enumerate() {
-        for (index, Declaration { tokens, keyword, name }) in outline.declarations.iter().enumerate() {
-            let Some(name) = name.filter(|_| outline.word(*keyword) == "alias") else { continue };
-            declared.insert(outline.word(name));
-            let ty = name + 2..tokens.end - 1;
-            if let Some(&scalar) = source.aliases.get(outline.word(name)).filter(|_| !ty.is_empty()) {
-                edits[unit].replace(&ty, scalar.as_str());
-                replaced.insert(Item { unit, index }, scalar);
-            }
-        }
-    }
-    if let Some(name) = source.aliases.keys().find(|name| !declared.contains(name.as_str())) {
-        let declared = if declared.is_empty() { "none".into() } else { Vec::from_iter(declared).join(", ") };
-        fail!(Kernel, "the source has no `alias {name}` to replace; it has {declared}");
-    }
-    Ok(replaced)
 }
 
 /// What is used of the prelude, directly or not.

@@ -8,6 +8,7 @@ use crate::prelude;
 use devpick_core::kernel::{Module, Source};
 use devpick_core::{Error, Result};
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::RangeInclusive;
 
 const PACKAGE: &str = "package";
 /// The most names that an error lists.
@@ -105,12 +106,16 @@ impl<'a> Resolver<'a> {
 
         // Imports come first, so that what is wrong with one is said of its own line.
         let outline = &self.units[index].outline;
-        let starts = |is_qualified: bool| -> HashSet<_> {
-            let paths = paths.iter().filter(|path| !imports.is_empty() && (path.len() > 1) == is_qualified);
+        let starts = |segments: RangeInclusive<usize>| -> HashSet<_> {
+            let paths = paths.iter().filter(|path| !imports.is_empty() && segments.contains(&path.len().div_ceil(2)));
             paths.map(|path| outline.word(path.start).to_owned()).collect()
         };
-        let (alone, prefixes) = (starts(false), starts(true));
+        let (alone, modules, prefixes) = (starts(1..=1), starts(2..=2), starts(2..=usize::MAX));
         for Import { name, path, tokens } in &imports {
+            let absolute = self.absolute(path, tokens)?;
+            if modules.contains(name) {
+                self.module(&absolute, tokens)?;
+            }
             if alone.contains(name) || !(prefixes.contains(name) || self.is_module(path, tokens)?) {
                 let item = self.item(path, tokens)?;
                 self.units[index].imported.insert(name.clone(), item);
