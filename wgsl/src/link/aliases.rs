@@ -75,8 +75,8 @@ impl Aliases {
                 return;
             }
             if let Some(reference) = references.get(&token) {
-                let (used, declaring) = (reference.item, &units[reference.item.unit].outline);
-                if declaring.word(declaring.declarations[used.index].keyword) == "override" {
+                let used = reference.item;
+                if used.keyword(units) == "override" {
                     return;
                 }
                 self.read(used, units, names, scopes);
@@ -104,8 +104,7 @@ struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     fn of(Unit { outline, references, .. }: &'a Unit) -> Self {
-        let locals = outline.locals.values().map(|&token| outline.word(token)).collect();
-        Self { used: references.values().map(|it| it.item).collect(), locals }
+        Self { used: references.values().map(|it| it.item).collect(), locals: outline.local_names() }
     }
 }
 

@@ -28,7 +28,7 @@ impl Names {
     pub fn of(units: &[Unit]) -> Self {
         let mut reserved = HashSet::<&str>::from_iter(WRITTEN_NAMES.into_iter().chain(SPACES_AND_ACCESS));
         for Unit { outline, references, file, .. } in units {
-            let locals: HashSet<_> = outline.locals.values().map(|&token| outline.word(token)).collect();
+            let locals = outline.local_names();
             for path in &outline.paths {
                 let written = outline.word(path.start);
                 let Some(reference) = references.get(&path.start) else {

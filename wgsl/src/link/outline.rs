@@ -4,7 +4,7 @@
 //! it. It only has to be right about valid WGSL.
 
 use crate::tokens::{is_word, tokens};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::{ops::Range, sync::Arc};
 
 /// A run of tokens, by their indices.
@@ -73,6 +73,10 @@ impl Outline {
     pub fn bytes(&self, tokens: &Tokens) -> Range<usize> {
         let start = self.tokens.get(tokens.start).map_or(self.text.len(), |first| first.start);
         start..self.tokens.get(tokens.end.wrapping_sub(1)).map_or(self.text.len(), |last| last.end).max(start)
+    }
+
+    pub fn local_names(&self) -> HashSet<&str> {
+        self.locals.values().map(|&token| self.word(token)).collect()
     }
 
     /// The words of a path, without the `::` between them.

@@ -41,6 +41,14 @@ pub struct Item {
     pub index: usize,
 }
 
+impl Item {
+    /// Such as `fn` or `override`.
+    pub fn keyword(self, units: &[Unit]) -> &str {
+        let outline = &units[self.unit].outline;
+        outline.word(outline.declarations[self.index].keyword)
+    }
+}
+
 impl Unit {
     pub fn new(path: &str, name: &str, text: &str, is_built_in: bool) -> Self {
         let outline = Outline::of(text.trim_start_matches('\u{feff}'));

@@ -92,8 +92,6 @@ pub fn infer(
     edits: &mut [Edits],
 ) -> Inferred {
     let order = in_order_of_use(units);
-    let keyword =
-        |item: &Item| units[item.unit].outline.word(units[item.unit].outline.declarations[item.index].keyword);
     let is_double = source.aliases.values().any(|&scalar| scalar == Scalar::F64);
     let mut walk = Walk {
         units,
@@ -101,7 +99,7 @@ pub fn infer(
         aliases,
         source,
         purpose,
-        has_overrides: order.iter().any(|item| keyword(item) == "override"),
+        has_overrides: order.iter().any(|item| item.keyword(units) == "override"),
         widths: Widths::new(if is_double { naga::Scalar::F64 } else { naga::Scalar::F32 }),
         edits: None,
         globals: HashMap::new(),
@@ -114,7 +112,7 @@ pub fn infer(
     if !has_doubles(units, source) {
         // Nothing is to be edited, and only the types of constants are wanted.
         walk.widths.settle();
-        order.iter().filter(|item| keyword(item) != "fn").for_each(|&item| walk.global(item));
+        order.iter().filter(|item| item.keyword(units) != "fn").for_each(|&item| walk.global(item));
         return walk.inferred;
     }
     order.iter().for_each(|&item| walk.global(item));
