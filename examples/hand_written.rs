@@ -8,12 +8,12 @@ const SCALE: &str = "__kernel void scale(uint count, __global float* values) {
 }";
 
 fn main() -> devpick::Result<()> {
-    let declaration = Kernel::declare("scale", [64, 1, 1]).value::<u32>("count").buffer_mut::<f32>("values");
-    // SAFETY: the function takes these parameters, and `count` is the buffer's length.
+    let declaration = Kernel::declare("scale", [64, 1, 1]).length_of("values").buffer_mut::<f32>("values");
+    // SAFETY: the function takes these parameters, and stays below the length that it is given.
     let kernel = unsafe { declaration.build([CSource::opencl(SCALE, "scale").option("-DFACTOR=2.0f")]) }?;
     let context = devpick::open(Auto::new(), &kernel)?;
     let mut values = context.upload(&[1.0f32, 2.0, 3.0])?;
-    context.compile(&kernel)?.launch(values.len(), (values.len() as u32, &mut values))?;
+    context.compile(&kernel)?.launch(values.len(), &mut values)?;
     println!("{}\n{:?}", context.decision(), values.to_vec()?);
     Ok(())
 }

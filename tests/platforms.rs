@@ -3,10 +3,14 @@
 #[path = "common/wrapper.rs"]
 mod wrapper;
 
-use devpick::backend::{BackendInfo, Drivers, Platform, Process};
+use devpick::backend::{BackendInfo, Device, Drivers, Platform, Process};
 use devpick::mock::{Call, MockDevice, gallery};
-use devpick::{Auto, Backend, Class, Descriptor, Inventory, Kernel, Mock, Native, Picker, Result, Selector, files};
+use devpick::{
+    Auto, Backend, Class, Context, Descriptor, Inventory, Kernel, Mock, Native, Picker, Result, Selector, files,
+};
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 use wrapper::Wrapped;
 
 const HIP: Backend = Backend::new("hip");
@@ -152,4 +156,49 @@ fn a_mocks_objects_may_cross_catch_unwind() {
     let context = picker(Mock::new()).open().unwrap();
     let program = context.compile(&Kernel::wgsl("@compute @workgroup_size(1) fn idle() {}").unwrap()).unwrap();
     assert!(caught(context.zeros::<u8>(1).unwrap()) && caught(program) && caught(context));
+}
+
+#[test]
+fn memory_whose_handle_was_given_out_never_becomes_another_buffers() {
+    let (mock, device) = (Mock::new(), Mock::new().inventory().devices().next().unwrap().clone());
+    let context = Context::<Mock>::from_backend(mock.device(&device).unwrap().open().unwrap(), device);
+    let allocations = |is_exposed: bool| {
+        let count = || mock.calls().iter().filter(|call| matches!(call, Call::Allocate { .. })).count();
+        let (buffer, before) = (context.zeros::<u32>(9).unwrap(), count());
+        assert!(!is_exposed || buffer.backend_memory().is_some());
+        drop(buffer);
+        context.zeros::<u32>(9).map(|_| count() - before).unwrap()
+    };
+    assert_eq!([allocations(false), allocations(true)], [0, 1]);
+}
+
+/// The time that is reported for a launch which takes at least `SLOW`, and what the device's clock said of it.
+fn timed_by(clock: fn(Duration) -> Duration) -> (Duration, Duration) {
+    let readings = Arc::new(Mutex::new(Vec::new()));
+    let noted = Arc::clone(&readings);
+    let platform = wrap(Native::new()).with_clock(move |elapsed| {
+        let mut noted = noted.lock().unwrap();
+        // The first is the test's. The host then waits for long, as it does when a driver compiles late.
+        let extra = if noted.is_empty() { SLOW } else { Duration::ZERO };
+        std::thread::sleep(10 * extra);
+        noted.push(clock(elapsed + extra));
+        noted[noted.len() - 1]
+    });
+    let device = platform.inventory().devices().next().unwrap().clone();
+    let context = Context::<Wrapped<Native>>::from_backend(platform.device(&device).unwrap().open().unwrap(), device);
+    let program = context.compile(&Kernel::wgsl(include_str!("../examples/scale.wgsl")).unwrap()).unwrap();
+    let reported = program.time(2, (3.0f32, &mut context.upload(&[1.0f32, 2.0]).unwrap())).unwrap();
+    (reported, readings.lock().unwrap()[0])
+}
+
+const SLOW: Duration = Duration::from_millis(5);
+
+#[test]
+fn a_devices_clock_is_believed_only_if_the_hosts_bears_it_out() {
+    let (reported, said) = timed_by(|time| time);
+    assert_eq!(reported, said);
+    for clock in [|_| Duration::from_nanos(1), |time| time / 42, |time| time * 42] as [fn(Duration) -> Duration; 3] {
+        let (reported, said) = timed_by(clock);
+        assert!(reported != said && reported >= SLOW, "{reported:?}");
+    }
 }

@@ -54,6 +54,7 @@ functions!(Driver {
     cuMemHostAlloc(*mut *mut c_void, usize, u32);
     cuMemFreeHost(*mut c_void);
     cuMemsetD8Async(u64, u8, usize, CUstream);
+    cuMemsetD32Async(u64, u32, usize, CUstream);
     cuMemcpyHtoDAsync_v2(u64, *const c_void, usize, CUstream);
     cuMemcpyDtoHAsync_v2(*mut c_void, u64, usize, CUstream);
     cuMemcpyDtoDAsync_v2(u64, u64, usize, CUstream);
@@ -93,7 +94,8 @@ pub fn driver() -> Result<&'static Driver, Problem> {
                 .with_remedy(REPLACE_STUB)
         })
     });
-    DRIVER.as_ref().map_err(Problem::clone)
+    let driver = DRIVER.as_ref().map_err(Problem::clone)?;
+    devpick_host::fork::claim_drivers(Backend::Cuda).map(|()| driver)
 }
 
 impl Driver {

@@ -11,6 +11,7 @@ mod nvrtc;
 mod pinned;
 mod program;
 mod queue;
+mod uniform;
 
 pub use context::CudaContext;
 pub use cudarc;

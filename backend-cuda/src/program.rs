@@ -1,6 +1,6 @@
 //! Building a kernel, and launching it.
 
-use crate::{Compiler, CudaMemory, api::call, module::Module, queue::Queue};
+use crate::{Compiler, CudaMemory, api::call, module::Module, queue::Queue, uniform::UniformBlock};
 use devpick_core::backend::{Launch, Variants};
 use devpick_core::{Result, fail, kernel::KernelSpec};
 use devpick_host::binaries::{Entry, load_or_build};
@@ -42,9 +42,7 @@ unsafe impl Send for Bindings {}
 struct ParameterValue {
     address: u64,
     length: u32,
-    /// The device's copy of a [`CValue::Block`], and what that holds.
-    block: Option<CudaMemory>,
-    held: Vec<u8>,
+    block: Option<UniformBlock>,
 }
 
 pub(crate) fn translate(spec: &KernelSpec) -> Result<Translation> {
@@ -108,8 +106,11 @@ impl CudaProgram {
             let Some(total) = groups.into_iter().try_fold(1, u32::checked_mul) else {
                 fail!(Limit, "the grid {groups:?} has more workgroups than CUDA allows")
             };
-            // SAFETY: the variable holds three `u32`s, and pageable memory is staged before the call returns.
-            unsafe { call!(driver, cuMemcpyHtoDAsync_v2(grid, groups.as_ptr().cast(), size_of_val(&groups), stream)) }?;
+            // A copy might read its source after the call has returned, and this has none.
+            for (word, count) in (grid..).step_by(size_of::<u32>()).zip(groups) {
+                // SAFETY: the variable holds three `u32`s.
+                unsafe { call!(driver, cuMemsetD32Async(word, count, 1, stream)) }?;
+            }
             groups = [total, 1, 1];
         }
         let ([x, y, z], [width, height, depth]) = (groups, spec.signature().workgroup_size);
@@ -139,7 +140,10 @@ impl ParameterValue {
     fn set(&mut self, queue: &Arc<Queue>, value: CValue<CudaMemory>) -> Result<*mut c_void> {
         self.address = match value {
             CValue::Buffer(memory) => memory.raw(),
-            CValue::Block(bytes) => self.hold(queue, bytes)?,
+            CValue::Block(bytes) => match &mut self.block {
+                Some(block) => block.hold(queue, bytes)?,
+                vacant => vacant.insert(UniformBlock::new(queue, bytes.len())?).hold(queue, bytes)?,
+            },
             CValue::Length(length) => {
                 self.length = length;
                 return Ok((&raw mut self.length).cast());
@@ -147,21 +151,5 @@ impl ParameterValue {
             CValue::Field(bytes) => return Ok(bytes.as_ptr().cast_mut().cast()),
         };
         Ok((&raw mut self.address).cast())
-    }
-
-    /// The address of a copy of `value`. The stream orders a change after the launches that read the old one.
-    fn hold(&mut self, queue: &Arc<Queue>, value: &[u8]) -> Result<u64> {
-        let block = match &mut self.block {
-            Some(block) if block.bytes >= value.len() => block,
-            other => other.insert(CudaMemory::new(queue, value.len())?),
-        };
-        if self.held != value {
-            value.clone_into(&mut self.held);
-            let (from, stream) = (self.held.as_ptr().cast(), queue.stream.cu_stream());
-            // SAFETY: the block is large enough, and a `Vec` is pageable, so it is staged before the call returns.
-            unsafe { call!(queue.driver, cuMemcpyHtoDAsync_v2(block.raw(), from, value.len(), stream)) }
-                .inspect_err(|_| self.held.clear())?;
-        }
-        Ok(block.raw())
     }
 }

@@ -4,10 +4,10 @@ use crate::api::{Failure, Outcome, call, create, query};
 use crate::decode;
 use crate::discovery::DeviceIds;
 use crate::handle::{Handle, Object};
-use devpick_core::{Descriptor, Error, ErrorKind, Result, fail, kernel::KernelSpec, opencl::Info};
+use devpick_core::{Class, Descriptor, Error, ErrorKind, Result, fail, kernel::KernelSpec, opencl::Info};
 use devpick_host::binaries::{Entry, load_or_build};
 use devpick_host::environment::driver_variables;
-use devpick_wgsl::c::{Form, Translation};
+use devpick_wgsl::c::{Driver, Form, Shuffle, Translation};
 use opencl3::error_codes::CL_INVALID_KERNEL_NAME;
 use opencl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG};
 use std::ffi::{CStr, CString};
@@ -24,6 +24,7 @@ pub struct Compiler {
     ids: DeviceIds,
     /// What its binaries are good for.
     identity: String,
+    pub driver: Driver,
 }
 
 /// A kernel, and the program that holds it.
@@ -36,7 +37,8 @@ impl Compiler {
     pub fn new(ids: DeviceIds, device: &Descriptor) -> Self {
         let Descriptor { platform, name, driver_version, properties, .. } = device;
         let Info { platform_version, version, .. } = Info::new(properties);
-        Self { ids, identity: format!("{:?}", (platform, platform_version, name, version, driver_version)) }
+        let identity = format!("{:?}", (platform, platform_version, name, version, driver_version));
+        Self { ids, identity, driver: driver_of(device) }
     }
 
     pub fn build(&self, context: &Handle, spec: &KernelSpec, translation: &Translation, form: Form) -> Result<Built> {
@@ -110,6 +112,21 @@ impl Compiler {
             None => failure.into(),
         }
     }
+}
+
+fn driver_of(device: &Descriptor) -> Driver {
+    let (info, mut driver) = (Info::new(&device.properties), Driver::default());
+    let has = |extension| info.extensions.is_some_and(|all| all.iter().any(|it| it == extension));
+    let is_pocl = device.platform.contains("Portable Computing");
+    driver.caps_loops = devpick_host::loop_cap::applies_to(device);
+    driver.miscompiles_barriers = is_pocl && device.class == Class::Cpu;
+    driver.shuffle = match info.compute_capability_major_nv {
+        // It offers Intel's extensions too, but on a CPU builds each shuffle from barriers.
+        _ if is_pocl => None,
+        Some(3..) if device.platform == "NVIDIA CUDA" => Some(Shuffle::Nvidia),
+        _ => (has("cl_intel_subgroups") && has("cl_intel_required_subgroup_size")).then_some(Shuffle::Intel),
+    };
+    driver
 }
 
 fn from_source(context: &Handle, code: &str) -> Outcome<Handle> {

@@ -3,7 +3,7 @@
 use crate::api::{Outcome, call, create};
 use crate::discovery::{DRIVER_START, DeviceIds, discover};
 use crate::handle::{Handle, Object};
-use crate::{OpenClMemory, OpenClProgram, compiler::Compiler, pinned::Pinned, queue::Queue};
+use crate::{OpenClMemory, OpenClProgram, compiler::Compiler, pinned::Pinned, program::Function, queue::Queue};
 use cl3::context::CL_CONTEXT_PLATFORM;
 use devpick_core::backend::{Context, Launch, StickyError, clear_by_writing};
 use devpick_core::{Descriptor, Error, ErrorKind, Result, fail, kernel::KernelSpec, opencl::Info};
@@ -75,7 +75,9 @@ impl OpenClContext {
         Ok((descriptor.clone(), Self::new(context, Queue::owning(queue), ids, descriptor)))
     }
 
-    fn new(context: Handle, queue: Queue, ids: DeviceIds, descriptor: &Descriptor) -> Self {
+    fn new(context: Handle, mut queue: Queue, ids: DeviceIds, descriptor: &Descriptor) -> Self {
+        // On NVIDIA's Linux driver a flush only adds a fifth to the time of a launch. Its others are untested.
+        queue.starts_unasked = cfg!(target_os = "linux") && descriptor.platform == "NVIDIA CUDA";
         let info = Info::new(&descriptor.properties);
         let can_fill = [info.platform_version, info.version].into_iter().all(|text| version(text) >= Some((1, 2)));
         let (pinned, compiler) =
@@ -124,6 +126,15 @@ impl OpenClContext {
             _ => return error,
         };
         loss.about("the device is lost")
+    }
+
+    #[inline]
+    fn run<T>(&self, program: &OpenClProgram, function: &Function, launch: impl FnOnce() -> Outcome<T>) -> Result<T> {
+        let checked = || match &function.loop_check {
+            Some(check) => check.around(&self.queue, launch),
+            None => Ok(launch()?),
+        };
+        self.guarded(checked).map_err(|error| program.explain(function, self.ids, error))
     }
 
     /// Makes a copy through pinned memory, unless the driver's own path is the better one for it.
@@ -197,7 +208,7 @@ impl Context for OpenClContext {
         let function = self.guarded(|| program.function_for(&self.context, &self.compiler, &launch))?;
         // SAFETY: the caller vouches for the launch, and the queue for the rest.
         let enqueue = |queue, event| unsafe { program.enqueue(function, &self.context, &launch, queue, event) };
-        self.guarded(|| self.queue.submit(enqueue)).map_err(|error| program.explain(function, self.ids, error))
+        self.run(program, function, || self.queue.submit(enqueue))
     }
 
     unsafe fn time(&self, program: &OpenClProgram, launch: Launch<'_, OpenClMemory>) -> Result<Option<Duration>> {
@@ -215,7 +226,7 @@ impl Context for OpenClContext {
             self.queue.finish()?;
             queue.time(enqueue)
         };
-        self.guarded(timed).map(Some).map_err(|error| program.explain(function, self.ids, error))
+        self.run(program, function, timed).map(Some)
     }
 
     fn finish(&self) -> Result<()> {

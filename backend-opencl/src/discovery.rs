@@ -4,7 +4,7 @@ use crate::api::{Failure, Outcome, call, query};
 use crate::decode;
 use devpick_core::opencl::{QUERIES, Query, describe};
 use devpick_core::{Backend, Inventory, PlatformRecord, Position, Problem, Properties, text::one_line};
-use devpick_host::lock;
+use devpick_host::{fork::claim_drivers, lock};
 use opencl3::device::CL_DEVICE_TYPE_ALL;
 use opencl3::error_codes::{CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR};
 use opencl3::types::{cl_device_id, cl_platform_id};
@@ -42,6 +42,9 @@ pub fn discover() -> (Inventory, Vec<DeviceIds>) {
 
 /// As [`discover`], for the platforms whose names are wanted. Listing a driver's devices is what starts it up.
 pub fn discover_where(is_wanted: impl Fn(&str) -> bool) -> (Inventory, Vec<DeviceIds>) {
+    if let Err(problem) = claim_drivers(Backend::OpenCl) {
+        return (problem.into(), Vec::new());
+    }
     let _alone = lock(&DRIVER_START);
     let platforms = match platforms() {
         Ok(platforms) => platforms,

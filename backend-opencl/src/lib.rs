@@ -10,6 +10,7 @@ mod context;
 mod decode;
 mod discovery;
 mod handle;
+mod loop_check;
 mod memory;
 mod pinned;
 mod program;

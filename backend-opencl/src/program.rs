@@ -4,11 +4,11 @@ use crate::api::{Failure, Outcome, call, query};
 use crate::compiler::{Built, Compiler};
 use crate::discovery::DeviceIds;
 use crate::handle::Handle;
-use crate::{OpenClMemory, decode, memory};
+use crate::{OpenClMemory, decode, loop_check::LoopCheck, memory};
 use devpick_core::backend::{Launch, Variants};
 use devpick_core::{Error, ErrorKind, Result, kernel::KernelSpec};
 use devpick_host::lock;
-use devpick_wgsl::c::{CValue, Dialect, Form, Translation, for_kernel};
+use devpick_wgsl::c::{CValue, Form, Translation, for_driver};
 use opencl3::error_codes::{CL_INVALID_ARG_VALUE, CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES};
 use opencl3::kernel::CL_KERNEL_WORK_GROUP_SIZE;
 use opencl3::types::{cl_command_queue, cl_event};
@@ -26,6 +26,7 @@ pub(crate) struct Function {
     /// A kernel's arguments are shared state until it is enqueued, so this lock is held over both steps.
     arguments: Mutex<Vec<HeldArgument>>,
     built: Built,
+    pub loop_check: Option<LoopCheck>,
 }
 
 /// What the driver has for one parameter of the C function.
@@ -39,7 +40,7 @@ struct HeldArgument {
 
 impl OpenClProgram {
     pub(crate) fn build(context: &Handle, compiler: &Compiler, spec: &KernelSpec) -> Result<Self> {
-        let translation = for_kernel(spec, Dialect::OpenCl)?;
+        let translation = for_driver(spec, compiler.driver)?;
         let usual = Function::build(context, compiler, spec, &translation, Form::Usual)?;
         Ok(Self { functions: Variants::new(Form::Usual, usual), translation, spec: spec.clone() })
     }
@@ -71,7 +72,7 @@ impl OpenClProgram {
         queue: cl_command_queue,
         event: *mut cl_event,
     ) -> Outcome {
-        let local = self.spec.signature().workgroup_size.map(|size| size as usize);
+        let local = self.translation.local_size.map(|size| size as usize);
         let global = [0, 1, 2].map(|axis| local[axis].saturating_mul(launch.groups[axis] as usize));
         let axes = global.iter().rposition(|&size| size > 1).map_or(1, |last| last as u32 + 1);
         let mut arguments = lock(&function.arguments);
@@ -105,7 +106,7 @@ impl OpenClProgram {
                 size
             ))
         });
-        let wanted: u64 = self.spec.signature().workgroup_size.map(u64::from).iter().product();
+        let wanted: u64 = self.translation.local_size.map(u64::from).iter().product();
         match answer.and_then(|answer| decode::number(&answer)) {
             Some(limit) if limit < wanted => error.about(format_args!(
                 "kernel `{}` has {wanted} invocations per workgroup, and as compiled for this device can have {limit}",
@@ -126,7 +127,12 @@ impl Function {
     ) -> Result<Self> {
         let built = compiler.build(context, spec, translation, form)?;
         let arguments = translation.arguments.iter().map(|_| HeldArgument::default());
-        Ok(Self { arguments: Mutex::new(arguments.collect()), built })
+        let loop_check = translation.checks_loops.then(|| LoopCheck::new(context, spec.name())).transpose()?;
+        let function = Self { arguments: Mutex::new(arguments.collect()), built, loop_check };
+        if let Some(check) = &function.loop_check {
+            function.set(translation.arguments.len() as u32, &check.raw())?;
+        }
+        Ok(function)
     }
 
     #[inline]
@@ -146,7 +152,7 @@ impl Function {
 
     #[inline]
     fn set<T: ?Sized>(&self, index: u32, value: &T) -> Outcome {
-        // SAFETY: `bind` runs under the lock, and gives each parameter a value of the type that the translation declares.
+        // SAFETY: callers have the kernel to themselves, and give each parameter a value of its declared type.
         unsafe { call!(clSetKernelArg(self.built.kernel.raw(), index, size_of_val(value), (&raw const *value).cast())) }
     }
 }

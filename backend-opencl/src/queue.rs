@@ -15,6 +15,8 @@ const CHECKPOINT_INTERVAL: u32 = 1024;
 
 #[derive(Debug)]
 pub struct Queue {
+    /// Whether the driver starts a command with no flush.
+    pub starts_unasked: bool,
     checkpoint: Mutex<Option<Handle>>,
     submitted: AtomicU32,
     handle: Handle,
@@ -34,7 +36,7 @@ impl Queue {
 
     /// `handle` is an in-order queue.
     pub fn owning(handle: Handle) -> Self {
-        Self { checkpoint: Mutex::default(), submitted: AtomicU32::new(1), handle }
+        Self { starts_unasked: false, checkpoint: Mutex::default(), submitted: AtomicU32::new(1), handle }
     }
 
     /// Another reference to the same queue.
@@ -50,11 +52,14 @@ impl Queue {
         self.handle.raw()
     }
 
-    /// Queues a command without waiting for it. `enqueue` hands its two arguments to one `clEnqueue*` call.
+    /// Starts a command without waiting for it. `enqueue` hands its two arguments to one `clEnqueue*` call.
+    ///
+    /// Some drivers, such as rusticl, would otherwise leave the device idle until the next wait.
     #[inline]
     pub fn submit(&self, enqueue: impl FnOnce(cl_command_queue, *mut cl_event) -> Outcome) -> Outcome {
         if !self.submitted.fetch_add(1, Ordering::Relaxed).is_multiple_of(CHECKPOINT_INTERVAL) {
-            return enqueue(self.raw(), null_mut());
+            enqueue(self.raw(), null_mut())?;
+            return if self.starts_unasked { Ok(()) } else { self.flush() };
         }
         let event = self.with_event(enqueue)?;
         self.flush()?;

@@ -7,6 +7,13 @@ use std::collections::HashMap;
 
 const CAPACITY: usize = 1024;
 
+/// What a launch binds beside its arguments.
+#[derive(Clone, Copy)]
+pub struct OwnBuffers<'a> {
+    pub ring: &'a wgpu::Buffer,
+    pub receipt: Option<&'a wgpu::Buffer>,
+}
+
 /// Bind groups, by the ids of a pipeline and its buffers.
 #[derive(Default)]
 pub struct BindGroups {
@@ -20,7 +27,7 @@ impl BindGroups {
     pub fn select(
         &mut self,
         gpu: &Gpu,
-        ring: &wgpu::Buffer,
+        own: OwnBuffers,
         pipeline: &Pipeline,
         arguments: &[Argument<WgpuMemory>],
     ) -> Result<(&wgpu::BindGroup, bool)> {
@@ -36,7 +43,7 @@ impl BindGroups {
                 self.selected_key.extend(key);
                 match self.cached.get(&self.selected_key) {
                     Some(group) => (group.clone(), true),
-                    None => (self.remember(create(gpu, ring, pipeline, arguments)?), true),
+                    None => (self.remember(create(gpu, own, pipeline, arguments)?), true),
                 }
             }
         };
@@ -62,7 +69,7 @@ impl BindGroups {
 
 fn create(
     gpu: &Gpu,
-    ring: &wgpu::Buffer,
+    OwnBuffers { ring, receipt }: OwnBuffers,
     pipeline: &Pipeline,
     arguments: &[Argument<WgpuMemory>],
 ) -> Result<wgpu::BindGroup> {
@@ -74,7 +81,9 @@ fn create(
         Argument::Buffer(binding) => binding.memory.buffer.as_entire_binding(),
         Argument::Value(bytes) => uniform(bytes.len()),
     });
+    let resources = resources.chain(pipeline.tables.iter().map(wgpu::Buffer::as_entire_binding));
     let resources = resources.chain(pipeline.folded.then(|| uniform(size_of::<crate::shader::GridUniform>())));
+    let resources = resources.chain(receipt.filter(|_| pipeline.checks_loops).map(wgpu::Buffer::as_entire_binding));
     let entries: Vec<_> =
         resources.zip(0..).map(|(resource, binding)| wgpu::BindGroupEntry { binding, resource }).collect();
     let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &pipeline.layout, entries: &entries };

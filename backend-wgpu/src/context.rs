@@ -185,6 +185,27 @@ mod tests {
 
     #[test]
     #[ignore = "needs a wgpu device"]
+    fn work_that_did_not_run_is_no_success() {
+        use devpick_core::backend::{Argument, Binding};
+        let source = "@group(0) @binding(0) var<storage, read_write> x: u32;
+            @compute @workgroup_size(1) fn main() { x++; }";
+        let kernel = devpick_wgsl::check(devpick_core::kernel::Source::new(source)).unwrap();
+        for is_read in [false, true] {
+            let context = open();
+            let (program, memory) = (context.compile(&kernel).unwrap(), context.allocate(4).unwrap());
+            let arguments = [Argument::Buffer(Binding::new(&memory, 4))];
+            // SAFETY: the kernel takes one word.
+            let launch = || unsafe { context.launch(&program, Launch::new([1; 3], &arguments)) }.unwrap();
+            launch();
+            lock(&context.0.queue).0.abandon_pass(&context.0.gpu);
+            launch();
+            let error = if is_read { context.read(&memory, 0, &mut [0; 4]) } else { context.finish() }.unwrap_err();
+            assert!(error.kind() == ErrorKind::DeviceLost && error.to_string().contains("watchdog"), "{error}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a wgpu device"]
     fn a_discarded_batch_is_reported_and_a_refused_allocation_is_harmless() {
         let context = open();
         assert_eq!(context.allocate(usize::MAX / 2).unwrap_err().kind(), ErrorKind::OutOfMemory);

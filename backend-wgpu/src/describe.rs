@@ -1,10 +1,15 @@
 //! Turns what an adapter reports into a descriptor.
 
-use crate::ring::{MAX_UNIFORM_BYTES, MAX_UNIFORMS};
+use crate::shader::Driver;
 use devpick_core::{
     Backend, Class, Descriptor, Inventory, PlatformRecord, Position, Properties, Property, vendor_name,
 };
+use devpick_host::loop_cap;
 use wgpu::{AdapterInfo, DeviceType, Features};
+
+/// The most uniforms in one launch, that of a folded grid included.
+pub const MAX_UNIFORMS: usize = 16;
+pub const MAX_UNIFORM_BYTES: usize = 64 << 10;
 
 /// Every feature that a compute kernel on buffers, or the timing of one, can use.
 pub const COMPUTE_FEATURES: Features = Features::SHADER_F64
@@ -50,7 +55,21 @@ pub fn describe(position: Position, info: &AdapterInfo, features: Features, limi
     device.features.subgroups = features.contains(Features::SUBGROUP);
     device.limits = usable_limits(limits);
     device.properties = properties(info, features, limits);
+    if loop_cap::applies_to(&device) {
+        // The check of a kernel's loops takes one.
+        device.limits.storage_buffers = device.limits.storage_buffers.map(|count| count.saturating_sub(1));
+    }
     device
+}
+
+pub fn driver_of(device: &wgpu::Device) -> Driver {
+    let (info, described) = (device.adapter_info(), describe_opened(device));
+    Driver {
+        passes_over_nan: info.driver == "NVIDIA",
+        misrounds_doubles: info.driver == "llvmpipe",
+        caps_loops: described.as_ref().is_some_and(loop_cap::applies_to),
+        storage_buffers: described.and_then(|it| it.limits.storage_buffers).unwrap_or(0) as u32,
+    }
 }
 
 /// What is left for a kernel: buffers are padded to whole words, and a folded launch takes one uniform.

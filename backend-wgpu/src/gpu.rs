@@ -1,5 +1,6 @@
 //! A device whose every failure, however wgpu delivers it, becomes an [`Error`].
 
+use crate::{describe::driver_of, shader::Driver};
 use devpick_core::{Error, ErrorKind, Result, backend::StickyError, fail};
 use devpick_host::lock;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -46,6 +47,7 @@ pub struct Gpu {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub limits: wgpu::Limits,
+    pub driver: Driver,
     failures: Arc<Failures>,
     /// The handlers are the application's, so our errors are caught in scopes.
     is_shared: bool,
@@ -61,16 +63,28 @@ impl Gpu {
         device.set_device_lost_callback(move |reason, message| {
             on_loss.lose(&if message.is_empty() { format!("{reason:?}") } else { message });
         });
-        Self { limits: device.limits(), device, queue, failures, is_shared: false }
+        Self { limits: device.limits(), driver: driver_of(&device), device, queue, failures, is_shared: false }
     }
 
     pub fn shared(device: wgpu::Device, queue: wgpu::Queue) -> Self {
-        Self { limits: device.limits(), device, queue, failures: Arc::default(), is_shared: true }
+        Self {
+            limits: device.limits(),
+            driver: driver_of(&device),
+            device,
+            queue,
+            failures: Arc::default(),
+            is_shared: true,
+        }
     }
 
     #[inline]
     pub fn check(&self) -> Result<()> {
         self.failures.lost.check().and_then(|()| self.failures.discarded.check())
+    }
+
+    /// Makes every later call fail.
+    pub fn lose(&self, reason: &str) -> Error {
+        self.failures.lose(reason)
     }
 
     /// Runs `work` if the device is sound, and believes its result only if the device still is.

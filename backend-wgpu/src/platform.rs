@@ -64,6 +64,9 @@ fn discover() -> (Inventory, Vec<wgpu::Adapter>) {
     if backends.is_empty() {
         return nothing(Problem::new(Backend::Wgpu, "wgpu has no graphics API for this operating system"));
     }
+    if let Err(problem) = devpick_host::fork::claim_drivers(Backend::Wgpu) {
+        return nothing(problem);
+    }
     let listed = catch(|| {
         let mut instance = creation_lock();
         let instance = instance.get_or_insert_with(|| {

@@ -1,12 +1,13 @@
 //! A compiled kernel, and the choice of pipeline for each launch of it.
 
 use crate::memory::{WORD, WgpuMemory};
-use crate::shader::{self, Condition, Fold, GridUniform, Variant};
+use crate::shader::{self, Condition, Fold, GridUniform, Prepared, Variant};
 use crate::{cache::Cache, gpu::Gpu, id::Id};
 use devpick_core::backend::{Argument, Binding, Launch, Variants};
 use devpick_core::kernel::{Access, KernelSpec};
 use devpick_core::{ErrorKind, Result};
 use std::{borrow::Cow, collections::BTreeMap};
+use wgpu::util::{BufferInitDescriptor, DeviceExt};
 
 /// A kernel compiled for a wgpu device.
 #[derive(Debug)]
@@ -20,8 +21,12 @@ pub struct Pipeline {
     pub id: Id,
     pub raw: wgpu::ComputePipeline,
     pub layout: wgpu::BindGroupLayout,
-    /// Whether it takes a [`GridUniform`] after the kernel's own parameters.
+    /// Its long constant arrays, which follow the kernel's own parameters.
+    pub tables: Vec<wgpu::Buffer>,
+    /// Whether it takes a [`GridUniform`] after those.
     pub folded: bool,
+    /// Whether it takes the receipt after that, and notes there if a loop was cut short.
+    pub checks_loops: bool,
     /// What a launch has to meet, because wgpu does not bound this pipeline's loops.
     conditions: Vec<Condition>,
     /// For each parameter, the size of its type with one element in a runtime array. WebGPU binds no smaller buffer.
@@ -30,6 +35,7 @@ pub struct Pipeline {
 
 /// A launch in the device's terms.
 pub struct Dispatch<'a> {
+    pub kernel: &'a str,
     pub pipeline: &'a Pipeline,
     pub groups: [u32; 3],
     pub grid: GridUniform,
@@ -64,7 +70,7 @@ impl WgpuProgram {
         let pipeline = self.pipelines.get_or_compile(variant, |variant| build(gpu, &self.kernel, variant))?;
         let [x, y, z] = launch.groups;
         let invocations = launch.groups.into_iter().chain(signature.workgroup_size).map(u64::from).product();
-        Ok(Dispatch { pipeline, groups, grid: [x, y, z, x * y * z], invocations })
+        Ok(Dispatch { kernel: self.kernel.name(), pipeline, groups, grid: [x, y, z, x * y * z], invocations })
     }
 }
 
@@ -74,10 +80,7 @@ fn build(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipeline> 
 }
 
 fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipeline> {
-    let (mut module, conditions) = shader::prepare(kernel, variant)?;
-    if kernel.needs().f64 && gpu.device.adapter_info().driver == "llvmpipe" {
-        shader::avoid_rounding_doubles(&mut module)?;
-    }
+    let Prepared { module, conditions, checks_loops, tables } = shader::prepare(kernel, variant, gpu.driver)?;
     let sizes = module.global_variables.iter().filter_map(|(_, it)| Some((it.binding?.binding, it.ty)));
     let sizes: BTreeMap<_, _> = sizes.map(|(at, ty)| (at, module.types[ty].inner.size(module.to_ctx()))).collect();
     let least_bytes = sizes.into_values().map(u64::from).collect();
@@ -86,7 +89,9 @@ fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipel
         wgpu::ShaderRuntimeChecks { force_loop_bounding: conditions.is_none(), ..wgpu::ShaderRuntimeChecks::checked() };
     let (label, folded) = (Some(kernel.name()), variant.fold.is_some());
     let accesses = kernel.signature().parameters.iter().map(|parameter| parameter.access);
-    let entries: Vec<_> = accesses.chain(folded.then_some(Access::Uniform)).zip(0..).map(layout_entry).collect();
+    let accesses = accesses.chain(tables.iter().map(|_| Access::Read));
+    let accesses = accesses.chain(folded.then_some(Access::Uniform)).chain(checks_loops.then_some(Access::ReadWrite));
+    let entries: Vec<_> = accesses.zip(0..).map(layout_entry).collect();
     let cache = Cache::open(gpu, kernel, variant);
     let pipeline = gpu.create(ErrorKind::Build, |device| {
         // SAFETY: every check stays but the bound on loops, which all end in the launches that `plan` sends here.
@@ -106,7 +111,20 @@ fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipel
             },
             cache: cache.as_ref().map(|cache| &cache.raw),
         });
-        Pipeline { id: Id::new(), raw, layout, folded, conditions: conditions.unwrap_or_default(), least_bytes }
+        let upload = |contents: &Vec<u8>| {
+            device.create_buffer_init(&BufferInitDescriptor { label, contents, usage: wgpu::BufferUsages::STORAGE })
+        };
+        let tables = tables.iter().map(upload).collect();
+        Pipeline {
+            id: Id::new(),
+            raw,
+            layout,
+            tables,
+            folded,
+            checks_loops,
+            conditions: conditions.unwrap_or_default(),
+            least_bytes,
+        }
     });
     pipeline.inspect(|_| cache.into_iter().for_each(Cache::save))
 }

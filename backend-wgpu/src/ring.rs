@@ -2,13 +2,11 @@
 //!
 //! Each batch starts again at offset 0: its upload is queued behind the batch that read the old contents.
 
+use crate::describe::{MAX_UNIFORM_BYTES, MAX_UNIFORMS};
 use crate::gpu::Gpu;
 use devpick_core::Result;
 use wgpu::BufferUsages;
 
-/// The most uniforms in one launch, that of a folded grid included.
-pub const MAX_UNIFORMS: usize = 16;
-pub const MAX_UNIFORM_BYTES: usize = 64 << 10;
 const CAPACITY: usize = MAX_UNIFORMS * MAX_UNIFORM_BYTES;
 
 pub struct Ring {

@@ -1,9 +1,9 @@
 //! Mappable buffers that copies to and from the host are staged through.
 
+use crate::mapping::{read_mapped, with_mapped};
 use crate::{gpu::Gpu, memory::WORD, stream::Stream};
-use devpick_core::{Error, ErrorKind, Result, fail};
+use devpick_core::{Result, fail};
 use devpick_host::staging::{self, CHUNKS, StagedCopy};
-use std::sync::{Arc, OnceLock};
 use wgpu::{BufferUsages, MapMode};
 
 const SMALLEST_CHUNK_BYTES: usize = 64 << 10;
@@ -30,28 +30,6 @@ impl Chunk {
             }
         }
     }
-
-    /// Waits until the device is done with the first `bytes`, and lends them to `access`.
-    fn mapped(
-        &self,
-        gpu: &Gpu,
-        mode: MapMode,
-        bytes: usize,
-        access: impl FnOnce(wgpu::BufferSlice) -> Result<(), wgpu::MapRangeError>,
-    ) -> Result<()> {
-        let slice = self.buffer.slice(..bytes as u64);
-        let outcome = Arc::new(OnceLock::new());
-        let report = Arc::clone(&outcome);
-        slice.map_async(mode, move |result| _ = report.set(result));
-        self.last_use.as_ref().map_or_else(|| gpu.poll(), |submission| gpu.wait(Some(submission)))?;
-        if outcome.get().is_none() {
-            gpu.wait(None)?;
-        }
-        let Some(Ok(())) = outcome.get() else { fail!(Driver, "a staging buffer could not be mapped") };
-        let accessed = access(slice);
-        self.buffer.unmap();
-        accessed.map_err(|error| Error::new(ErrorKind::Driver, error))
-    }
 }
 
 /// The chunks of each direction, made on first use.
@@ -74,7 +52,7 @@ impl StagedCopy for MappedCopy<'_> {
         let Self { gpu, stream, staging, .. } = self;
         let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
         let chunk = Chunk::of_at_least(&mut staging.up[chunk], data.len(), gpu, usage)?;
-        chunk.mapped(gpu, MapMode::Write, data.len(), |slice| {
+        with_mapped(gpu, (&chunk.buffer, chunk.last_use.as_ref()), (MapMode::Write, data.len()), |slice| {
             let mut view = slice.get_mapped_range_mut()?;
             let mut rest = view.slice(..);
             staging::copy_with(
@@ -98,8 +76,6 @@ impl StagedCopy for MappedCopy<'_> {
 
     fn receive(&mut self, chunk: usize, into: &mut [u8]) -> Result<()> {
         let Some(chunk) = &self.staging.down[chunk] else { fail!(Driver, "a staging buffer is missing") };
-        chunk.mapped(self.gpu, MapMode::Read, into.len().next_multiple_of(WORD), |slice| {
-            slice.get_mapped_range().map(|view| staging::copy(&view[..into.len()], into))
-        })
+        read_mapped(self.gpu, &chunk.buffer, chunk.last_use.as_ref(), into)
     }
 }

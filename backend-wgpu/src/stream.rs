@@ -1,8 +1,10 @@
 //! Records commands in order, submits them in batches, and bounds how many are in flight.
 
-use crate::ring::{MAX_UNIFORMS, Ring};
-use crate::{bindings::BindGroups, gpu::Gpu, id::Id, memory::WgpuMemory, program::Dispatch};
+use crate::bindings::{BindGroups, OwnBuffers};
+use crate::{describe::MAX_UNIFORMS, ring::Ring};
+use crate::{gpu::Gpu, id::Id, memory::WgpuMemory, program::Dispatch, receipt::Receipt};
 use devpick_core::{Result, backend::Argument};
+use devpick_host::loop_cap;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 
@@ -35,6 +37,12 @@ impl Batch {
         let encoder = gpu.device.create_command_encoder(&Default::default());
         Self { pass: None, encoder, commands: 0, invocations: 0 }
     }
+
+    fn end_pass(&mut self, receipt: &mut Option<Receipt>) {
+        if let (Some(pass), Some(receipt)) = (self.pass.take(), receipt) {
+            receipt.sign(pass.raw, &mut self.encoder);
+        }
+    }
 }
 
 pub struct Stream {
@@ -43,12 +51,28 @@ pub struct Stream {
     bind_groups: BindGroups,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     retired_bytes: u64,
+    receipt: Option<Receipt>,
+    /// Whether the receipt has told of a loop that was cut short.
+    has_cut_loop: bool,
 }
 
 impl Stream {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         let (ring, bind_groups) = (Ring::new(gpu)?, BindGroups::default());
-        Ok(Self { batch: None, ring, bind_groups, in_flight: VecDeque::new(), retired_bytes: 0 })
+        let wgpu::AdapterInfo { backend, device_type, .. } = gpu.device.adapter_info();
+        // A software device is not chosen for its speed, and is where this can be tested.
+        let needs_receipt =
+            backend == wgpu::Backend::Metal || device_type == wgpu::DeviceType::Cpu || gpu.driver.caps_loops;
+        let receipt = needs_receipt.then(|| Receipt::new(gpu)).transpose()?;
+        Ok(Self {
+            batch: None,
+            ring,
+            bind_groups,
+            in_flight: VecDeque::new(),
+            retired_bytes: 0,
+            receipt,
+            has_cut_loop: false,
+        })
     }
 
     /// Records a launch. `timestamps` apply only if it is the first of its pass, as it is after a flush.
@@ -68,7 +92,8 @@ impl Stream {
         if !self.ring.has_room(values.clone().map(<[u8]>::len)) {
             self.flush(gpu)?;
         }
-        let (group, mut rebind) = self.bind_groups.select(gpu, &self.ring.buffer, pipeline, arguments)?;
+        let own = OwnBuffers { ring: &self.ring.buffer, receipt: self.receipt.as_ref().map(|receipt| &receipt.buffer) };
+        let (group, mut rebind) = self.bind_groups.select(gpu, own, pipeline, arguments)?;
         let batch = self.batch.get_or_insert_with(|| Batch::new(gpu));
         let pass = batch.pass.get_or_insert_with(|| {
             let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes: timestamps };
@@ -95,13 +120,18 @@ impl Stream {
         pass.raw.dispatch_workgroups(x, y, z);
         batch.commands += 1;
         batch.invocations += dispatch.invocations;
-        self.flush_if_full(gpu)
+        if !pipeline.checks_loops {
+            return self.flush_if_full(gpu);
+        }
+        // The wait tells the caller whose launch it was, before anybody reads what it left.
+        self.finish(gpu)?;
+        if std::mem::take(&mut self.has_cut_loop) { Err(loop_cap::reached(dispatch.kernel)) } else { Ok(()) }
     }
 
     /// Records a command that belongs outside a pass.
     pub fn encode(&mut self, gpu: &Gpu, command: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
         let batch = self.batch.get_or_insert_with(|| Batch::new(gpu));
-        batch.pass = None;
+        batch.end_pass(&mut self.receipt);
         command(&mut batch.encoder);
         batch.commands += 1;
         self.flush_if_full(gpu)
@@ -136,10 +166,10 @@ impl Stream {
 
     /// Submits what has been recorded.
     pub fn flush(&mut self, gpu: &Gpu) -> Result<()> {
-        let Some(Batch { pass, encoder, .. }) = self.batch.take() else { return Ok(()) };
-        drop(pass);
+        let Some(mut batch) = self.batch.take() else { return Ok(()) };
+        batch.end_pass(&mut self.receipt);
         self.ring.upload(gpu);
-        self.in_flight.push_back(gpu.submit(encoder.finish())?);
+        self.in_flight.push_back(gpu.submit(batch.encoder.finish())?);
         if self.in_flight.len() > BATCHES_IN_FLIGHT {
             gpu.wait(self.in_flight.pop_front().as_ref())?;
         }
@@ -152,13 +182,15 @@ impl Stream {
 
     pub fn finish(&mut self, gpu: &Gpu) -> Result<()> {
         self.flush(gpu)?;
-        gpu.wait(None).map(|()| self.note_finished())
+        gpu.wait(None).and_then(|()| self.note_finished(gpu))
     }
 
     /// The last submission has been waited for.
-    pub fn note_finished(&mut self) {
+    pub fn note_finished(&mut self, gpu: &Gpu) -> Result<()> {
         self.in_flight.clear();
         self.retired_bytes = 0;
+        self.has_cut_loop |= self.receipt.as_mut().map_or(Ok(false), |receipt| receipt.verify(gpu))?;
+        Ok(())
     }
 
     /// Lets go of an allocation, which wgpu frees once the work that uses it is done.
@@ -172,5 +204,13 @@ impl Stream {
     /// Whether waiting for queued work could free much memory.
     pub fn holds_much_dropped_memory(&self) -> bool {
         self.retired_bytes >= RETIRED_BYTES
+    }
+
+    /// Does to the open pass what a watchdog would.
+    #[cfg(test)]
+    pub fn abandon_pass(&mut self, gpu: &Gpu) {
+        let mut batch = self.batch.take().expect("there is a pass");
+        self.receipt.get_or_insert_with(|| Receipt::new(gpu).unwrap());
+        batch.end_pass(&mut self.receipt);
     }
 }

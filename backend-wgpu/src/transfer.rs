@@ -59,8 +59,7 @@ impl Transfer<'_> {
             head.copy_from_slice(&word[skipped..][..head.len()]);
         }
         staging::download(copy, offset + head.len(), rest)?;
-        self.stream.note_finished();
-        Ok(())
+        self.stream.note_finished(self.gpu)
     }
 
     /// Whole words are copied on the device. Parts of words, and bytes that shift within theirs, pass through the host.

@@ -48,12 +48,14 @@ impl<P: Platform> Subject<P> {
 
 type Check<P> = fn(&Subject<P>) -> Outcome;
 
-pub fn checks<P: Platform>() -> [(&'static str, Check<P>); 4] {
+pub fn checks<P: Platform>() -> [(&'static str, Check<P>); 5] {
     [
         ("platform::listing", listing),
         ("platform::lookup", lookup),
         ("platform::two_contexts", two_contexts),
         ("platform::chosen", chosen),
+        // It may fail a launch, and a worker tells that to whichever test waits next, so it has a context to itself.
+        ("drivers::long_loops", |subject| crate::cases::long_loops(&subject.pick()?)),
     ]
 }
 

@@ -8,7 +8,9 @@ pub mod cache;
 pub mod digest;
 pub mod environment;
 pub mod files;
+pub mod fork;
 pub mod input;
+pub mod loop_cap;
 pub mod package;
 mod pool;
 mod range;
@@ -17,7 +19,7 @@ mod timing;
 
 pub use pool::{Pool, Reservation};
 pub use range::check_range;
-pub use timing::time_launch;
+pub use timing::{Timing, time_launch};
 
 /// Locks a mutex even if a thread panicked with it held, so that one failure does not spread to every later call.
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

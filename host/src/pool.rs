@@ -1,5 +1,6 @@
 //! Threads that help the caller with its work.
 
+use crate::fork::{Generation, ProcessBound};
 use crate::lock;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -47,8 +48,8 @@ pub struct Pool {
     honours_reservations: bool,
     /// How many times help has been asked for.
     calls: Arc<AtomicUsize>,
-    /// Started on first use; `None` if the system refused, which leaves all work to the caller.
-    helpers: OnceLock<Option<ThreadPool>>,
+    /// Started on first use. If the system refused, or they stayed behind at a fork, all work is the caller's.
+    helpers: OnceLock<Option<ProcessBound<ThreadPool>>>,
 }
 
 impl Pool {
@@ -122,9 +123,10 @@ impl Pool {
         let start = || {
             let builder = ThreadPoolBuilder::new().num_threads(self.threads - 1);
             let pool = builder.thread_name(|index| format!("devpick-{index}")).build();
+            let pool = pool.map(|pool| ProcessBound::new(pool, Some(Generation::current())));
             pool.inspect_err(|error| log::warn!("running on one thread, as no more could be started: {error}")).ok()
         };
-        self.helpers.get_or_init(start).as_ref()
+        self.helpers.get_or_init(start).as_ref()?.get().ok()
     }
 }
 

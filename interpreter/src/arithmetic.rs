@@ -208,6 +208,7 @@ pub fn binary(op: Binary, ty: Type) -> Function {
         Binary::Sub => of_floats!(ty, |x, y| x - y),
         Binary::Mul => of_floats!(ty, |x, y| x * y),
         Binary::Div => of_floats!(ty, |x, y| x / y),
+        Binary::Rem => of_floats!(ty, |x, y| x % y),
         Binary::Min => of_floats!(ty, |x, y| if y < x || x.is_nan() { y } else { x }),
         Binary::Max => of_floats!(ty, |x, y| if y > x || x.is_nan() { y } else { x }),
         // `libm::pow` is hundreds of ulp off for a base near 1 and a huge exponent.

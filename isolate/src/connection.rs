@@ -5,13 +5,15 @@ use crate::process::{Cause, Process};
 use crate::ring::{Broken, Link};
 use crate::{Worker, marker::Marker, shared::Direction};
 use devpick_core::{Error, ErrorKind, Result, fail};
-use devpick_host::lock;
+use devpick_host::{fork::Generation, lock};
 use serde::de::DeserializeOwned;
 use std::sync::{Arc, Mutex};
 
 pub(crate) struct Connection {
     pub process: Arc<Process>,
     channel: Mutex<Channel>,
+    /// A forked child shares the channel, and must leave it and the worker alone.
+    owner: Generation,
 }
 
 pub(crate) struct Channel {
@@ -33,11 +35,12 @@ impl Connection {
             )
         })?;
         let link = Link::new(process.shared.clone(), process.clone(), Direction::Requests, Direction::Replies);
-        Ok(Self { process, channel: Mutex::new(Channel { link, scratch: Vec::new() }) })
+        Ok(Self { process, channel: Mutex::new(Channel { link, scratch: Vec::new() }), owner: Generation::current() })
     }
 
     /// Has the channel to itself for one exchange. If that breaks, so does every later one.
     pub fn exchange<T>(&self, exchange: impl FnOnce(&mut Channel) -> Result<Result<T>, Broken>) -> Result<T> {
+        self.owner.check()?;
         let mut channel = lock(&self.channel);
         self.process.failure().map_or(Ok(()), Err)?;
         exchange(&mut channel).unwrap_or_else(|Broken| Err(self.process.stop(Cause::Garbled)))
@@ -59,7 +62,9 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.process.stop(Cause::Dismissed);
+        if !self.owner.is_ancestor() {
+            self.process.stop(Cause::Dismissed);
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use crate::ring::{Broken, Link};
 use crate::{serve::Parent, shared::Shared};
 use devpick_core::backend::{Argument, Binding, Context, Device, Launch, Platform};
 use devpick_core::{Descriptor, Error, ErrorKind, Result, kernel::KernelSpec};
-use devpick_host::time_launch;
+use devpick_host::{Timing, time_launch};
 use serde::Serialize;
 use smallvec::SmallVec;
 use std::sync::{Arc, atomic::Ordering::Release};
@@ -144,7 +144,7 @@ impl Server {
                 self.enter(Call::Launch);
                 if matches!(request, Request::Time { .. }) {
                     // SAFETY: the parent's caller made this promise for the same program, memory and values.
-                    let outcome = self.settle(unsafe { time_launch(context, program, launch) });
+                    let outcome = self.settle(unsafe { time_launch(context, program, launch) }.map(Timing::reported));
                     return self.reply(outcome);
                 }
                 // SAFETY: as above.

@@ -5,7 +5,7 @@ use super::{Machine, workers::DEFAULT_DEADLINE};
 use devpick_core::backend::{BackendInfo, Drivers, Platform, Process};
 use devpick_core::{Backend, Inventory};
 use devpick_host::cache::{FAILURE_LIFETIME, SUCCESS_LIFETIME, Topic};
-use devpick_host::digest::digest;
+use devpick_host::{digest::digest, fork::has_inherited_drivers};
 use std::thread;
 
 /// Whether the machine tries its drivers before the program loads them.
@@ -52,6 +52,10 @@ impl Machine {
     pub(super) fn discover(&self, platform: &impl Platform, info: &BackendInfo) -> Discovery {
         // What was listed in process says nothing of how a driver behaves, so it is kept apart.
         let has_worker = self.workers.serving(info).is_some();
+        // What a forked child cannot load says nothing of the machine.
+        if !has_worker && has_inherited_drivers() {
+            return self.probe(platform, info, Thoroughness::WhereInDoubt);
+        }
         let key = digest(format!("{} {} {has_worker}", self.environment.fingerprint(info), self.owner));
         self.cache.section(Topic::Inventories).get_or_make(&key, || {
             let discovery = self.probe(platform, info, Thoroughness::WhereInDoubt);

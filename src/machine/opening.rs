@@ -3,8 +3,9 @@
 use super::{Machine, listing::is_probed};
 use crate::platforms::Either;
 use crate::run::{Attachments, Context, Guard};
-use devpick_core::backend::{BackendInfo, Device, Drivers, Platform};
+use devpick_core::backend::{BackendInfo, Device, Drivers, Platform, Process};
 use devpick_core::{Backend, Checkup, Decision, Descriptor, Error, ErrorKind, Result, config::Isolation};
+use devpick_host::fork::has_inherited_drivers;
 use devpick_isolate::{IsolatedDevice, Worker};
 
 /// A device that will open in this process, or one that will in a worker.
@@ -46,8 +47,15 @@ impl Machine {
         guard: Option<Guard>,
     ) -> Result<Context<P>> {
         let device = decision.device()?.clone();
-        let (is_real, observer) = (self.real(device.backend).is_some(), self.crash_marker(&device));
-        let attachments = Attachments { pools_buffers: is_real, may_be_checked: is_real, observer, _guard: guard };
+        let real = self.real(device.backend);
+        let needs_only_memory =
+            |info: &BackendInfo| info.drivers == Drivers::None && !matches!(info.process, Process::Worker(_));
+        let attachments = Attachments {
+            survives_fork: matches!(handle, Either::First(_)) && real.is_none_or(needs_only_memory),
+            observer: self.crash_marker(&device),
+            _guard: guard,
+            ..real.map_or_else(Attachments::default, |_| Attachments::real())
+        };
         let backend = handle.open().map_err(|error| error.about(format_args!("opening {device}")))?;
         Ok(Context::new(backend, device, decision, attachments))
     }
@@ -67,10 +75,13 @@ impl Machine {
         Some((info, self.workers.serving(info)?))
     }
 
-    /// A loader loads all of its drivers, so one bad one sends the good ones to a worker too.
+    /// A loader loads all of its drivers, so one bad one sends the good ones to a worker too. None survives a fork.
     fn has_unsound_driver(&self, platform: &impl Platform, info: &BackendInfo) -> bool {
         if !is_probed(info) {
             return false;
+        }
+        if has_inherited_drivers() {
+            return true;
         }
         let mut discovery = self.discover(platform, info);
         self.annotate(&mut discovery.inventory);

@@ -4,6 +4,7 @@ use crate::{Auto, Error, ErrorKind, Platform, Pod, Result};
 use devpick_core::backend::{self, Context as _, ContextOf};
 use devpick_core::{fail, kernel::Element, text::Bytes};
 use std::ops::{Bound, RangeBounds};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fmt, marker::PhantomData};
 
 /// An array of `T` on a device. Offsets and ranges count elements.
@@ -32,13 +33,16 @@ pub(super) struct Storage<P: Platform> {
     pub context: Context<P>,
     pub bytes: usize,
     pub element: Element,
+    /// Whether its handle was given out. A copy of that may outlive the buffer, and must not come to mean another.
+    is_exposed: AtomicBool,
 }
 
 impl<P: Platform> Storage<P> {
     fn read(&self, offset: usize, into: &mut [u8]) -> Result<()> {
         match &self.memory {
             Some(memory) if !into.is_empty() => {
-                observed(self.context.observer(), Call::Wait, || self.context.backend().read(memory, offset, into))
+                let backend = self.context.backend()?;
+                observed(self.context.observer(), Call::Wait, || backend.read(memory, offset, into))
             }
             _ => Ok(()),
         }
@@ -56,17 +60,21 @@ impl<P: Platform> Storage<P> {
 
 impl<P: Platform> Drop for Storage<P> {
     fn drop(&mut self) {
-        if let Some(memory) = self.memory.take() {
-            self.context.pool().recycle(self.bytes, memory);
+        let Some(memory) = self.memory.take() else { return };
+        match self.context.pool() {
+            Ok(pool) if *self.is_exposed.get_mut() => pool.write_off(self.bytes),
+            Ok(pool) => pool.recycle(self.bytes, memory),
+            // It belongs to the process that this one was forked from.
+            Err(_) => std::mem::forget(memory),
         }
     }
 }
 
 impl<T, P: Platform> Buffer<T, P> {
     /// The backend's own memory, which has its API's handle. `None` if the buffer is empty, or if devpick moved its
-    /// device to a worker.
+    /// device to a worker. From then on, the memory is never passed on to another buffer.
     pub fn backend_memory(&self) -> Option<&<ContextOf<P> as backend::Context>::Memory> {
-        self.storage.memory.as_ref()?.first()
+        self.storage.memory.as_ref()?.first().inspect(|_| self.storage.is_exposed.store(true, Relaxed))
     }
 }
 
@@ -85,9 +93,10 @@ impl<T: Pod, P: Platform> Buffer<T, P> {
                 Bytes(bytes as u64)
             );
         }
-        let memory =
-            (bytes > 0).then(|| context.pool().take_or(bytes, || context.backend().allocate(bytes))).transpose()?;
-        let storage = Storage { memory, context: context.clone(), bytes, element: element_of::<T>() };
+        let (pool, backend) = (context.pool()?, context.backend()?);
+        let memory = (bytes > 0).then(|| pool.take_or(bytes, || backend.allocate(bytes))).transpose()?;
+        let (context, element) = (context.clone(), element_of::<T>());
+        let storage = Storage { memory, context, bytes, element, is_exposed: AtomicBool::new(false) };
         Ok(Self { storage, element: PhantomData })
     }
 
@@ -104,7 +113,7 @@ impl<T: Pod, P: Platform> Buffer<T, P> {
     /// Sets every byte to zero.
     pub fn clear(&mut self) -> Result<()> {
         let Storage { memory, context, bytes, .. } = &mut self.storage;
-        memory.as_mut().map_or(Ok(()), |memory| context.backend().clear(memory, *bytes))
+        memory.as_mut().map_or(Ok(()), |memory| context.backend()?.clear(memory, *bytes))
     }
 
     /// Overwrites the elements from `offset` on with `data`.
@@ -112,9 +121,10 @@ impl<T: Pod, P: Platform> Buffer<T, P> {
         let offset = self.byte_offset(offset, data.len())?;
         let Storage { memory, context, .. } = &mut self.storage;
         match memory {
-            Some(memory) if !data.is_empty() => observed(context.observer(), Call::Write, || {
-                context.backend().write(memory, offset, bytemuck::cast_slice(data))
-            }),
+            Some(memory) if !data.is_empty() => {
+                let backend = context.backend()?;
+                observed(context.observer(), Call::Write, || backend.write(memory, offset, bytemuck::cast_slice(data)))
+            }
             _ => Ok(()),
         }
     }
@@ -148,7 +158,7 @@ impl<T: Pod, P: Platform> Buffer<T, P> {
         let (from_offset, to_offset) = (source.byte_offset(start, count)?, self.byte_offset(offset, count)?);
         match (&source.storage.memory, &mut self.storage.memory) {
             (Some(from), Some(to)) if count > 0 => {
-                source.storage.context.backend().copy((from, from_offset), (to, to_offset), count * size_of::<T>())
+                source.storage.context.backend()?.copy((from, from_offset), (to, to_offset), count * size_of::<T>())
             }
             _ => Ok(()),
         }

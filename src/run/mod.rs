@@ -5,6 +5,7 @@
 mod argument;
 mod buffer;
 mod checker;
+mod clock;
 mod context;
 mod element;
 mod fitted;

@@ -80,6 +80,11 @@ impl<M> BufferPool<M> {
         }
     }
 
+    /// Notes that what `take_or` gave will not come back.
+    pub fn write_off(&self, bytes: usize) {
+        lock(&self.state).used_bytes -= bytes;
+    }
+
     /// Frees all that is kept, and says how many there were.
     pub fn trim(&self) -> usize {
         let mut state = lock(&self.state);

@@ -6,11 +6,11 @@ use crate::platforms::Either;
 use crate::{Access, Auto, Error, ErrorKind, Kernel, Parameter, Platform, Result};
 use devpick_core::backend::{self, Binding, Context as _, Launch};
 use devpick_core::text::Bytes;
-use devpick_host::time_launch;
+use devpick_host::{fork::ProcessBound, time_launch};
 use smallvec::SmallVec;
 use std::{fmt, time::Duration};
 
-type Compiled<P> = <Connection<P> as backend::Context>::Program;
+type Compiled<P> = ProcessBound<<Connection<P> as backend::Context>::Program>;
 
 /// A kernel compiled for one device.
 ///
@@ -53,8 +53,9 @@ impl<P: Platform> Program<P> {
     /// are the bugs that a mock finds. Those that `DEVPICK_CHECK` finds fail this call, and nothing is launched.
     pub fn launch(&self, grid: impl Into<Grid>, arguments: impl Arguments<P>) -> Result<()> {
         let grid = grid.into();
+        let compiled = (self.context.backend()?, self.compiled.get()?);
         // The enum could do this itself, at the cost of copying the arguments once more.
-        arguments.pass(self.kernel.signature(), |arguments| match (self.context.backend(), &self.compiled) {
+        arguments.pass(self.kernel.signature(), |arguments| match compiled {
             (Either::First(context), Either::First(program)) => {
                 // SAFETY: `checked` passes on only what has met every condition of `launch`.
                 self.checked(grid, arguments, Either::first, |launch| unsafe { context.launch(program, launch) })
@@ -68,13 +69,23 @@ impl<P: Platform> Program<P> {
     }
 
     /// Launches, waits, and returns the time that this launch alone took on the device.
+    ///
+    /// The device's clock is held to the host's, whose time is given instead if the two cannot be reconciled. To find
+    /// that out, the first call on a context may run a small kernel of its own for some milliseconds.
     pub fn time(&self, grid: impl Into<Grid>, arguments: impl Arguments<P>) -> Result<Duration> {
-        let grid = grid.into();
+        let (grid, backend, program) = (grid.into(), self.context.backend()?, self.compiled.get()?);
+        let clock = self.context.clock();
+        if clock.is_some() {
+            self.context.finish()?;
+        }
         // SAFETY: as in `launch`.
-        let start = |launch: Launch<_>| unsafe { time_launch(self.context.backend(), &self.compiled, launch) };
+        let start = |launch: Launch<_>| unsafe { time_launch(backend, program, launch) }.map(Some);
         let checked = |arguments: &[Argument<P>]| self.checked(grid, arguments, |memory| Some(memory), start);
-        let time = arguments.pass(self.kernel.signature(), checked)?;
-        observed(self.context.observer(), Call::Wait, || Ok(time))
+        let timing = arguments.pass(self.kernel.signature(), checked)?;
+        Ok(match (observed(self.context.observer(), Call::Wait, || Ok(timing))?, clock) {
+            (Some(timing), Some(clock)) => clock.settle(timing, &self.context),
+            (timing, _) => timing.map_or(Duration::ZERO, |timing| timing.reported()),
+        })
     }
 
     /// The kernel that it was compiled from.

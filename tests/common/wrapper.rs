@@ -1,17 +1,25 @@
-//! A wrapper that forwards each required item and no other, and so tests the provided methods too.
+//! A wrapper that forwards each required item and no other, unless given a clock, and so tests the provided methods too.
 
 use devpick::backend::{BackendInfo, Context, Device, KernelSpec, Launch, Platform};
 use devpick::{Backend, Descriptor, Inventory, Result};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 type Check = Arc<dyn Fn(&KernelSpec) -> Result<()> + Send + Sync>;
+/// What a device's clock makes of the true time.
+type Clock = Arc<dyn Fn(Duration) -> Duration + Send + Sync>;
 
 /// A platform, device or context, and a check that each kernel must pass before it is compiled.
-pub struct Wrapped<T>(T, Check);
+pub struct Wrapped<T>(T, Check, Option<Clock>);
 
 impl<T> Wrapped<T> {
     pub fn new(inner: T, check: impl Fn(&KernelSpec) -> Result<()> + Send + Sync + 'static) -> Self {
-        Self(inner, Arc::new(check))
+        Self(inner, Arc::new(check), None)
+    }
+
+    #[allow(dead_code, reason = "not every test that has a wrapper times a launch")]
+    pub fn with_clock(self, clock: impl Fn(Duration) -> Duration + Send + Sync + 'static) -> Self {
+        Self(self.0, self.1, Some(Arc::new(clock)))
     }
 }
 
@@ -27,7 +35,7 @@ impl<P: Platform> Platform for Wrapped<P> {
     }
 
     fn device(&self, descriptor: &Descriptor) -> Result<Self::Device> {
-        Ok(Wrapped(self.0.device(descriptor)?, self.1.clone()))
+        Ok(Wrapped(self.0.device(descriptor)?, self.1.clone(), self.2.clone()))
     }
 }
 
@@ -39,7 +47,7 @@ impl<D: Device> Device for Wrapped<D> {
     }
 
     fn open(&self) -> Result<Self::Context> {
-        Ok(Wrapped(self.0.open()?, self.1.clone()))
+        Ok(Wrapped(self.0.open()?, self.1.clone(), self.2.clone()))
     }
 }
 
@@ -67,6 +75,13 @@ impl<C: Context> Context for Wrapped<C> {
     unsafe fn launch(&self, program: &C::Program, launch: Launch<'_, C::Memory>) -> Result<()> {
         // SAFETY: it is the caller's launch, unchanged.
         unsafe { self.0.launch(program, launch) }
+    }
+
+    unsafe fn time(&self, program: &C::Program, launch: Launch<'_, C::Memory>) -> Result<Option<Duration>> {
+        let (Some(clock), start) = (&self.2, Instant::now()) else { return Ok(None) };
+        // SAFETY: as above.
+        unsafe { self.0.launch(program, launch) }?;
+        self.0.finish().map(|()| Some(clock(start.elapsed())))
     }
 
     fn finish(&self) -> Result<()> {

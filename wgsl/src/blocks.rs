@@ -23,3 +23,17 @@ pub fn inner_blocks_mut(statement: &mut Statement) -> Vec<&mut Block> {
         _ => Vec::new(),
     }
 }
+
+/// Every function, and then the entry points.
+pub(crate) fn functions_mut(module: &mut naga::Module) -> impl Iterator<Item = &mut naga::Function> {
+    let functions = module.functions.iter_mut().map(|(_, function)| function);
+    functions.chain(module.entry_points.iter_mut().map(|entry| &mut entry.function))
+}
+
+/// At any depth.
+pub(crate) fn remove_statements(block: &mut Block, is_unwanted: &impl Fn(&Statement) -> bool) {
+    for (mut statement, span) in std::mem::take(block).span_into_iter().filter(|(it, _)| !is_unwanted(it)) {
+        inner_blocks_mut(&mut statement).into_iter().for_each(|inner| remove_statements(inner, is_unwanted));
+        block.push(statement, span);
+    }
+}

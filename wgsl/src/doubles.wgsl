@@ -7,6 +7,7 @@
 struct Pair { high: f64, low: f64 }
 struct Scaled { fraction: f64, exponent: i32 }
 struct Angle { sine: f64, cosine: f64 }
+struct Frexp_1x64 { fract: f64, exp: i32 }
 
 const HALF_PI = 1.5707963267948966lf;
 // ln 2, of which the first part has 40 bits.
@@ -57,6 +58,13 @@ fn split(x: f64) -> Scaled {
     scaled = towards_one(scaled, 64, 1.8446744073709552e+19lf, 5.421010862427522e-20lf);
     let rest = (bits(scaled.fraction) - 0x3f3504f3) >> 23;
     return Scaled(scaled.fraction * from_bits((127 - rest) << 23), scaled.exponent + rest);
+}
+
+fn frexp_f64(x: f64) -> Frexp_1x64 {
+    if is_nan(x) || x == 0.0 || magnitude(x) > LARGEST { return Frexp_1x64(x, 0); }
+    let scaled = split(magnitude(x));
+    if scaled.fraction < 1.0 { return Frexp_1x64(negated_if(x < 0.0, scaled.fraction), scaled.exponent); }
+    return Frexp_1x64(negated_if(x < 0.0, 0.5 * scaled.fraction), scaled.exponent + 1);
 }
 
 // a + b, exactly.

@@ -94,7 +94,8 @@ impl Listing {
 
     pub fn parse(&self) -> Result<Module> {
         let mut module = naga::front::wgsl::parse_str(&self.text).map_err(|error| {
-            self.error(error.message(), error.labels(), error.notes().map(|note| format!("note: {note}")))
+            let notes = error.notes().chain(way_round(error.message()));
+            self.error(error.message(), error.labels(), notes.map(|note| format!("note: {note}")))
         })?;
         self.labels.restore(&mut module);
         Ok(module)
@@ -189,6 +190,19 @@ impl Listing {
         let start = within(first, start).unwrap_or(first.original.start);
         let end = if last.file == first.file { within(last, end).unwrap_or(last.original.end) } else { start };
         Some((first.file, start..end.max(start)))
+    }
+}
+
+/// What to write in place of valid WGSL that naga refuses.
+fn way_round(message: &str) -> Option<&'static str> {
+    if message.contains("array constructor exceeds") {
+        Some(
+            "that is naga's limit. A longer table must be a `const` of numbers, vectors or matrices at module scope; or nest arrays, or use a buffer",
+        )
+    } else if message.contains("Not implemented as constant expression") {
+        Some("naga cannot compute this ahead of time: compute it in a `let`, or write out its value")
+    } else {
+        None
     }
 }
 

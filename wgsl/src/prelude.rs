@@ -1,12 +1,13 @@
-//! The functions that WGSL lacks and a kernel is given: `assert`, and `sin_f64` and its kin.
+//! The functions that WGSL or naga lacks and a kernel is given, such as `assert`, `isNan` and `sin_f64`.
 //!
-//! They are a module that is linked like any other, and its WGSL is what wgpu runs. Lowering puts its own in their place.
+//! They are a module that is linked like any other, and its WGSL is what wgpu runs. Lowering puts its own in the place
+//! of those that are [`Provided`].
 
 use naga::MathFunction as F;
 use std::{collections::HashMap, sync::LazyLock};
 
 /// The built-in functions that naga does not have for `f64`.
-const DOUBLES: [(&str, F); 20] = [
+const DOUBLES: [(&str, F); 21] = [
     ("sin", F::Sin),
     ("cos", F::Cos),
     ("tan", F::Tan),
@@ -27,12 +28,28 @@ const DOUBLES: [(&str, F); 20] = [
     ("pow", F::Pow),
     ("radians", F::Radians),
     ("degrees", F::Degrees),
+    ("frexp", F::Frexp),
 ];
+
+/// The tests of a float. Each has an [`overload`] for every type.
+pub const TESTS: [&str; 2] = ["isNan", "isInf"];
+
+const OTHERS: &str = "
+fn assert(condition: bool) {}
+fn subgroupElect() -> bool { return subgroupExclusiveAdd(1u) == 0u; }
+fn isNan(x: f32) -> bool { return isNan_1x32(x); }
+fn isInf(x: f32) -> bool { return isInf_1x32(x); }
+";
 
 /// The module, with a form of each `f64` function for each size of vector.
 pub static TEXT: LazyLock<String> = LazyLock::new(|| {
-    let mut text = format!("{}\nfn assert(condition: bool) {{}}\n", include_str!("doubles.wgsl"));
-    for ((name, function), size) in DOUBLES.iter().flat_map(|double| (2..=4).map(move |size| (double, size))) {
+    let mut text = [include_str!("doubles.wgsl"), OTHERS].concat();
+    (1..=4).for_each(|size| text += &overloads(size));
+    for ((name, function), size) in DOUBLES
+        .iter()
+        .filter(|(_, function)| *function != F::Frexp)
+        .flat_map(|double| (2..=4).map(move |size| (double, size)))
+    {
         let (ty, names) = (format!("vec{size}<f64>"), &["a", "b"][..function.argument_count()]);
         let list = |suffix: String| names.iter().map(|name| format!("{name}{suffix}")).collect::<Vec<_>>().join(", ");
         let calls: Vec<_> = (0..size).map(|index| format!("{name}_f64({})", list(format!("[{index}]")))).collect();
@@ -42,6 +59,40 @@ pub static TEXT: LazyLock<String> = LazyLock::new(|| {
     text
 });
 
+/// The name of a function's form for `size` floats of so many bits.
+pub fn overload(name: &str, size: u8, bits: u8) -> String {
+    format!("{name}_{size}x{bits}")
+}
+
+fn overloads(size: u8) -> String {
+    let of = |scalar: &str| if size == 1 { scalar.into() } else { format!("vec{size}<{scalar}>") };
+    let [f16, f32, f64, i32, u32, bool] = ["f16", "f32", "f64", "i32", "u32", "bool"].map(of);
+    let mut text = String::new();
+    // An optimiser may assume that floats are finite, but must keep a test of bits. No finite f64 overflows here.
+    for (bits, ty, scaled) in [(16, &f16, "x"), (32, &f32, "x"), (64, &f64, "x * 1e-300lf")] {
+        for (name, comparison) in TESTS.into_iter().zip([">", "=="]) {
+            let test =
+                format!("(bitcast<{u32}>({f32}({scaled})) & {u32}(0x7fffffffu)) {comparison} {u32}(0x7f800000u)");
+            text += &format!("fn {}(x: {ty}) -> {bool} {{ return {test}; }}\n", overload(name, size, bits));
+        }
+    }
+    let (function, parts) = (overload("frexp", size, 16), overload("Frexp", size, 16));
+    text += &format!(
+        "struct {parts} {{ fract: {f16}, exp: {i32} }}
+        fn {function}(x: {f16}) -> {parts} {{ let r = frexp({f32}(x)); return {parts}({f16}(r.fract), r.exp); }}\n"
+    );
+    if size > 1 {
+        let parts = overload("Frexp", size, 64);
+        let each = |at| format!("{{ let r = frexp_f64(x[{at}]); all.fract[{at}] = r.fract; all.exp[{at}] = r.exp; }}");
+        text += &format!(
+            "struct {parts} {{ fract: {f64}, exp: {i32} }}
+            fn frexp_vec{size}(x: {f64}) -> {parts} {{ var all: {parts}; {} return all; }}\n",
+            (0..size).map(each).collect::<String>()
+        );
+    }
+    text
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Provided {
     Assert,
@@ -49,7 +100,12 @@ pub enum Provided {
     Double(F),
 }
 
-/// What a name stands for in a module that does not declare it.
+/// Whether a module that does not declare this name is given it.
+pub fn is_given(name: &str) -> bool {
+    provided(name).is_some() || name == "subgroupElect" || TESTS.contains(&name)
+}
+
+/// What lowering has of its own for one of the prelude's functions.
 pub fn provided(name: &str) -> Option<Provided> {
     match name.strip_suffix("_f64") {
         Some(builtin) => DOUBLES.iter().find(|(name, _)| *name == builtin).map(|&(_, it)| Provided::Double(it)),

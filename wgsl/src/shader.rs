@@ -6,7 +6,7 @@ use crate::listing::Listing;
 use crate::lower::Target;
 use crate::prelude::Prelude;
 use crate::uniformity::{Among, Uniformity};
-use crate::{Lowered, ir, limits, lower, passes};
+use crate::{Lowered, ir, lets, limits, lower, passes};
 use devpick_core::kernel::{KernelSpec, Parameter, Source};
 use devpick_core::{Error, ErrorKind, Result, fail};
 use naga::back::{PipelineConstants, pipeline_constants::process_overrides};
@@ -37,13 +37,14 @@ impl Shader {
     }
 
     /// As `lower`, but with subgroup operations as shuffles if only whole warps can execute them.
-    pub(crate) fn lower_for_warps(source: &Source) -> Result<ir::Program> {
+    pub(crate) fn lower_for_warps(source: &Source, spans_rows: bool) -> Result<ir::Program> {
         limits::with_deep_stack(|| {
             let shader = Self::parse_here(source)?;
             let program = shader.lower_here(Target::Warps)?;
             let is_whole = || {
                 let warps = Uniformity::of(&program, Among::Lanes(ir::SUBGROUP_SIZE));
-                program.invocations().is_multiple_of(ir::SUBGROUP_SIZE) && !warps.has_divergent_shuffle()
+                let run = if spans_rows { program.invocations() } else { program.workgroup_size[0] };
+                run.is_multiple_of(ir::SUBGROUP_SIZE) && !warps.has_divergent_shuffle()
             };
             if !crate::reflect::uses_subgroups(&shader.module) || is_whole() {
                 Ok(program)
@@ -106,13 +107,17 @@ pub(crate) struct Parsed {
 
 impl Parsed {
     pub fn of(source: &Source, purpose: Purpose) -> Result<Self> {
-        let Linked { listing, prelude, attributes, own_functions, quotes } = link(source, purpose)?;
+        let Linked { listing, prelude, attributes, own_functions, quotes, tables } = link(source, purpose)?;
         let mut module = listing.parse()?;
+        tables.into_iter().for_each(|table| crate::tables::install(&mut module, table));
         limits::check_types(&module).map_err(|refusal| listing.refuse(refusal))?;
         crate::alignment::correct(&mut module, &attributes).map_err(|refusal| listing.refuse(refusal))?;
         crate::returns::complete(&mut module);
         crate::pointers::specialize(&mut module).map_err(|refusal| listing.refuse(refusal))?;
-        listing.validate(&module)?;
+        if let Err(error) = listing.validate(&module) {
+            module = lets::hidden(&module).ok_or(error)?;
+            listing.validate(&module)?;
+        }
         bind_immediates(&mut module);
         module.entry_points.retain(|entry| entry.stage == ShaderStage::Compute && own_functions.contains(&entry.name));
         Ok(Self { module, listing: listing.into(), prelude: prelude.into(), quotes })
@@ -151,10 +156,16 @@ impl<'a> Entry<'a> {
         let Self { parsed, module, info, declared_resources, filters } = self;
         let mut constants = constants.clone();
         constants.retain(|key, _| module.overrides.iter().any(|(_, each)| override_key(each) == *key));
-        let (module, info) = match process_overrides(&module, &info, None, &constants).map_err(override_error)? {
-            (Cow::Owned(module), Cow::Owned(info)) => (module, info),
-            _ => (module, info),
+        let apply = |module: &Module, info: &ModuleInfo| match process_overrides(module, info, None, &constants) {
+            Ok((Cow::Owned(module), Cow::Owned(info))) => Ok(Some((module, info))),
+            Ok(_) => Ok(None),
+            Err(error) => Err(override_error(error)),
         };
+        let applied = apply(&module, &info).or_else(|error| {
+            let hidden = lets::hidden(&module).ok_or(error)?;
+            apply(&hidden, &parsed.listing.validate(&hidden)?)
+        })?;
+        let (module, info) = applied.unwrap_or((module, info));
         let (resources, listing, prelude) = (resources(&module), parsed.listing.clone(), parsed.prelude.clone());
         Ok(Shader { module, info, prelude, resources, declared_resources, listing, filters })
     }

@@ -3,7 +3,7 @@
 use devpick_core::backend::{Argument, Binding};
 use devpick_core::kernel::{Access, KernelSpec, Scalar, Source};
 use devpick_core::{ErrorKind, Result};
-use devpick_wgsl::c::{Dialect, translate};
+use devpick_wgsl::c::{Dialect, Driver, for_driver, translate};
 
 /// A kernel with this body, on line 5.
 fn kernel(body: &str) -> String {
@@ -191,6 +191,12 @@ fn workgroup_memory_is_zeroed_unless_it_is_filled_first() {
 }
 
 #[test]
+fn a_lone_invocation_needs_no_barrier() {
+    let text = kernel("out[id.x] = 1u; storageBarrier(); out[0] += subgroupAdd(count);");
+    assert!(opencl(&text).contains("barrier(") && !opencl(&text.replace("size(64)", "size(1)")).contains("barrier("));
+}
+
+#[test]
 fn emitted_opencl() {
     insta::assert_snapshot!(opencl(include_str!("kernels/reduce.wgsl")));
 }
@@ -223,4 +229,55 @@ fn a_helper_that_takes_a_buffer_costs_nothing() {
     let helper = "fn put(p: ptr<storage, array<u32>, read_write>, i: u32) { if i < arrayLength(p) { p[i] = 1u; } }";
     let inline = opencl(&kernel("if id.x < arrayLength(&out) { out[id.x] = 1u; }"));
     assert_eq!(opencl(&(kernel("put(&out, id.x);") + helper)), inline);
+}
+
+#[test]
+fn an_array_that_is_passed_by_value_is_not_copied() {
+    let calls = "out[lane] += pick(table, count); ".repeat(30);
+    let text = kernel(&format!("var table: array<u32, 256>; table[lane] = count; {calls}"))
+        + "fn pick(a: array<u32, 256>, at: u32) -> u32 { return a[at]; }";
+    assert_eq!(opencl(&text).matches("[256]").count(), 1);
+}
+
+#[test]
+fn copies_that_are_never_alive_together_share_memory() {
+    let arrays = |calls: usize| {
+        let calls = "row = bumped(bumped(row, count), lane); ".repeat(calls);
+        let text = kernel(&format!("var row: Row; {calls} out[lane] = row[count];"))
+            + "alias Row = array<u32, 256>; fn bumped(a: Row, at: u32) -> Row { var b = a; b[at]++; return b; }";
+        opencl(&text).matches("[256]").count()
+    };
+    assert!(arrays(1) > 0);
+    assert_eq!(arrays(100), arrays(1));
+}
+
+#[test]
+fn an_emulated_subgroup_visits_only_the_lanes_that_exist() {
+    let code = opencl(&kernel("out[lane] = subgroupAdd(count);").replace("size(64)", "size(5)"));
+    assert!(code.contains("5u <= i_") && !code.contains("32u <= i_"), "{code}");
+}
+
+#[test]
+fn what_naga_cannot_take_is_refused_with_a_way_round() {
+    let long = kernel(&format!("var table = array({}); out[0] = table[lane];", "count, ".repeat(2100)));
+    assert!(refusal(&long).contains("must be a `const` of numbers"), "{}", refusal(&long));
+    let uncomputed = refusal(&kernel("const BITS = pack4x8unorm(vec4f(1.0)); out[0] = BITS;"));
+    assert!(uncomputed.contains("compute it in a `let`"), "{uncomputed}");
+}
+
+#[test]
+fn a_driver_that_miscompiles_barriers_is_given_none() {
+    let mut driver = Driver::default();
+    driver.miscompiles_barriers = true;
+    let translate = |text: &str| for_driver(&check(text).unwrap(), driver);
+    let serial = translate(include_str!("kernels/reduce.wgsl")).unwrap();
+    assert_eq!((serial.code.contains("barrier("), serial.local_size), (false, [1, 1, 1]));
+    assert_eq!(translate(&kernel("out[lane] = count;")).unwrap().local_size, [64, 1, 1]);
+
+    let [loads, stores] = ["let vN = out[lane + N];", "out[lane + N] = vN;"]
+        .map(|line| String::from_iter((0..300).map(|at| line.replace('N', &at.to_string()))));
+    let body =
+        format!("var big: array<u32, 1536>; big[lane] = 1u; {loads} storageBarrier(); {stores} out[0] = big[count];");
+    let error = translate(&kernel(&body).replace("size(64)", "size(1024)")).unwrap_err();
+    assert!(error.kind() == ErrorKind::Limit && error.to_string().contains("7 MiB"), "{error}");
 }

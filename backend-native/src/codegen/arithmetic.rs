@@ -15,6 +15,14 @@ impl Emitter<'_> {
             (Op::Select(..), [condition, accept, reject]) => self.select(condition, accept, reject, ty),
             (Op::Fma(..), [a, b, c]) => self.zip(ty, [a, b, c], |emitter, [a, b, c]| emitter.multiply_add(a, b, c)),
             (Op::Unary(op, operand), [a]) => self.unary(op, self.program[operand].ty, ty, a),
+            // A bound that is known to be a number needs no test for NaN.
+            (Op::Binary(op @ (Binary::Min | Binary::Max), left, right), [a, b])
+                if let Some(bound) = [left, right].into_iter().position(|operand| self.is_number(operand)) =>
+            {
+                self.zip(ty, if bound == 0 { [b, a] } else { [a, b] }, |emitter, [x, bound]| {
+                    emitter.bounded(op, x, bound)
+                })
+            }
             (Op::Binary(op, left, right), [a, b]) => {
                 if op == Binary::Mul && ty.is_float() && self.has_fma && self.use_counts[value.0] == 1 {
                     self.products.insert(value, [a.clone(), b.clone()]);
@@ -24,6 +32,21 @@ impl Emitter<'_> {
             }
             _ => unreachable!("no statement computes {op:?}"),
         }
+    }
+
+    fn is_number(&self, value: Value) -> bool {
+        self.program.constant(value).is_some_and(|bits| match self.program[value].ty {
+            Type::F32 => !f32::from_bits(bits as u32).is_nan(),
+            Type::F64 => !f64::from_bits(bits).is_nan(),
+            _ => false,
+        })
+    }
+
+    /// The minimum or maximum of floats, or `bound` if either is NaN. Cranelift's `fmin` is slow, and gives NaN.
+    fn bounded(&mut self, op: Binary, x: cl::Value, bound: cl::Value) -> cl::Value {
+        let (low, high) = if op == Binary::Min { (x, bound) } else { (bound, x) };
+        let prefers_x = ins!(self, fcmp(FloatCC::LessThan, low, high));
+        self.choose(prefers_x, x, bound)
     }
 
     /// Applies `f` to scalars if every operand is uniform, and otherwise to each vector.
@@ -100,6 +123,7 @@ impl Emitter<'_> {
         let instruction = |emitter: &mut Self, [a, b]: [cl::Value; 2]| emitter.instruction(op, a, b);
         match (op, a, b) {
             (Pow | Atan2, ..) => self.scalar_only(&[a, b], ty, ty, |emitter, x| emitter.call_binary(op, ty, x)),
+            (Rem, ..) if ty.is_float() => self.remainder(ty, a, b),
             (_, &Lanes::Uniform(a), &Lanes::Uniform(b)) => Lanes::Uniform(self.instruction(op, a, b)),
             (Add | Sub, &Lanes::Ramp(a), &Lanes::Uniform(b)) | (Add, &Lanes::Uniform(a), &Lanes::Ramp(b)) => {
                 Lanes::Ramp(self.instruction(op, a, b))
@@ -134,6 +158,30 @@ impl Emitter<'_> {
             }
             _ => self.zip(ty, [a, b], instruction),
         }
+    }
+
+    /// `|a| - q * |b|` is the exact remainder if it is fused, and lies in `0..|b|`. The library has the other cases.
+    fn remainder(&mut self, ty: Type, a: &Lanes, b: &Lanes) -> Lanes {
+        let library =
+            |emitter: &mut Self| emitter.scalar_only(&[a, b], ty, ty, |it, x| it.call_binary(Binary::Rem, ty, x));
+        if !self.has_fma || matches!((a, b), (Lanes::Uniform(_), Lanes::Uniform(_))) {
+            return library(self);
+        }
+        let (mut all_fit, mut results) = (ins!(self, iconst(cl::types::I8, 1)), Vectors::new());
+        for (a, b) in self.vectors(a, ty).into_iter().zip(self.vectors(b, ty)) {
+            let (x, y) = (ins!(self, fabs(a)), ins!(self, fabs(b)));
+            let rest = ins!(self, fma(ins!(self, fneg(ins!(self, trunc(ins!(self, fdiv(x, y)))))), y, x));
+            let size = ins!(self, fabs(rest));
+            let (is_positive, is_less) =
+                (self.instruction(Binary::Eq, rest, size), self.instruction(Binary::Lt, rest, y));
+            all_fit = ins!(self, band(all_fit, ins!(self, vall_true(ins!(self, band(is_positive, is_less))))));
+            results.push(ins!(self, bor(size, ins!(self, bxor(a, x)))));
+        }
+        let exact = |emitter: &mut Self| {
+            let lanes = library(emitter);
+            emitter.vectors(&lanes, ty)
+        };
+        Lanes::Varying(self.usually(all_fit, |_| results, exact))
     }
 
     /// No processor divides vectors of integers, but a double holds any 32-bit quotient exactly.
@@ -186,7 +234,11 @@ impl Emitter<'_> {
             Max if ty == vector_type(Type::I32) => ins!(self, umax(a, b)),
             SignedMin if ty == vector_type(Type::I32) => ins!(self, smin(a, b)),
             SignedMax if ty == vector_type(Type::I32) => ins!(self, smax(a, b)),
-            // The other minima and maxima. Cranelift's `fmin` is slow for the sake of NaN; this gives `b` for one.
+            Min | Max if is_float => {
+                let (is_number, bounded) = (ins!(self, fcmp(FloatCC::Ordered, b, b)), self.bounded(op, a, b));
+                self.choose(is_number, bounded, a)
+            }
+            // The other minima and maxima.
             _ => {
                 let prefers_a = compare(self);
                 self.choose(prefers_a, a, b)

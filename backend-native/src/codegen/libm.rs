@@ -14,34 +14,46 @@ macro_rules! shim {
     }};
 }
 
+/// The system's function is the faster, but a Windows program may get MinGW's `sin` or Wine's `exp2`, which are far off.
+macro_rules! library {
+    ($ty:expr, $method:ident or $function:ident) => {
+        shim!($ty, |x| if cfg!(windows) { Libm::<Float>::$function(x) } else { x.$method() })
+    };
+}
+
 impl Emitter<'_> {
     pub(super) fn call_unary(&mut self, function: Math, ty: Type, operands: &[cl::Value]) -> cl::Value {
         let address = match function {
-            Math::Sin => shim!(ty, |x| x.sin()),
-            Math::Cos => shim!(ty, |x| x.cos()),
-            Math::Tan => shim!(ty, |x| x.tan()),
-            Math::Asin => shim!(ty, |x| x.asin()),
-            Math::Acos => shim!(ty, |x| x.acos()),
-            Math::Atan => shim!(ty, |x| x.atan()),
-            Math::Sinh => shim!(ty, |x| x.sinh()),
-            Math::Cosh => shim!(ty, |x| x.cosh()),
-            Math::Tanh => shim!(ty, |x| x.tanh()),
+            Math::Sin => library!(ty, sin or sin),
+            Math::Cos => library!(ty, cos or cos),
+            Math::Tan => library!(ty, tan or tan),
+            Math::Asin => library!(ty, asin or asin),
+            Math::Acos => library!(ty, acos or acos),
+            Math::Atan => library!(ty, atan or atan),
+            Math::Sinh => library!(ty, sinh or sinh),
+            Math::Cosh => library!(ty, cosh or cosh),
+            Math::Tanh => library!(ty, tanh or tanh),
             // Rust's own lose their accuracy near 1, and overflow early.
             Math::Asinh => shim!(ty, |x| Libm::<Float>::asinh(x)),
             Math::Atanh => shim!(ty, |x| Libm::<Float>::atanh(x)),
             // libm gives a number for some negative arguments.
             Math::Acosh => shim!(ty, |x| if x < 1.0 { Float::NAN } else { Libm::<Float>::acosh(x) }),
-            Math::Exp => shim!(ty, |x| x.exp()),
-            Math::Exp2 => shim!(ty, |x| x.exp2()),
-            Math::Log => shim!(ty, |x| x.ln()),
-            Math::Log2 => shim!(ty, |x| x.log2()),
+            Math::Exp => library!(ty, exp or exp),
+            Math::Exp2 => library!(ty, exp2 or exp2),
+            Math::Log => library!(ty, ln or log),
+            Math::Log2 => library!(ty, log2 or log2),
             Math::Rsqrt => shim!(ty, |x| x.sqrt().recip()),
         };
         self.call(address, operands)
     }
 
     pub(super) fn call_binary(&mut self, op: Binary, ty: Type, operands: &[cl::Value]) -> cl::Value {
-        self.call(if op == Binary::Pow { shim!(ty, |x, y| x.powf(y)) } else { shim!(ty, |y, x| y.atan2(x)) }, operands)
+        let address = match op {
+            Binary::Pow => shim!(ty, |x, y| x.powf(y)),
+            Binary::Rem => shim!(ty, |x, y| x % y),
+            _ => shim!(ty, |y, x| y.atan2(x)),
+        };
+        self.call(address, operands)
     }
 
     fn call(&mut self, address: *const u8, operands: &[cl::Value]) -> cl::Value {

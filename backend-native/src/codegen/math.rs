@@ -149,13 +149,13 @@ impl Emitter<'_> {
             self.multiply_add(exponent, factor, ln_m)
         };
 
-        let specials = [
-            (FloatCC::Equal, f32::INFINITY, f32::INFINITY),
-            (FloatCC::Equal, 0.0, f32::NEG_INFINITY),
-            (FloatCC::UnorderedOrLessThan, 0.0, f32::NAN),
-        ];
-        specials.into_iter().fold(result, |result, (relation, operand, value)| {
-            let (applies, value) = (ins!(self, fcmp(relation, x, self.floats(operand))), self.floats(value));
+        // On ARM, Cranelift has no comparison of vectors that holds for both a NaN and a negative number.
+        let in_domain = ins!(self, fcmp(FloatCC::GreaterThanOrEqual, x, self.floats(0.0)));
+        let nan = self.floats(f32::NAN);
+        let result = self.choose(in_domain, result, nan);
+        let specials = [(f32::INFINITY, f32::INFINITY), (0.0, f32::NEG_INFINITY)];
+        specials.into_iter().fold(result, |result, (operand, value)| {
+            let (applies, value) = (ins!(self, fcmp(FloatCC::Equal, x, self.floats(operand))), self.floats(value));
             self.choose(applies, value, result)
         })
     }

@@ -212,14 +212,15 @@ impl<'a> Emitter<'a> {
         f.switch_to_block(entry);
         let [arguments, scratch, share] = [0, 1, 2].map(|index| f.block_params(entry)[index]);
         let [x, y, z, first_lane, mask] = [(); 5].map(|()| f.declare_var(types::I32));
-        let lanes = lane_count(program);
+        let (lanes, in_group) = (lane_count(program), Uniformity::of(program, Among::Workgroup));
+        let state = state::State::new(program, &in_group);
         Self {
             f,
             program,
             lanes,
             has_fma,
             in_batch: Uniformity::of(program, Among::Lanes(lanes)),
-            in_group: Uniformity::of(program, Among::Workgroup),
+            in_group,
             use_counts: program.use_counts(),
             arguments,
             scratch,
@@ -234,7 +235,7 @@ impl<'a> Emitter<'a> {
             is_full: true,
             targets: HashMap::new(),
             resume_points: Vec::new(),
-            state: state::State::new(program),
+            state,
             products: HashMap::new(),
             stack_slots: Vec::new(),
         }

@@ -1,26 +1,23 @@
 //! Where values and variables live: in registers, or in scratch memory while other batches run.
 //!
-//! A *stretch* is code between barriers, which runs as one loop over the batches. What differs between invocations
-//! and is needed by a later stretch is computed again there if that is cheap, and otherwise kept in scratch memory.
+//! Each [stretch](stretches) runs as one loop over the batches. What differs between invocations and is needed by a
+//! later stretch is computed again there if that is cheap, and otherwise kept in scratch memory.
 
 use super::lanes::{ACCESS, FIXED, Lanes, Vectors, scalar_type, vector_type};
 use super::{Emitter, RawArgument, Share};
 use cranelift_codegen::ir::{self as cl, InstBuilder, types};
 use cranelift_frontend::Variable;
 use devpick_wgsl::ir::{Binary, Input, Op, Program, Statement, Type, Value, Var, visit};
-use devpick_wgsl::uniformity::Spread;
+use devpick_wgsl::stretches;
+use devpick_wgsl::uniformity::{Spread, Uniformity};
 use std::collections::{BTreeSet, HashMap};
 use std::mem::offset_of;
-
-/// The most operations that are repeated to save keeping a value.
-const MAX_RECOMPUTED: u32 = 8;
 
 pub struct State {
     values: Vec<Option<Lanes>>,
     /// The stretch that defines each value.
     homes: Vec<usize>,
-    /// How many operations compute each value again, if that is possible.
-    costs: Vec<Option<u32>>,
+    recomputed: Vec<bool>,
     stretch: usize,
     uses_left: Vec<u32>,
     kept_values: HashMap<Value, usize>,
@@ -30,7 +27,7 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(program: &Program) -> Self {
+    pub fn new(program: &Program, in_group: &Uniformity) -> Self {
         let mut accesses_left = vec![0; program.vars.len()];
         visit(&program.body, &mut |statement| {
             program.accessed_var(statement).into_iter().for_each(|var| accesses_left[var.0] += 1)
@@ -38,7 +35,7 @@ impl State {
         Self {
             values: vec![None; program.values.len()],
             homes: vec![0; program.values.len()],
-            costs: vec![None; program.values.len()],
+            recomputed: stretches::recomputed(program, in_group),
             stretch: 0,
             uses_left: program.use_counts(),
             kept_values: HashMap::new(),
@@ -75,19 +72,6 @@ impl Emitter<'_> {
         // With a lone invocation, what is computed lane by lane is uniform all the same.
         let lanes =
             if self.in_batch.value(value) == Spread::Uniform { Lanes::Uniform(self.first_of(&lanes)) } else { lanes };
-        let op = self.program[value].op;
-        let cost = |operand: Value| {
-            if self.program[operand].op.is_ambient() || self.is_same_for_all(operand) {
-                Some(0)
-            } else {
-                self.state.costs[operand.0]
-            }
-        };
-        let is_pure = !op.is_costly() && !matches!(op, Op::Get(_) | Op::Result);
-        let total = op.operands().into_iter().map(cost).sum::<Option<u32>>().map(|total| total + 1);
-        // Fusing or not may round a float differently the second time.
-        self.state.costs[value.0] =
-            total.filter(|&total| is_pure && total <= MAX_RECOMPUTED && !self.program[value].ty.is_float());
         self.state.values[value.0] = Some(lanes);
         self.state.homes[value.0] = self.state.stretch;
     }
@@ -261,8 +245,7 @@ impl Emitter<'_> {
             }
         }
         for &value in statements.iter().flat_map(Statement::results) {
-            if self.state.uses_left[value.0] > 0 && !self.is_same_for_all(value) && self.state.costs[value.0].is_none()
-            {
+            if self.state.uses_left[value.0] > 0 && !self.is_same_for_all(value) && !self.state.recomputed[value.0] {
                 let (lanes, ty) = (self.value(value), program[value].ty);
                 let parts = self.parts(&lanes, self.in_batch.value(value), ty);
                 let offset = self.keep(None, &parts, ty);

@@ -4,7 +4,7 @@ use super::{Emitter, Share};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, types};
 use devpick_wgsl::ir::{Statement, Var};
-use devpick_wgsl::uniformity::Spread;
+use devpick_wgsl::{stretches, uniformity::Spread};
 use std::collections::BTreeSet;
 use std::mem::offset_of;
 
@@ -37,18 +37,13 @@ impl Emitter<'_> {
         ins!(self, return_(&[]));
     }
 
-    /// A block that the whole workgroup goes through as one. The IR promises that its collective statements have
-    /// conditions on which all invocations agree, so they are emitted once, outside any loop over the batches.
+    /// A block that the whole workgroup goes through as one.
     fn together(&mut self, block: &[Statement]) {
-        let is_collective = |statement: &Statement| statement.has_barrier() || !statement.exits().is_empty();
-        for part in block.split_inclusive(is_collective) {
-            match part.split_last() {
-                Some((last, stretch)) if is_collective(last) => {
-                    self.stretch(stretch);
-                    self.is_full = true;
-                    self.uniform_control(last, Self::together);
-                }
-                _ => self.stretch(part),
+        for (stretch, collective) in stretches::split(block) {
+            self.stretch(stretch);
+            if let Some(statement) = collective {
+                self.is_full = true;
+                self.uniform_control(statement, Self::together);
             }
         }
     }
@@ -58,15 +53,8 @@ impl Emitter<'_> {
     }
 
     fn stretch(&mut self, statements: &[Statement]) {
-        let differs = |statement: &Statement| match *statement {
-            Statement::Set(var, _) => !self.is_shared_var(var),
-            Statement::If { condition, .. } => !self.is_same_for_all(condition),
-            Statement::Store { .. } | Statement::Atomic { .. } => true,
-            _ => !statement.results().iter().all(|&result| self.is_same_for_all(result)),
-        };
         let invocations = self.program.invocations();
-        let is_one_batch =
-            invocations <= self.lanes || !statements.iter().any(|statement| statement.contains(&differs));
+        let is_one_batch = invocations <= self.lanes || stretches::is_same_for_all(statements, &self.in_group);
         let zero = self.int(0);
         self.f.def_var(self.first_lane, zero);
         if is_one_batch {

@@ -1,10 +1,11 @@
 //! Writes a function in naga's IR.
 
-use std::collections::HashMap;
-use wgpu::naga::{
-    BinaryOperator, Binding, Block, BuiltIn, Expression, Function, FunctionArgument, Handle, Literal, Module, Range,
-    Scalar, Span, Statement, Type, TypeInner, VectorSize,
+use naga::{
+    AddressSpace, BinaryOperator, Binding, Block, BuiltIn, Expression, Function, FunctionArgument, GlobalVariable,
+    Handle, Literal, MemoryDecorations, Module, Range, ResourceBinding, Scalar, Span, Statement, Type, TypeInner,
+    VectorSize,
 };
+use std::collections::HashMap;
 
 pub type Value = Handle<Expression>;
 
@@ -44,6 +45,28 @@ impl<'a> Builder<'a> {
             self.push(Statement::Emit(Range::new_from_bounds(value, value)));
         }
         value
+    }
+
+    pub fn load(&mut self, pointer: Value) -> Value {
+        self.value(Expression::Load { pointer })
+    }
+
+    /// A pointer to a new variable of group 0.
+    pub fn resource(&mut self, name: &str, space: AddressSpace, ty: TypeInner, binding: u32) -> Value {
+        let variable = self.declare(name, space, ty, binding);
+        self.value(Expression::GlobalVariable(variable))
+    }
+
+    pub fn declare(&mut self, name: &str, space: AddressSpace, ty: TypeInner, binding: u32) -> Handle<GlobalVariable> {
+        let variable = GlobalVariable {
+            name: Some(name.into()),
+            space,
+            binding: Some(ResourceBinding { group: 0, binding }),
+            ty: self.ty(ty),
+            init: None,
+            memory_decorations: MemoryDecorations::empty(),
+        };
+        self.module.global_variables.append(variable, Span::UNDEFINED)
     }
 
     pub fn number(&mut self, number: u32) -> Value {

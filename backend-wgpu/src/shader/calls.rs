@@ -2,16 +2,18 @@
 //! renumbered.
 
 use super::builder::Value;
+use devpick_core::{Error, ErrorKind, Result};
 use devpick_wgsl::inner_blocks_mut;
+use naga::valid::{Capabilities, FunctionInfo, ValidationFlags, Validator};
+use naga::{Block, Expression, Function, Handle, Module, Range, Span, Statement};
 use std::collections::HashMap;
-use wgpu::naga::{Block, Expression, Function, Handle, Module, Range, Span, Statement};
 
 pub struct Replacement {
     /// Where the expression is, as an index among [`functions`].
     pub function: usize,
     pub value: Value,
-    /// It calls no other.
-    pub callee: Function,
+    /// An index among the new functions.
+    pub callee: usize,
     pub arguments: Vec<Value>,
 }
 
@@ -20,13 +22,28 @@ pub fn functions(module: &Module) -> impl Iterator<Item = &Function> {
     module.functions.iter().map(|(_, function)| function).chain(module.entry_points.iter().map(|it| &it.function))
 }
 
-pub fn replace(module: &mut Module, replacements: Vec<Replacement>) {
+/// Shows `each` every expression: the index of its function, that function, its handle there, and their types.
+pub fn visit(module: &Module, mut each: impl FnMut(usize, &Function, Value, &FunctionInfo)) -> Result<()> {
+    let validated = Validator::new(ValidationFlags::empty(), Capabilities::all()).validate(module);
+    let info = validated.map_err(|error| Error::new(ErrorKind::Build, error))?;
+    let infos = module.functions.iter().map(|(handle, _)| &info[handle]).chain([info.get_entry_point(0)]);
+    for (index, (function, types)) in functions(module).zip(infos).enumerate() {
+        function.expressions.iter().for_each(|(value, _)| each(index, function, value, types));
+    }
+    Ok(())
+}
+
+/// No callee calls another.
+pub fn replace(module: &mut Module, callees: Vec<Function>, replacements: Vec<Replacement>) {
+    if replacements.is_empty() {
+        return;
+    }
     let mut calls: Vec<_> = functions(module).map(|_| HashMap::new()).collect();
     // A function must come before its callers.
-    let (mut old, added) = (module.functions.take(), replacements.len());
+    let (mut old, added) = (module.functions.take(), callees.len());
+    let callees: Vec<_> = callees.into_iter().map(|callee| module.functions.append(callee, Span::UNDEFINED)).collect();
     for Replacement { function, value, callee, arguments } in replacements {
-        let callee = module.functions.append(callee, Span::UNDEFINED);
-        calls[function].insert(value, Statement::Call { function: callee, arguments, result: Some(value) });
+        calls[function].insert(value, Statement::Call { function: callees[callee], arguments, result: Some(value) });
     }
     let moved: Vec<_> = old.drain().map(|(_, function, span)| module.functions.append(function, span)).collect();
 

@@ -1,11 +1,8 @@
 //! Runs a grid that is too long for the device as one rectangular dispatch.
 
 use super::builder::Builder;
-use wgpu::naga::BinaryOperator::{Add, Divide, GreaterEqual, Modulo, Multiply};
-use wgpu::naga::{
-    AddressSpace, BuiltIn, Expression, GlobalVariable, MemoryDecorations, ResourceBinding, Scalar, Span, Statement,
-    TypeInner, VectorSize,
-};
+use naga::BinaryOperator::{Add, Divide, GreaterEqual, Modulo, Multiply};
+use naga::{AddressSpace, BuiltIn, Scalar, Statement, TypeInner, VectorSize};
 
 /// The workgroups that were asked for: along x, y and z, and in all.
 pub type GridUniform = [u32; 4];
@@ -32,17 +29,9 @@ impl Fold {
 
     /// Ends the workgroups that only fill the rectangle, and gives the rest the built-in values of the true grid.
     pub(super) fn unfold(self, builder: &mut Builder, binding: u32) {
-        let uniform = GlobalVariable {
-            name: Some("true_grid".into()),
-            space: AddressSpace::Uniform,
-            binding: Some(ResourceBinding { group: 0, binding }),
-            ty: builder.ty(TypeInner::Vector { size: VectorSize::Quad, scalar: Scalar::U32 }),
-            init: None,
-            memory_decorations: MemoryDecorations::empty(),
-        };
-        let uniform = builder.module.global_variables.append(uniform, Span::UNDEFINED);
-        let pointer = builder.value(Expression::GlobalVariable(uniform));
-        let grid = builder.value(Expression::Load { pointer });
+        let ty = TypeInner::Vector { size: VectorSize::Quad, scalar: Scalar::U32 };
+        let pointer = builder.resource("true_grid", AddressSpace::Uniform, ty, binding);
+        let grid = builder.load(pointer);
         let [width, height, depth, total] = [0, 1, 2, 3].map(|index| builder.part(grid, index));
 
         let (place, rectangle) = (builder.built_in(BuiltIn::WorkGroupId), builder.built_in(BuiltIn::NumWorkGroups));

@@ -2,7 +2,7 @@
 
 use super::builder::{Builder, U32};
 use super::calls::{self, Replacement};
-use wgpu::naga::{BinaryOperator, Expression, Function, FunctionResult, GlobalVariable, Handle, Module, TypeInner};
+use naga::{BinaryOperator, Expression, Function, FunctionResult, GlobalVariable, Handle, Module, TypeInner};
 
 /// Replaces each `arrayLength` of `variable` with a call to a function that subtracts `surplus` from it.
 pub fn shorten(module: &mut Module, variable: Handle<GlobalVariable>, surplus: u32) {
@@ -11,11 +11,11 @@ pub fn shorten(module: &mut Module, variable: Handle<GlobalVariable>, surplus: u
         for (value, expression) in code.expressions.iter() {
             if matches!(*expression, Expression::ArrayLength(array) if code.originating_global(array) == Some(variable))
             {
-                replacements.push(Replacement { function, value, callee: callee.clone(), arguments: Vec::new() });
+                replacements.push(Replacement { function, value, callee: 0, arguments: Vec::new() });
             }
         }
     }
-    calls::replace(module, replacements);
+    calls::replace(module, vec![callee], replacements);
 }
 
 fn true_length(module: &mut Module, variable: Handle<GlobalVariable>, surplus: u32) -> Function {

@@ -6,7 +6,7 @@
 
 use devpick_core::backend::Argument;
 use devpick_wgsl::inner_blocks;
-use wgpu::naga::{
+use naga::{
     AddressSpace, BinaryOperator, Block, Expression, Function, Handle, Literal, LocalVariable, Module, Scalar,
     ScalarKind, Statement, TypeInner,
 };
@@ -46,7 +46,7 @@ pub fn ending_conditions(module: &Module) -> Option<Vec<Condition>> {
 }
 
 /// The statements of a block, with those of its plain blocks in their places and, if `is_deep`, all others too.
-fn within(block: &Block, is_deep: bool) -> Vec<&Statement> {
+pub fn within(block: &Block, is_deep: bool) -> Vec<&Statement> {
     let (mut found, mut pending) = (Vec::new(), Vec::from_iter(block.iter().rev()));
     while let Some(statement) = pending.pop() {
         let is_entered = is_deep || matches!(statement, Statement::Block(_));
@@ -191,7 +191,7 @@ fn continues(block: &Block) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::shader::{Variant, prepare};
+    use crate::shader::{Driver, Variant, prepare};
     use devpick_core::kernel::Source;
 
     fn conditions(body: &str) -> Option<Vec<Condition>> {
@@ -204,7 +204,9 @@ mod tests {
             fn spin() {{ while out[0] == 0u {{}} }}
             @compute @workgroup_size(1) fn main() {{ out[0] = params.n; {body} }}"
         );
-        prepare(&devpick_wgsl::check(Source::new(text)).unwrap(), &Variant::default()).unwrap().1
+        prepare(&devpick_wgsl::check(Source::new(text)).unwrap(), &Variant::default(), Driver::default())
+            .unwrap()
+            .conditions
     }
 
     #[test]

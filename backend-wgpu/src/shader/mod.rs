@@ -2,20 +2,22 @@
 
 mod builder;
 mod calls;
+mod cap;
 mod fold;
 mod length;
 mod loops;
-mod rounding;
+mod substitute;
+mod substitutes;
+mod tables;
 mod zero;
 
 pub use fold::{Fold, GridUniform};
 pub use loops::Condition;
-pub use rounding::avoid_rounding_doubles;
 
 use builder::{Builder, Value};
 use devpick_core::{Result, kernel::KernelSpec};
+use naga::{Binding, Expression, Handle, Module, ResourceBinding, Span, Statement, Type, TypeInner};
 use smallvec::SmallVec;
-use wgpu::naga::{Binding, Expression, Handle, Module, ResourceBinding, Span, Statement, Type, TypeInner};
 
 /// What a launch needs of its pipeline beyond the kernel as written.
 #[derive(Debug, Default, PartialEq)]
@@ -27,8 +29,32 @@ pub struct Variant {
     pub may_loop_for_ever: bool,
 }
 
-/// The module to compile, with parameter `n` at binding `n` of group 0, and what ensures that its loops end.
-pub fn prepare(kernel: &KernelSpec, variant: &Variant) -> Result<(Module, Option<Vec<Condition>>)> {
+/// What is known of a driver, where not all get the same module.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Driver {
+    /// Its `min` and `max` pass over a NaN. Vulkan does not promise that, and on Mesa 26 and SwiftShader they do not.
+    pub passes_over_nan: bool,
+    /// llvmpipe on AVX2 truncates and rounds doubles as if they were floats: `round(1.5)` is 1, and past 2^24 nothing is
+    /// cut off. Its optimiser also makes a truncation of `f64(i32(x))`. Its `floor` and `ceil` are right.
+    pub misrounds_doubles: bool,
+    /// It silently cuts loops short.
+    pub caps_loops: bool,
+    /// How many storage buffers a kernel and its tables may have.
+    pub storage_buffers: u32,
+}
+
+/// A module to compile. In group 0 it has the kernel's parameters, its tables, any [`GridUniform`], and any
+/// check of its loops.
+pub struct Prepared {
+    pub module: Module,
+    /// What ensures that its loops end, if anything does.
+    pub conditions: Option<Vec<Condition>>,
+    pub checks_loops: bool,
+    /// The contents of buffers that it only reads.
+    pub tables: Vec<Vec<u8>>,
+}
+
+pub fn prepare(kernel: &KernelSpec, variant: &Variant, driver: Driver) -> Result<Prepared> {
     let shader = devpick_wgsl::Shader::parse(kernel.wgsl()?)?;
     let (resources, needs_zeroing) = (shader.resources().to_vec(), shader.needs_zeroing(kernel)?);
     let mut module = shader.into_module();
@@ -40,14 +66,25 @@ pub fn prepare(kernel: &KernelSpec, variant: &Variant) -> Result<(Module, Option
     for &(parameter, surplus) in &variant.surplus {
         length::shorten(&mut module, resources[parameter], surplus);
     }
-    if variant.fold.is_some() || needs_zeroing {
-        wrap_entry_point(&mut module, variant.fold, needs_zeroing, resources.len() as u32)?;
+    substitute::apply(&mut module, driver)?;
+    let (first, spare) =
+        (resources.len() as u32, driver.storage_buffers.saturating_sub(kernel.needs().storage_buffers as u32));
+    let tables = tables::move_to_buffers(&mut module, first..first + spare)?;
+    let checks_loops = driver.caps_loops && (needs_zeroing || cap::has_loops(&module));
+    if variant.fold.is_some() || needs_zeroing || checks_loops {
+        wrap_entry_point(&mut module, variant.fold, needs_zeroing, checks_loops, first + tables.len() as u32)?;
     }
-    Ok((module, conditions))
+    Ok(Prepared { module, conditions, checks_loops, tables })
 }
 
-/// Makes the entry point an ordinary function, called by one that finds its place in the grid and zeroes memory.
-fn wrap_entry_point(module: &mut Module, fold: Option<Fold>, zeroes: bool, free_binding: u32) -> Result<()> {
+/// Makes the entry point an ordinary function, called by one that does what must come before and after it.
+fn wrap_entry_point(
+    module: &mut Module,
+    fold: Option<Fold>,
+    zeroes: bool,
+    checks_loops: bool,
+    free_binding: u32,
+) -> Result<()> {
     let mut original = std::mem::take(&mut module.entry_points[0].function);
     let inputs: Vec<_> = original.arguments.iter_mut().map(|input| (input.ty, input.binding.take())).collect();
     let name = original.name.replace("kernel_body".into());
@@ -62,6 +99,9 @@ fn wrap_entry_point(module: &mut Module, fold: Option<Fold>, zeroes: bool, free_
     }
     let arguments = inputs.into_iter().map(|(ty, binding)| input(&mut builder, ty, binding)).collect();
     builder.push(Statement::Call { function, arguments, result: None });
+    if checks_loops {
+        cap::check(&mut builder, free_binding + u32::from(fold.is_some()));
+    }
     module.entry_points[0].function = builder.finish(None);
     Ok(())
 }
@@ -84,7 +124,7 @@ mod tests {
     use super::*;
     use devpick_core::kernel::Source;
     use devpick_wgsl::check;
-    use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
+    use naga::valid::{Capabilities, ValidationFlags, Validator};
 
     #[test]
     fn workgroup_memory_is_zeroed_unless_it_is_filled_first() {
@@ -96,7 +136,11 @@ mod tests {
                     {fill} workgroupBarrier(); out[lane] = tile[7u - lane];
                 }}"
             ));
-            !prepare(&check(source).unwrap(), &Variant::default()).unwrap().0.functions.is_empty()
+            !prepare(&check(source).unwrap(), &Variant::default(), Driver::default())
+                .unwrap()
+                .module
+                .functions
+                .is_empty()
         };
         assert!(!is_wrapped("tile[lane] = lane;"));
         assert!(
@@ -121,15 +165,16 @@ mod tests {
             }",
         );
         for fold in [None, Some(Fold::Line), Some(Fold::Volume)] {
-            let (module, _) = prepare(
+            let Prepared { module, .. } = prepare(
                 &check(source.clone()).unwrap(),
                 &Variant { fold, surplus: [(0, 1)].into_iter().collect(), ..Variant::default() },
+                Driver { caps_loops: true, ..Driver::default() },
             )
             .unwrap();
             Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).unwrap();
             let bindings = module.global_variables.iter().filter_map(|(_, global)| global.binding);
             let bindings: Vec<_> = bindings.map(|place| (place.group, place.binding)).collect();
-            assert_eq!(bindings, [(0, 0), (0, 1)][..1 + usize::from(fold.is_some())]);
+            assert_eq!(bindings, [(0, 0), (0, 1), (0, 2)][..2 + usize::from(fold.is_some())]);
         }
     }
 }

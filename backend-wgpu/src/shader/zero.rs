@@ -4,9 +4,9 @@
 
 use super::builder::{Builder, U32, Value};
 use devpick_core::{Result, fail};
-use wgpu::naga::BinaryOperator::{Add, Divide, GreaterEqual, Less, Modulo};
-use wgpu::naga::proc::IndexableLength;
-use wgpu::naga::{
+use naga::BinaryOperator::{Add, Divide, GreaterEqual, Less, Modulo};
+use naga::proc::IndexableLength;
+use naga::{
     AddressSpace, Barrier, BuiltIn, Expression, GlobalVariable, Handle, LocalVariable, Module, Span, Statement, Type,
     TypeInner,
 };

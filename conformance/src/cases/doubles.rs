@@ -6,23 +6,23 @@ use std::f64::consts::FRAC_PI_2;
 
 type Function = (&'static str, fn(f64, f64) -> f64);
 
-/// Rust's own inverse hyperbolic functions lose digits near the ends of their ranges.
+/// Rust's own are the system's, which may be as wrong as the device's. But `libm::pow` is hundreds of ulp off.
 const FUNCTIONS: [Function; 20] = [
-    ("sin(a)", |a, _| a.sin()),
-    ("cos(a)", |a, _| a.cos()),
-    ("tan(a)", |a, _| a.tan()),
-    ("asin(a)", |a, _| a.asin()),
-    ("acos(a)", |a, _| a.acos()),
-    ("atan(a)", |a, _| a.atan()),
-    ("atan2(a, b)", f64::atan2),
-    ("exp(a)", |a, _| a.exp()),
-    ("exp2(a)", |a, _| a.exp2()),
-    ("log(a)", |a, _| a.ln()),
-    ("log2(a)", |a, _| a.log2()),
+    ("sin(a)", |a, _| libm::sin(a)),
+    ("cos(a)", |a, _| libm::cos(a)),
+    ("tan(a)", |a, _| libm::tan(a)),
+    ("asin(a)", |a, _| libm::asin(a)),
+    ("acos(a)", |a, _| libm::acos(a)),
+    ("atan(a)", |a, _| libm::atan(a)),
+    ("atan2(a, b)", libm::atan2),
+    ("exp(a)", |a, _| libm::exp(a)),
+    ("exp2(a)", |a, _| libm::exp2(a)),
+    ("log(a)", |a, _| libm::log(a)),
+    ("log2(a)", |a, _| libm::log2(a)),
     ("pow(a, b)", f64::powf),
-    ("sinh(a)", |a, _| a.sinh()),
-    ("cosh(a)", |a, _| a.cosh()),
-    ("tanh(a)", |a, _| a.tanh()),
+    ("sinh(a)", |a, _| libm::sinh(a)),
+    ("cosh(a)", |a, _| libm::cosh(a)),
+    ("tanh(a)", |a, _| libm::tanh(a)),
     ("asinh(a)", |a, _| libm::asinh(a)),
     ("acosh(a)", |a, _| if a < 1.0 { f64::NAN } else { libm::acosh(a) }),
     ("atanh(a)", |a, _| libm::atanh(a)),

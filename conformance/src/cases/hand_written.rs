@@ -53,6 +53,21 @@ pub fn alone<P: Platform>(context: &Context<P>) -> Outcome {
     adds(context, &declared("4")?, 4)
 }
 
+/// The grid is larger than the shorter buffer, and nothing that a launch passes can say otherwise.
+pub fn lengths<P: Platform>(context: &Context<P>) -> Outcome {
+    require_c(context)?;
+    let declaration = Kernel::declare("add", [32, 1, 1]).length_of("x").buffer::<u32>("x").buffer_mut::<u32>("y");
+    let wgsl = Kernel::wgsl(&WGSL.replace("id.x < n", "id.x < arrayLength(&x)"))?;
+    let [opencl, cuda] = sources("1").map(|source| source.length_at(0, "x"));
+    // SAFETY: the functions take these parameters, and `y` is the longer buffer.
+    for kernel in unsafe { [declaration.build(sources("1"))?, wgsl.tuned(opencl)?.tuned(cuda)?] } {
+        let (x, mut y) = (context.upload(&[1u32, 2, 3])?, context.zeros::<u32>(5)?);
+        compile_kernel(context, &kernel)?.launch(64, (&x, &mut y))?;
+        same("sums", &y.to_vec()?, &[2, 3, 4, 0, 0])?;
+    }
+    Ok(())
+}
+
 /// The C differs from the WGSL on purpose, to show which of them ran.
 pub fn tuned<P: Platform>(context: &Context<P>) -> Outcome {
     let [opencl, cuda] = sources("7");

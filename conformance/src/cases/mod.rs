@@ -3,7 +3,10 @@
 mod algorithms;
 mod buffers;
 mod doubles;
+mod drivers;
+mod extremes;
 mod floats;
+mod gaps;
 mod halves;
 mod hand_written;
 mod integers;
@@ -15,6 +18,8 @@ mod subgroups;
 mod table;
 mod wide;
 mod workgroups;
+
+pub(crate) use drivers::long_loops;
 
 use crate::Outcome;
 use devpick::{Context, Platform};
@@ -40,8 +45,11 @@ pub fn all_tests<P: Platform>() -> Vec<Test<P>> {
         layout: structs uniform_vectors runtime_arrays short_tails matrices stray_indices overstated_counts;
         integers: unsigned signed bits;
         floats: arithmetic transcendental geometry geometry_of_doubles conversions packing doubles;
+        extremes: singles doubles halves hyperbolic;
+        gaps: constants lets lanes copies long_tables;
+        drivers: optional_barriers;
         subgroups: whole partial;
-        hand_written: alone tuned build_log;
+        hand_written: alone lengths tuned build_log;
         doubles: accuracy special_values other_forms own_names;
         matrices: products square;
         language: control_flow deep_nesting values names endings pointers imports immediates debugging;

@@ -146,6 +146,7 @@ impl KernelParts {
 }
 
 /// OpenCL C or CUDA C. Its function takes the signature's parameters in order: buffers as pointers, uniforms by value.
+/// Among them may be [`lengths`](HandWritten::lengths).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HandWritten {
@@ -157,12 +158,15 @@ pub struct HandWritten {
     pub entry: String,
     /// Options for the compiler.
     pub options: Vec<String>,
+    /// The function's parameters that are the length of a buffer, as a `u32`: by position, that buffer's in the signature.
+    #[serde(default)]
+    pub lengths: BTreeMap<usize, usize>,
 }
 
 impl HandWritten {
     /// This function of this text, with no options.
     pub fn new(backend: Backend, text: &str, entry: &str) -> Self {
-        Self { backend, text: text.into(), entry: entry.into(), options: Vec::new() }
+        Self { backend, text: text.into(), entry: entry.into(), options: Vec::new(), lengths: BTreeMap::new() }
     }
 }
 

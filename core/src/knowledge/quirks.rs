@@ -14,6 +14,8 @@ pub struct Quirk {
     pub reason: &'static str,
     /// Where that is known from.
     pub source: &'static str,
+    /// Whether it silently cuts a kernel's loops short, so that each launch is watched, and fails if that happens.
+    pub caps_loops: bool,
     pub(crate) treatment: Treatment,
     applies: fn(&Subject) -> bool,
 }
@@ -30,12 +32,21 @@ const fn quirk(
     reason: &'static str,
     source: &'static str,
 ) -> Quirk {
-    Quirk { reason, source, treatment, applies }
+    Quirk { reason, source, caps_loops: false, treatment, applies }
 }
 
 use Treatment::{Demoted, Software};
 
 const QUIRKS: &[Quirk] = &[
+    Quirk {
+        caps_loops: true,
+        ..quirk(
+            Software,
+            |it| it.has(&["llvmpipe", "lavapipe"]) && it.mesa_release().is_none_or(|release| release < 26),
+            "is a software rasteriser that stops a kernel's loops after 65,535 trips",
+            "seen in Mesa 22.3, and not in 26.2",
+        )
+    },
     quirk(
         Software,
         |it| it.has(&["llvmpipe", "lavapipe", "softpipe", "swiftshader", "basic render"]),
@@ -105,6 +116,11 @@ impl Route {
 }
 
 impl Subject<'_> {
+    /// The 22 of `Mesa 22.3.6 (LLVM 15.0.6)`, or of rusticl's `22.3.6`.
+    fn mesa_release(&self) -> Option<u32> {
+        self.device.driver_version.as_deref()?.trim_start_matches("Mesa ").split('.').next()?.parse().ok()
+    }
+
     pub(super) fn quirk(&self) -> Option<&'static Quirk> {
         // An emulated processor is still this machine's processor.
         QUIRKS.iter().find(|quirk| self.device.backend != Backend::Native && (quirk.applies)(self))

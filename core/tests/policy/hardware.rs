@@ -109,3 +109,17 @@ fn vulkans_word_on_a_card_corrects_opencls_guess() {
     let inventory = Inventory::from_iter([device("opencl:0.0", AMD, "gfx1399", "GPU separate 0000:04:00.0"), vulkan]);
     assert!(inventory.devices().all(|device| device.class == Class::Integrated));
 }
+
+#[test]
+fn llvmpipe_is_taken_to_cap_loops_unless_it_is_known_to_be_new() {
+    let caps_loops = |name, version: Option<&str>| {
+        let mut device = device("opencl:0.0", "rusticl", name, "CPU");
+        device.driver_version = version.map(Into::into);
+        device.quirk().is_some_and(|quirk| quirk.caps_loops)
+    };
+    for version in [Some("22.3.6"), Some("Mesa 25.0.7 (LLVM 19.1.7)"), Some("unknown"), None] {
+        assert!(caps_loops("llvmpipe (LLVM 15.0.6, 256 bits)", version), "{version:?}");
+    }
+    assert!(!caps_loops("llvmpipe (LLVM 21.1.8, 256 bits)", Some("Mesa 26.2.3 (LLVM 21.1.8)")));
+    assert!(!caps_loops("AMD Radeon RX 6800", Some("22.3.6")));
+}

@@ -16,7 +16,13 @@ const MAX_SOURCE_BYTES: usize = 16 << 20;
 /// A kernel function in OpenCL C or CUDA C, for [`Declaration::build`] or [`Kernel::tuned`].
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct CSource(HandWritten);
+pub struct CSource {
+    code: HandWritten,
+    lengths: Lengths,
+}
+
+/// For each parameter of a C function that is a buffer's length, its position and that buffer's name.
+type Lengths = Vec<(usize, String)>;
 
 impl CSource {
     /// The `__kernel` function named `entry` in this OpenCL C.
@@ -31,16 +37,41 @@ impl CSource {
 
     /// Adds one option for the compiler, such as `-DTILE=16`.
     pub fn option(mut self, option: &str) -> Self {
-        self.0.options.push(option.trim().into());
+        self.code.options.push(option.trim().into());
+        self
+    }
+
+    /// Says that the function has a further parameter at `position`, counted from 0, as [`Declaration::length_of`]
+    /// would. This is how a [tuned](Kernel::tuned) source gets what its WGSL has from `arrayLength`.
+    pub fn length_at(mut self, position: usize, buffer: &str) -> Self {
+        self.lengths.push((position, buffer.into()));
         self
     }
 
     fn new(backend: Backend, text: &str, entry: &str) -> Self {
-        Self(HandWritten::new(backend, text.trim_start_matches('\u{feff}'), entry.trim()))
+        Self { code: HandWritten::new(backend, text.trim_start_matches('\u{feff}'), entry.trim()), lengths: Vec::new() }
     }
 
-    fn add_to(self, parts: &mut KernelParts) -> Result<()> {
-        let HandWritten { backend, text, entry, options, .. } = &self.0;
+    fn find_lengths(&mut self, KernelParts { name, signature, .. }: &KernelParts) -> Result<()> {
+        let count = signature.parameters.len() + self.lengths.len();
+        for (position, buffer) in &self.lengths {
+            let is_meant = |it: &Parameter| it.name == *buffer && it.layout.runtime_stride.is_some();
+            let Some(parameter) = signature.parameters.iter().position(is_meant) else {
+                fail!(Kernel, "kernel `{name}` has no buffer `{buffer}` whose length can vary");
+            };
+            if *position >= count || self.code.lengths.insert(*position, parameter).is_some() {
+                fail!(
+                    Kernel,
+                    "position {position} of the {count} parameters of kernel `{name}` is not free for a length"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn add_to(mut self, parts: &mut KernelParts) -> Result<()> {
+        self.find_lengths(parts)?;
+        let HandWritten { backend, text, entry, options, .. } = &self.code;
         if parts.hand_written.iter().any(|code| code.backend == *backend) {
             fail!(Kernel, "kernel `{}` was given two sources for {backend}", parts.name);
         }
@@ -54,11 +85,11 @@ impl CSource {
         if [text, entry].into_iter().chain(options).any(|text| text.contains('\0')) {
             fail!(Kernel, "the {backend} source of kernel `{}`, its name or an option holds a NUL", parts.name);
         }
-        prototype::check(&self.0, &parts.signature)?;
+        prototype::check(&self.code, &parts.signature)?;
         // A mark against other code must not keep this off a device.
         let fingerprint = format!("{:?} {backend} {entry:?} {options:?} {text}", parts.needs.kernels);
         parts.needs.kernels = vec![digest(fingerprint.as_bytes())];
-        parts.hand_written.push(self.0);
+        parts.hand_written.push(self.code);
         Ok(())
     }
 }
@@ -66,7 +97,8 @@ impl CSource {
 impl Kernel {
     /// Starts a kernel that has no WGSL. Its parameters follow, in the order that its C function takes them.
     pub fn declare(name: &str, workgroup_size: [u32; 3]) -> Declaration {
-        Declaration { name: name.into(), signature: Signature::new(Vec::new(), workgroup_size), conditions: Vec::new() }
+        let signature = Signature::new(Vec::new(), workgroup_size);
+        Declaration { name: name.into(), signature, lengths: Vec::new(), conditions: Vec::new() }
     }
 
     /// This kernel, with `source` run in place of the WGSL on the backend that speaks its language.
@@ -86,7 +118,7 @@ impl Kernel {
     /// As for [`Declaration::build`], with this kernel's [signature](Kernel::signature) as the declaration.
     pub unsafe fn tuned(self, source: CSource) -> Result<Self> {
         let mut parts = self.0.parts().clone();
-        parts.needs.backends.iter_mut().for_each(|backends| backends.push(source.0.backend));
+        parts.needs.backends.iter_mut().for_each(|backends| backends.push(source.code.backend));
         source.add_to(&mut parts)?;
         // SAFETY: the WGSL and the signature are unchanged, and the caller vouches for the C.
         Ok(Self(unsafe { KernelSpec::new_unchecked(parts) }))
@@ -101,10 +133,10 @@ impl Kernel {
 /// const SCALE: &str = "__kernel void scale(uint count, __global float* values) {
 ///     if (get_global_id(0) < count) values[get_global_id(0)] *= FACTOR;
 /// }";
-/// let declaration = Kernel::declare("scale", [64, 1, 1]).value::<u32>("count").buffer_mut::<f32>("values");
-/// // SAFETY: the function takes these parameters, and `count` will be the buffer's length.
+/// let declaration = Kernel::declare("scale", [64, 1, 1]).length_of("values").buffer_mut::<f32>("values");
+/// // SAFETY: the function takes these parameters, and stays below the length that it is given.
 /// let kernel = unsafe { declaration.build([CSource::opencl(SCALE, "scale").option("-DFACTOR=2.0f")]) }?;
-/// assert_eq!(kernel.signature().parameters[1].type_name, "array<f32>");
+/// assert_eq!(kernel.signature().parameters[0].type_name, "array<f32>"); // a launch passes only the buffer
 /// # Ok::<(), devpick::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -112,6 +144,7 @@ impl Kernel {
 pub struct Declaration {
     name: String,
     signature: Signature,
+    lengths: Lengths,
     conditions: Vec<Result<Selector>>,
 }
 
@@ -131,6 +164,14 @@ impl Declaration {
         self.parameter::<T>(name, Access::ReadWrite)
     }
 
+    /// Adds a `uint` that is the number of elements in a buffer, declared before or after this.
+    ///
+    /// devpick fills it in, so a launch neither passes it nor can get it wrong.
+    pub fn length_of(mut self, buffer: &str) -> Self {
+        self.lengths.push((self.signature.parameters.len() + self.lengths.len(), buffer.into()));
+        self
+    }
+
     /// Adds a need that the parameters do not show, such as `f64` or `nvidia`. No user's selector overrides it.
     pub fn need(mut self, condition: impl IntoSelector) -> Self {
         self.conditions.extend(condition.into_selector().transpose());
@@ -145,10 +186,11 @@ impl Declaration {
     ///
     /// - take exactly the declared parameters in order, buffers as global pointers and the rest by value, with the same
     ///   layouts, and work at the declared workgroup size;
-    /// - in every launch that is made of it, stay within its buffers, though a grid is rounded up to whole workgroups;
+    /// - in every launch that is made of it, stay within its buffers, though a grid is rounded up to whole workgroups.
+    ///   Launching is safe, so bound each index by a [`length_of`](Self::length_of), and not by a value that is passed;
     /// - write to no buffer that is declared read-only, and have no other undefined behaviour.
     pub unsafe fn build(self, sources: impl IntoIterator<Item = CSource>) -> Result<Kernel> {
-        let Self { name, signature, conditions } = self;
+        let Self { name, signature, lengths, conditions } = self;
         let size = signature.workgroup_size;
         let Some(invocations @ 1..) = size.into_iter().try_fold(1, u32::checked_mul) else {
             fail!(Kernel, "kernel `{name}` cannot have a workgroup size of {size:?}");
@@ -160,12 +202,15 @@ impl Declaration {
         let mut needs = Needs::default();
         needs.f64 = signature.parameters.iter().any(|parameter| parameter.layout.scalar == Some(Scalar::F64));
         (needs.workgroup_size, needs.workgroup_invocations) = (size, invocations.into());
-        needs.backends = Some(sources.iter().map(|source| source.0.backend).collect());
+        needs.backends = Some(sources.iter().map(|source| source.code.backend).collect());
         needs.conditions = conditions.into_iter().collect::<Result<_>>()?;
         needs.kernels.push(digest(format!("{signature:?}").as_bytes()));
         let mut parts = KernelParts::new(Source::default(), signature, needs);
         parts.name = name;
-        sources.into_iter().try_for_each(|source| source.add_to(&mut parts))?;
+        for mut source in sources {
+            source.lengths.extend_from_slice(&lengths);
+            source.add_to(&mut parts)?;
+        }
         // SAFETY: there is no WGSL, and the caller vouches for the C.
         Ok(Kernel(unsafe { KernelSpec::new_unchecked(parts) }))
     }
@@ -220,10 +265,16 @@ mod tests {
     #[test]
     fn bad_declarations_are_refused() {
         let source = || CSource::opencl("x", "k");
+        // SAFETY: it is never launched.
+        let with_buffer =
+            |sources| unsafe { Kernel::declare("k", [1; 3]).buffer::<u8>("x").length_of("x").build(sources) };
         let refusals = [
             (build(0, [source()]), "workgroup size"),
             (build(1, []), "no source"),
             (build(1, [source(), source()]), "two sources"),
+            (build(1, [source().length_at(0, "x")]), "no buffer `x`"),
+            (with_buffer([source().length_at(3, "x")]), "position 3 of the 3 parameters"),
+            (with_buffer([source().length_at(1, "x")]), "position 1 of the 3 parameters"),
             (build(1, [source().option("\0")]), "NUL"),
             (build(1, [CSource::cuda(&"x".repeat(16 << 20), "k")]), "limit of 16 MiB"),
             (build(1, [CSource::cuda(" ", "k")]), "needs a text"),

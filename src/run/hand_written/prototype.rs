@@ -18,8 +18,12 @@ pub fn check(code: &HandWritten, signature: &Signature) -> Result<()> {
     if let Some(local) = found.iter().find(is_local).filter(|_| code.backend == Backend::OpenCl) {
         fail!(Kernel, "{function} takes `{local}`, which cannot be passed: make it a `__local` array in the body");
     }
-    if found.len() != signature.parameters.len() {
-        let names: Vec<_> = signature.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
+    let mut declared: Vec<_> = signature.parameters.iter().map(|it| (it.access, it.name.clone())).collect();
+    for (&position, &buffer) in &code.lengths {
+        declared.insert(position, (Access::Uniform, format!("length of {}", signature.parameters[buffer].name)));
+    }
+    if found.len() != declared.len() {
+        let names: Vec<_> = declared.iter().map(|(_, name)| name.as_str()).collect();
         fail!(
             Kernel,
             "{function} takes {} parameters, and the kernel has {} ({})",
@@ -28,10 +32,10 @@ pub fn check(code: &HandWritten, signature: &Signature) -> Result<()> {
             names.join(", ")
         );
     }
-    for (found, declared) in found.into_iter().zip(&signature.parameters) {
+    for (found, declared) in found.into_iter().zip(declared) {
         let is_pointer = found.contains(['*', '[']);
         let is_number = !is_pointer && words(found).any(|word| NUMBERS.contains(&word));
-        match (declared.access, &declared.name) {
+        match declared {
             (Access::Uniform, name) if is_pointer => {
                 fail!(Kernel, "{function} takes `{found}` where the kernel has the value `{name}`")
             }

@@ -138,7 +138,7 @@ impl Dialect {
         }
     }
 
-    fn helper(self, name: String, result: &str, parameters: &str, body: &str) -> Helper {
+    pub(super) fn helper(self, name: String, result: &str, parameters: &str, body: &str) -> Helper {
         let definition = format!(
             "{}{result} {name}({parameters}) {{\n    {}\n}}\n",
             self.pick("", "__device__ inline "),

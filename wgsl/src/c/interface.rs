@@ -10,21 +10,29 @@ impl Emitter<'_> {
         let used =
             || program.values.iter().zip(program.use_counts()).filter(|(_, uses)| *uses > 0).map(|(value, _)| value);
         let ambient: Vec<_> = used().map(|value| value.op).filter(|op| op.is_ambient()).collect();
-        let (arguments, parameters) = self.parameters(&ambient);
+        let (arguments, mut parameters) = self.parameters(&ambient);
         let tables = self.declare_arrays();
         for op in ambient {
             if let (Op::Input(input), false) = (op, self.ambient.contains_key(&op)) {
                 self.declare_input(input);
             }
         }
+        if self.driver.miscompiles_barriers {
+            self.feign_divergence();
+        }
         self.block(&program.body);
+        if self.driver.caps_loops {
+            parameters.push("__global volatile uint* loop_check".into());
+            self.loop_check();
+        }
 
         let mut uses_wide_atomics = false;
         visit(&program.body, &mut |statement| {
             uses_wide_atomics |= matches!(statement, Statement::Atomic { address, .. } if address.cell == Cell::I64);
         });
         let prelude = self.dialect.prelude(used().any(|value| value.ty == Type::F64), uses_wide_atomics);
-        let header = self.dialect.kernel_header(program.workgroup_size);
+        let header =
+            self.subgroup_attribute().unwrap_or_default() + &self.dialect.kernel_header(program.workgroup_size);
         let parameters: Vec<_> = parameters.iter().map(|parameter| format!("\n    {parameter}")).collect();
         let kernel = format!("{header} {entry}({})\n{{\n{}}}\n", parameters.join(","), self.text);
         let sections = [prelude].into_iter().chain(tables).chain(self.helpers.values().cloned()).chain([kernel]);
@@ -33,6 +41,8 @@ impl Emitter<'_> {
             entry,
             arguments,
             options: Vec::new(),
+            local_size: program.workgroup_size,
+            checks_loops: self.driver.caps_loops,
             shortcut: None,
         }
     }

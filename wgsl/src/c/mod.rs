@@ -1,7 +1,8 @@
-//! The one C emitter. What differs between OpenCL C and CUDA C is all in [`Dialect`].
+//! The one C emitter. What differs between OpenCL C and CUDA C is in [`Dialect`], and between drivers in [`Driver`].
 
 mod arguments;
 mod dialect;
+mod driver;
 mod expression;
 mod interface;
 mod memory;
@@ -11,12 +12,13 @@ mod statement;
 
 pub use arguments::{CArgument, CValue};
 pub use dialect::Dialect;
+pub use driver::{Driver, LOOP_CHECK, Shuffle};
 pub use shortcut::Form;
 
-use crate::ir::{Cell, Label, Op, Program, Value, Var};
-use crate::{Lowered, Shader};
-use devpick_core::kernel::{Access, KernelSpec, Parameter, Source};
-use devpick_core::{Backend, Result};
+use crate::ir::{Cell, Label, Op, Program, Statement, Value, Var};
+use crate::{Lowered, Shader, passes};
+use devpick_core::kernel::{Access, HandWritten, KernelSpec, Parameter, Signature, Source};
+use devpick_core::{Backend, Error, ErrorKind, Result};
 use expression::Expression;
 use names::Names;
 use shortcut::{Assumed, Shortcut};
@@ -33,51 +35,97 @@ pub struct Translation {
     pub arguments: Vec<CArgument>,
     /// Options for the compiler. Generated code needs none.
     pub options: Vec<String>,
+    /// The work-items to launch for each workgroup.
+    pub local_size: [u32; 3],
+    /// Whether the function takes a pointer to [`LOOP_CHECK`] after those.
+    pub checks_loops: bool,
     shortcut: Option<Shortcut>,
 }
 
 /// The kernel's hand-written text in this dialect if it has one, and otherwise the translation of its WGSL.
 pub fn for_kernel(spec: &KernelSpec, dialect: Dialect) -> Result<Translation> {
-    let backend = match dialect {
-        Dialect::OpenCl => Backend::OpenCl,
-        Dialect::Cuda => Backend::Cuda,
-    };
-    let Some(code) = spec.parts().hand_written.iter().find(|code| code.backend == backend) else {
-        // CUDA has a form of its own for subgroups.
-        return match spec.lowered::<Lowered>().filter(|kept| dialect != Dialect::Cuda || !kept.uses_subgroups) {
-            Some(kept) => Ok(both_forms(&kept.program, dialect)),
-            None => translate(spec.wgsl()?, dialect),
-        };
-    };
-    let argument = |(parameter, declared): (usize, &Parameter)| match declared.access {
-        Access::Uniform => CArgument::Field { parameter, offset: 0, size: declared.layout.fixed_size as usize },
-        Access::Read | Access::ReadWrite => CArgument::Buffer { parameter },
-    };
-    Ok(Translation {
-        code: code.text.clone(),
-        entry: code.entry.clone(),
-        arguments: spec.signature().parameters.iter().enumerate().map(argument).collect(),
-        options: code.options.clone(),
-        shortcut: None,
-    })
+    Flavor::of(dialect).for_kernel(spec)
+}
+
+/// As [`for_kernel`], for one OpenCL driver.
+pub fn for_driver(spec: &KernelSpec, driver: Driver) -> Result<Translation> {
+    let shuffle = driver.shuffle.filter(|_| !driver.miscompiles_barriers);
+    Flavor { dialect: Dialect::OpenCl, driver: Driver { shuffle, ..driver } }.for_kernel(spec)
 }
 
 /// Translates a WGSL kernel.
 pub fn translate(source: &Source, dialect: Dialect) -> Result<Translation> {
-    let program = if dialect == Dialect::Cuda { Shader::lower_for_warps(source) } else { Shader::lower(source) }?;
-    Ok(both_forms(&program, dialect))
+    Flavor::of(dialect).translate(source)
 }
 
-fn both_forms(program: &Program, dialect: Dialect) -> Translation {
-    let (trusting, assumed) = emit(program, dialect, Some(BTreeSet::new()));
-    let conditions: Vec<_> = assumed.into_iter().flatten().collect();
-    if conditions.is_empty() {
-        return trusting;
+#[derive(Clone, Copy)]
+struct Flavor {
+    dialect: Dialect,
+    driver: Driver,
+}
+
+impl Flavor {
+    fn of(dialect: Dialect) -> Self {
+        let cuda = Driver { shuffle: Some(Shuffle::Nvidia), ..Driver::default() };
+        Self { dialect, driver: if dialect == Dialect::Cuda { cuda } else { Driver::default() } }
     }
-    Translation { shortcut: Some(Shortcut { code: trusting.code, conditions }), ..emit(program, dialect, None).0 }
+
+    fn for_kernel(self, spec: &KernelSpec) -> Result<Translation> {
+        let backend = match self.dialect {
+            Dialect::OpenCl => Backend::OpenCl,
+            Dialect::Cuda => Backend::Cuda,
+        };
+        if let Some(code) = spec.parts().hand_written.iter().find(|code| code.backend == backend) {
+            return Ok(hand_written(code, spec.signature()));
+        }
+        match spec.lowered::<Lowered>().filter(|kept| self.driver.shuffle.is_none() || !kept.uses_subgroups) {
+            Some(kept) => self.both_forms(&kept.program),
+            None => self.translate(spec.wgsl()?),
+        }
+    }
+
+    fn translate(self, source: &Source) -> Result<Translation> {
+        self.both_forms(&match self.driver.shuffle {
+            None => Shader::lower(source)?,
+            // Intel's subgroups need not run on from one row of a workgroup to the next.
+            Some(shuffle) => Shader::lower_for_warps(source, shuffle != Shuffle::Intel)?,
+        })
+    }
+
+    fn both_forms(self, program: &Program) -> Result<Translation> {
+        let is_serial = self.driver.miscompiles_barriers && program.body.iter().any(Statement::has_barrier);
+        let serial = is_serial.then(|| passes::serialize(program)).transpose();
+        let serial = serial.map_err(|refusal| Error::new(ErrorKind::Limit, refusal.message))?;
+        let program = serial.as_ref().unwrap_or(program);
+        let (trusting, assumed) = emit(program, self, Some(BTreeSet::new()));
+        let conditions: Vec<_> = assumed.into_iter().flatten().collect();
+        if conditions.is_empty() {
+            return Ok(trusting);
+        }
+        Ok(Translation { shortcut: Some(Shortcut { code: trusting.code, conditions }), ..emit(program, self, None).0 })
+    }
 }
 
-fn emit(program: &Program, dialect: Dialect, assumed: Assumed) -> (Translation, Assumed) {
+fn hand_written(code: &HandWritten, signature: &Signature) -> Translation {
+    let argument = |(parameter, declared): (usize, &Parameter)| match declared.access {
+        Access::Uniform => CArgument::Field { parameter, offset: 0, size: declared.layout.fixed_size as usize },
+        Access::Read | Access::ReadWrite => CArgument::Buffer { parameter },
+    };
+    let mut arguments: Vec<_> = signature.parameters.iter().enumerate().map(argument).collect();
+    code.lengths.iter().for_each(|(&position, &parameter)| arguments.insert(position, CArgument::Length { parameter }));
+    let HandWritten { text, entry, options, .. } = code.clone();
+    Translation {
+        code: text,
+        entry,
+        arguments,
+        options,
+        local_size: signature.workgroup_size,
+        checks_loops: false,
+        shortcut: None,
+    }
+}
+
+fn emit(program: &Program, Flavor { dialect, driver }: Flavor, assumed: Assumed) -> (Translation, Assumed) {
     let only_cell = |cells: &[Cell]| if let [only] = *cells { only } else { Cell::I8 };
     let mut names = Names::default();
     let entry = names.unique(&program.name);
@@ -88,6 +136,7 @@ fn emit(program: &Program, dialect: Dialect, assumed: Assumed) -> (Translation, 
     let mut emitter = Emitter {
         program,
         dialect,
+        driver,
         regions: program.regions.iter().zip(cells.iter().map(|cells| &cells[..])).map(region_name).collect(),
         names,
         element_cells: cells.iter().map(|cells| only_cell(cells)).collect(),
@@ -109,6 +158,7 @@ fn emit(program: &Program, dialect: Dialect, assumed: Assumed) -> (Translation, 
 struct Emitter<'a> {
     program: &'a Program,
     dialect: Dialect,
+    driver: Driver,
     names: Names,
     /// The name of each region that is in use.
     regions: Vec<String>,

@@ -1,7 +1,8 @@
 //! Appends statements, folding constants and reusing values on the way.
 
 use super::{
-    Address, Binary, Block, Index, Input, Label, Op, Program, Region, RegionId, Statement, Type, Unary, Value, Var,
+    Address, Binary, Block, Index, Input, Label, Op, Program, Region, RegionId, Snapshot, Statement, Type, Unary,
+    Value, Var,
 };
 use std::cell::{Ref, RefCell};
 use std::collections::HashMap;
@@ -87,6 +88,13 @@ impl Builder {
         let mut program = self.program.borrow_mut();
         program.regions.push(region);
         RegionId(program.regions.len() - 1)
+    }
+
+    /// Has `fill` copy an array, in a way that a later pass can undo.
+    pub fn snapshot(&self, copy: RegionId, source: Address, fill: impl FnOnce()) {
+        let filling = self.label();
+        self.program.borrow_mut().snapshots.push(Snapshot { copy, source, filling });
+        self.push(Statement::Scope(filling, self.block(fill).0));
     }
 
     /// Names a value that has no name yet.

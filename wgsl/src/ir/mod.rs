@@ -74,6 +74,16 @@ impl Type {
         }
     }
 
+    pub(crate) fn cell(self) -> Cell {
+        match self {
+            Self::Bool => Cell::Bool,
+            Self::I32 => Cell::I32,
+            Self::I64 => Cell::I64,
+            Self::F32 => Cell::F32,
+            Self::F64 => Cell::F64,
+        }
+    }
+
     /// Every bit set.
     #[inline]
     pub fn ones(self) -> u64 {
@@ -142,6 +152,17 @@ pub struct Program {
     pub(crate) zeroes_workgroup_memory: bool,
     /// Whether each access matters for itself, and not only for what it does to a buffer.
     pub(crate) is_observed: bool,
+    /// The copies of large arrays that lowering has made, in order, until a pass has dropped those that it can.
+    pub(crate) snapshots: Vec<Snapshot>,
+}
+
+/// A copy that holds the value of an array as it was when taken.
+#[derive(Clone, Debug)]
+pub(crate) struct Snapshot {
+    pub copy: RegionId,
+    pub source: Address,
+    /// The scope that makes it.
+    pub filling: Label,
 }
 
 /// How a value comes about.

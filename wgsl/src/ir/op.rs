@@ -94,7 +94,8 @@ pub enum Math {
 }
 
 /// Operations on two values. Integers wrap, and are unsigned unless the name says otherwise. No division can
-/// overflow or be by zero, and no shift is by the width or more.
+/// overflow or be by zero, and no shift is by the width or more. For floats, `Rem`, `Min` and `Max` are C's `fmod`,
+/// `fmin` and `fmax`: the first is exact, and the others pass over a NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Binary {
@@ -117,7 +118,7 @@ pub enum Binary {
     SignedMax,
     Pow,
     Atan2,
-    /// The first operand as it is in the lane that the second, an `I32`, names. Only CUDA is given it.
+    /// The first operand as it is in the lane that the second, an `I32`, names. Only C is given it.
     Shuffle,
     Eq,
     Ne,

@@ -199,11 +199,9 @@ fn takes(op: Binary, ty: Type) -> bool {
     match op {
         Eq | Ne | Shuffle => true,
         And | Or | Xor => !ty.is_float(),
-        Add | Sub | Mul | Div | Min | Max | Lt | Le => ty != Type::Bool,
+        Add | Sub | Mul | Div | Rem | Min | Max | Lt | Le => ty != Type::Bool,
         Pow | Atan2 => ty.is_float(),
-        Rem | SignedDiv | SignedRem | Shl | Shr | SignedShr | SignedMin | SignedMax | SignedLt | SignedLe => {
-            is_integer(ty)
-        }
+        SignedDiv | SignedRem | Shl | Shr | SignedShr | SignedMin | SignedMax | SignedLt | SignedLe => is_integer(ty),
     }
 }
 

@@ -24,6 +24,8 @@ pub const MAX_OPERATIONS: usize = 250_000;
 /// Arrays of one invocation. CPU drivers put a whole workgroup's on one thread's stack, so that is bounded too.
 pub const MAX_PRIVATE_BYTES: u64 = 256 << 10;
 pub const MAX_PRIVATE_BYTES_PER_WORKGROUP: u64 = 6 << 20;
+/// The same, with the values that it keeps between barriers.
+pub const MAX_SERIAL_BYTES: u64 = 7 << 20;
 pub const MAX_WORKGROUP_INVOCATIONS: u64 = 1 << 14;
 
 /// What the modules of one kernel have used of the limits that they share.

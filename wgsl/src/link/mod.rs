@@ -4,7 +4,8 @@
 //! every error would name a wrong line. Printing a syntax tree would lose the lines too. So each file is copied as it
 //! stands, but for a few [edits](edits) to its tokens, and the [`Listing`] remembers where each piece came from.
 //!
-//! The edits take out imports, [rename](names) what would collide, write out [aliases], and give `f64` what naga denies it.
+//! The edits take out imports, [rename](names) what would collide, write out [aliases], and supply
+//! [what naga lacks](crate::inference).
 
 mod aliases;
 mod attributes;
@@ -22,7 +23,7 @@ pub use resolve::{Item, Unit};
 use crate::alignment::Attributes;
 use crate::listing::Listing;
 use crate::prelude::{self, Prelude};
-use crate::{limits, precision};
+use crate::{inference, limits};
 use aliases::Aliases;
 use devpick_core::kernel::{Module, Scalar, Source};
 use devpick_core::{Error, ErrorKind, Result, fail};
@@ -48,6 +49,7 @@ pub struct Linked {
     pub own_functions: HashSet<String>,
     /// Each declaration as the user wrote it, by its label.
     pub quotes: BTreeMap<String, String>,
+    pub tables: Vec<crate::tables::Table>,
 }
 
 /// Adds to `source` the modules that it imports and lacks. `read` is given a path such as `package::helpers`.
@@ -81,8 +83,8 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
         }
     };
     let mut resolver = Resolver::of(source, &mut fetch)?;
-    let has_doubles = precision::has_doubles(&resolver.units, source);
-    if has_doubles {
+    let scope = inference::Scope::of(&resolver.units, source);
+    if scope.may_call_prelude {
         resolver.prelude()?;
     }
     let units = &resolver.units[..];
@@ -94,11 +96,11 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
     let mut listing = write(units, source, &aliases, &edits, &given)?;
     listing.check_expansion()?;
 
-    let mut inferred = precision::Inferred::default();
-    if has_doubles || purpose == Purpose::Describing {
-        inferred = precision::infer(units, &names, &aliases.replaced, source, purpose, &mut edits);
+    let mut inferred = inference::Inferred::default();
+    if scope.has_edits || purpose == Purpose::Describing {
+        inferred = inference::infer(units, &names, &aliases.replaced, source, purpose, scope, &mut edits);
     }
-    if has_doubles {
+    if scope.has_edits {
         given = given_functions(units, inferred.called);
         listing = write(units, source, &aliases, &edits, &given)?;
     }
@@ -128,7 +130,14 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
         Some((names.label(*item).into(), provided))
     };
     let prelude = given.iter().filter_map(provided).collect();
-    Ok(Linked { listing, prelude, attributes, own_functions: units[0].declared.keys().cloned().collect(), quotes })
+    Ok(Linked {
+        listing,
+        prelude,
+        attributes,
+        own_functions: units[0].declared.keys().cloned().collect(),
+        quotes,
+        tables: inferred.tables,
+    })
 }
 
 /// Every module with its edits, and what is `given` of the prelude.

@@ -6,7 +6,7 @@
 //! one which the kernel's own file means by it.
 
 use super::resolve::{Item, Unit};
-use crate::precision::WRITTEN_NAMES;
+use crate::inference::WRITTEN_NAMES;
 use crate::tokens::is_in_word;
 use naga::Module;
 use std::collections::{HashMap, HashSet};

@@ -144,7 +144,7 @@ impl<'a> Resolver<'a> {
                 Item { unit: index, index: declaration }
             } else if let Some(&item) = unit.imported.get(first) {
                 item
-            } else if prelude::provided(first).is_some() {
+            } else if prelude::is_given(first) {
                 let (name, unit) = (first.to_owned(), self.prelude()?);
                 Item { unit, index: self.units[unit].declared[&name] }
             } else {

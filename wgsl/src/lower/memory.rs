@@ -205,7 +205,8 @@ impl<'a> Lowerer<'a> {
             return Item::Stored(place.clone());
         }
         let snapshot = self.new_place("copy", Space::Private, &place.ty, Span::UNDEFINED);
-        self.store(&snapshot, &Item::Stored(place.clone()));
+        let fill = || self.store(&snapshot, &Item::Stored(place.clone()));
+        self.builder.snapshot(snapshot.address.region, place.address.clone(), fill);
         Item::Stored(snapshot)
     }
 

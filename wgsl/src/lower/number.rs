@@ -44,14 +44,7 @@ pub fn type_of(scalar: Scalar) -> Type {
 }
 
 pub fn cell_of(scalar: Scalar) -> Cell {
-    match type_of(scalar) {
-        Type::F32 if scalar == Scalar::F16 => Cell::I16,
-        Type::Bool => Cell::Bool,
-        Type::I32 => Cell::I32,
-        Type::I64 => Cell::I64,
-        Type::F32 => Cell::F32,
-        Type::F64 => Cell::F64,
-    }
+    if scalar == Scalar::F16 { Cell::I16 } else { type_of(scalar).cell() }
 }
 
 impl<'a> Num<'a> {
@@ -142,7 +135,8 @@ impl<'a> Num<'a> {
         let largest = if self.width() == 64 { end.next_down() } else { (end as f32).next_down().into() };
         let wide = self.cast(Scalar::float(self.width() as u8 / 8));
         // Comparisons, because `fmin` and `fmax` are calls on some drivers. A NaN fails the first.
-        let (low, high) = (if signed { -end } else { 0.0 }, largest.floor());
+        let finite = if self.scalar == Scalar::F16 { 65504.0 } else { f64::MAX };
+        let (low, high) = (if signed { -end.min(finite) } else { 0.0 }, largest.floor().min(finite));
         let raised = wide.gt(low).select(wide, low);
         let clamped = raised.lt(high).select(raised, high);
         clamped.convert_by(if signed { Unary::ToSigned } else { Unary::ToUnsigned }, target)
@@ -234,10 +228,7 @@ impl<'a> Num<'a> {
     }
 
     fn remainder(self, divisor: Self) -> Self {
-        if self.is_float() {
-            return self - divisor * (self / divisor).unary(Unary::Trunc);
-        }
-        self.by_sign(Binary::Rem, Binary::SignedRem, self.safe_divisor(divisor))
+        self.by_sign(Binary::Rem, Binary::SignedRem, if self.is_float() { divisor } else { self.safe_divisor(divisor) })
     }
 
     /// WGSL shifts modulo the width.

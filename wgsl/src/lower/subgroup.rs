@@ -117,7 +117,9 @@ impl<'a> Lowerer<'a> {
         self.post("present", present);
         self.meet(false);
         builder.push(Statement::Set(total, identity.value));
-        builder.count(builder.int(0), SUBGROUP_SIZE, 1, |other| {
+        // Trips over lanes that do not exist are wasted, and can send rusticl's optimiser into an endless loop.
+        let lanes = SUBGROUP_SIZE.min(builder.program().invocations());
+        builder.count(builder.int(0), lanes, 1, |other| {
             let (other, so_far) = (self.unsigned(other), Num::new(builder, x.scalar, builder.get(total)));
             let counts =
                 self.posted("present", Scalar::U32, other).ne(0) & other.lt(end.unwrap_or(other.like(self.size())));

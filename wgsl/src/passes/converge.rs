@@ -17,6 +17,10 @@ use smallvec::smallvec;
 use std::collections::BTreeSet;
 
 pub fn barriers(mut program: Program) -> Program {
+    // A lone invocation waits for nobody, and llvmpipe takes minutes to compile some loops around barriers.
+    if program.invocations() == 1 {
+        visit_mut(&mut program.body, &mut |block| block.retain(|it| !matches!(it, Statement::Barrier { .. })));
+    }
     if !program.body.iter().any(Statement::has_barrier) {
         return program;
     }

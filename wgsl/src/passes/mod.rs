@@ -1,17 +1,20 @@
 //! From freshly lowered code to a program that keeps every promise in [`crate::ir`].
 
+mod arrays;
 mod converge;
 mod dead;
 mod divergence;
 mod promote;
 mod ranges;
 mod scopes;
+mod serial;
 mod simplify;
+pub mod stretches;
 pub mod uniformity;
 mod zero;
 
 use crate::ir::{Program, Space, Span, Statement, Visibility, validate};
-use crate::limits::{MAX_PRIVATE_BYTES, MAX_PRIVATE_BYTES_PER_WORKGROUP};
+use crate::limits::{MAX_PRIVATE_BYTES, MAX_PRIVATE_BYTES_PER_WORKGROUP, MAX_SERIAL_BYTES};
 use crate::listing::Refusal;
 use devpick_core::text::Bytes;
 use uniformity::{Among, Uniformity};
@@ -29,8 +32,22 @@ pub(crate) fn run(program: Program) -> Result<Program, Refusal> {
     let may_diverge = check_barriers(&program)?;
     let program = zero::workgroup_memory(program, may_diverge);
     verify(&program, "zeroing", Visibility::Scoped)?;
-    let mut program = converge::barriers(program);
-    verify(&program, "converging", Visibility::Loose)?;
+    settle(converge::barriers(program), "converging")
+}
+
+/// A program whose workgroups are single invocations, and do the same.
+pub(crate) fn serialize(program: &Program) -> Result<Program, Refusal> {
+    let program = settle(serial::workgroups(program), "serializing")?;
+    let (bytes, limit) = (Bytes(program.bytes_in(&Space::Private)), Bytes(MAX_SERIAL_BYTES));
+    if bytes.0 > limit.0 {
+        let message = format!("a workgroup keeps {bytes} across its barriers, and on this driver the limit is {limit}");
+        return Err(Refusal::new(message, Span::UNDEFINED));
+    }
+    Ok(program)
+}
+
+fn settle(mut program: Program, pass: &str) -> Result<Program, Refusal> {
+    verify(&program, pass, Visibility::Loose)?;
     scopes::repair(&mut program);
     verify(&program, "repairing scopes", Visibility::Scoped)?;
     dead::remove(&mut program);
@@ -51,8 +68,17 @@ pub(crate) fn check(program: Program) -> Result<(), Refusal> {
 
 fn optimize(mut program: Program, verify: Verify) -> Result<Program, Refusal> {
     verify(&program, "lowering", Visibility::Loose)?;
+    // To the checker, a copy is a read of the whole array.
+    if !program.is_observed {
+        arrays::read_through_copies(&mut program);
+        verify(&program, "dropping copies", Visibility::Loose)?;
+    }
     promote::private_scalars(&mut program);
     verify(&program, "promoting", Visibility::Loose)?;
+    if !program.is_observed {
+        arrays::share_memory(&mut program);
+        verify(&program, "sharing memory", Visibility::Loose)?;
+    }
     scopes::repair(&mut program);
     verify(&program, "repairing scopes", Visibility::Scoped)?;
     let mut program = tidy(program, verify)?;

@@ -5,19 +5,16 @@
 //! call shows which variable it passes, and which members of that. Only indices are unknown. So each such function is
 //! copied for each path that it is given: the copy names the variable itself, and takes the indices as arguments.
 
-mod operands;
-
 use crate::inner_blocks_mut;
 use crate::limits::MAX_OPERATIONS;
 use crate::listing::Refusal;
+use crate::operands::{self, Value};
 use naga::proc::ResolveContext;
 use naga::{
     AddressSpace, Arena, Block, Expression, Function, FunctionArgument, GlobalVariable, Handle, Module, Range, Scalar,
     Span, Statement, Type, TypeInner,
 };
 use std::collections::HashMap;
-
-type Value = Handle<Expression>;
 
 /// Where a pointer points. Each step has the bytes of the source that took it, which a stray index is blamed on.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -134,13 +131,8 @@ impl Copier<'_> {
                 other => expressions.append(other, span),
             });
         }
-        operands::renumber(&mut function.body, &moved)?;
-        body.append(&mut function.body);
-        function.body = body;
-        let locals = function.local_variables.iter_mut().filter_map(|(_, local)| local.init.as_mut());
-        locals.for_each(|init| *init = moved[init.index()]);
-        let names = std::mem::take(&mut function.named_expressions).into_iter();
-        function.named_expressions = names.map(|(value, name)| (moved[value.index()], name)).collect();
+        operands::renumber_function(function, &moved, &moved)?;
+        function.body.splice(..0, body);
         Some(())
     }
 

@@ -1,8 +1,9 @@
 //! The expressions that naga's expressions and statements refer to. Those of textures and rays give `None`.
 
-use super::Value;
 use crate::inner_blocks_mut;
-use naga::{AtomicFunction, Block, Expression as E, GatherMode as G, Range, Statement as S};
+use naga::{AtomicFunction, Block, Expression as E, Function, GatherMode as G, Handle, Range, Statement as S};
+
+pub type Value = Handle<E>;
 
 pub fn of_expression(expression: &mut E) -> Option<Vec<&mut Value>> {
     Some(match expression {
@@ -21,8 +22,18 @@ pub fn of_expression(expression: &mut E) -> Option<Vec<&mut Value>> {
     })
 }
 
-/// Follows expressions to where they have `moved`, which keeps each run of emitted ones together.
-pub fn renumber(block: &mut Block, moved: &[Value]) -> Option<()> {
+/// Follows a function's expressions to where they have `moved`, and variables' initialisers to `initial`.
+/// The move keeps each run of emitted expressions together.
+pub fn renumber_function(function: &mut Function, moved: &[Value], initial: &[Value]) -> Option<()> {
+    renumber(&mut function.body, moved)?;
+    let locals = function.local_variables.iter_mut().filter_map(|(_, local)| local.init.as_mut());
+    locals.for_each(|init| *init = initial[init.index()]);
+    let names = std::mem::take(&mut function.named_expressions).into_iter();
+    function.named_expressions = names.map(|(value, name)| (moved[value.index()], name)).collect();
+    Some(())
+}
+
+fn renumber(block: &mut Block, moved: &[Value]) -> Option<()> {
     for statement in block.iter_mut() {
         if let S::Emit(range) = statement
             && let Some((first, last)) = range.first_and_last()

@@ -1,4 +1,5 @@
-//! Lets one source mean the same in `f32` and in `f64`, by edits to its text.
+//! The edits to a kernel's text that depend on its types. Some fill [gaps] in naga, or choose a form of `isNan`. Most
+//! let one source mean the same in `f32` and in `f64`.
 //!
 //! Replacing `alias real = f32;` is not enough, for three reasons:
 //!
@@ -16,12 +17,13 @@ mod calls;
 mod constant;
 mod declarations;
 mod expressions;
+mod gaps;
 mod types;
 
 pub use types::WRITTEN_NAMES;
 
 use crate::link::{Edits, Item, Names, Outline, Purpose, Tokens, Unit};
-use crate::tokens::is_number;
+use crate::{tables::Table, tokens::is_number};
 use constant::Constant;
 use devpick_core::kernel::{Scalar, Source};
 use std::collections::{HashMap, HashSet};
@@ -33,6 +35,7 @@ pub struct Inferred {
     pub called: Vec<Item>,
     /// The constants that have an abstract type, each with the type that suits its value.
     pub abstract_constants: Vec<(Item, String)>,
+    pub tables: Vec<Table>,
 }
 
 /// An expression, or a type's name.
@@ -44,6 +47,8 @@ struct Operand {
     value: Option<Constant>,
     /// Whether it is a const-expression, which alone may have an abstract type.
     is_const: bool,
+    /// Whether naga cannot compute it, so that a part of it that is taken has to be written out.
+    is_beyond_naga: bool,
 }
 
 /// What a name at module scope stands for.
@@ -69,14 +74,37 @@ struct Walk<'a> {
     /// By the token that declares each.
     locals: HashMap<usize, Operand>,
     inferred: Inferred,
+    /// The constants that have become functions.
+    tables: HashSet<Item>,
+    /// The parentheses of the last constructor that was too long for naga.
+    long_arguments: Option<Tokens>,
     unit: usize,
     is_in_function: bool,
     /// The tokens of the declaration that are still to be read.
     rest: Tokens,
 }
 
+/// How much there is to do, as far as a kernel's words show.
+#[derive(Clone, Copy)]
+pub struct Scope {
+    has_doubles: bool,
+    pub has_edits: bool,
+    pub may_call_prelude: bool,
+}
+
+impl Scope {
+    pub fn of(units: &[Unit], source: &Source) -> Self {
+        let (has_doubles, mut written) =
+            (has_doubles(units, source), units.iter().filter(|unit| !unit.file.is_built_in));
+        let has_frexp =
+            |Unit { outline, .. }: &Unit| outline.paths.iter().any(|path| outline.word(path.start) == "frexp");
+        let may_call_prelude = has_doubles || written.clone().any(has_frexp);
+        Self { has_doubles, has_edits: has_doubles || written.any(gaps::may_be_in), may_call_prelude }
+    }
+}
+
 /// Whether a value of the kernel may be an `f64`.
-pub fn has_doubles(units: &[Unit], source: &Source) -> bool {
+fn has_doubles(units: &[Unit], source: &Source) -> bool {
     let is_double = |word: &str| word.ends_with("f64") || (is_number(word) && word.ends_with("lf"));
     let mut outlines = units.iter().filter(|unit| !unit.file.is_built_in).map(|unit| &unit.outline);
     source.aliases.values().any(|&scalar| scalar == Scalar::F64)
@@ -89,6 +117,7 @@ pub fn infer(
     aliases: &HashMap<Item, Scalar>,
     source: &Source,
     purpose: Purpose,
+    scope: Scope,
     edits: &mut [Edits],
 ) -> Inferred {
     let order = in_order_of_use(units);
@@ -105,17 +134,21 @@ pub fn infer(
         globals: HashMap::new(),
         locals: HashMap::new(),
         inferred: Inferred::default(),
+        tables: HashSet::new(),
+        long_arguments: None,
         unit: 0,
         is_in_function: false,
         rest: 0..0,
     };
-    if !has_doubles(units, source) {
+    if !scope.has_edits {
         // Nothing is to be edited, and only the types of constants are wanted.
         walk.widths.settle();
         order.iter().filter(|item| item.keyword(units) != "fn").for_each(|&item| walk.global(item));
         return walk.inferred;
     }
-    order.iter().for_each(|&item| walk.global(item));
+    if scope.has_doubles {
+        order.iter().for_each(|&item| walk.global(item));
+    }
     walk.widths.settle();
     (walk.edits, walk.inferred) = (Some(edits), Inferred::default());
     order.iter().for_each(|&item| walk.global(item));
@@ -199,9 +232,9 @@ impl<'a> Walk<'a> {
 
     /// The result of an operation that started at the token `start`, and has just been read.
     fn result(&mut self, start: usize, ty: Type, value: Option<Constant>, operands: &[Operand]) -> Operand {
-        let value = value.and_then(|value| value.fitted(ty.leaf()?));
-        let result =
-            Operand { tokens: start..self.rest.start, ty, value, is_const: operands.iter().all(|it| it.is_const) };
+        let value = if let Type::Struct(_) = ty { value } else { value.and_then(|value| value.fitted(ty.leaf()?)) };
+        let is_const = operands.iter().all(|it| it.is_const);
+        let result = Operand { tokens: start..self.rest.start, ty, value, is_const, is_beyond_naga: false };
         if operands.iter().any(|operand| operand.ty.is(naga::Scalar::F64)) {
             self.write_out(&result);
         }

@@ -33,6 +33,9 @@ impl Walk<'_> {
                 if let Some(&value) = set(self.names.label(item)).or_else(|| set(&id?.to_string())) {
                     operand.value = operand.ty.leaf().and_then(|leaf| Constant::Number(value).fitted(leaf));
                 }
+                if keyword == "const" {
+                    self.long_table(item, &mut operand);
+                }
                 let ty = self.concrete_type(&operand);
                 self.inferred.abstract_constants.extend(ty.map(|ty| (item, ty)));
                 Global::Value(operand)

@@ -2,10 +2,11 @@
 
 use super::constant::{self, Constant};
 use super::expressions::values;
+use super::gaps::{self, NOT_COMPUTED, TAKE_A_LANE};
 use super::types::{Leaf, Shape, Type};
 use super::{Operand, Walk};
-use crate::link::{Item, Purpose};
-use crate::prelude;
+use crate::link::Purpose;
+use crate::{prelude, tables::MOST_ELEMENTS};
 use naga::Scalar;
 
 impl Walk<'_> {
@@ -30,7 +31,11 @@ impl Walk<'_> {
         }
         let Some(shape) = ty.shape() else {
             let value = values(&arguments).filter(|parts| !parts.is_empty()).map(|parts| Constant::Parts(parts.into()));
-            return Operand { ty, value, is_const: arguments.iter().all(|it| it.is_const), tokens: 0..0 };
+            let fits = |argument: &Operand| argument.ty.shape() == ty.element().shape();
+            if arguments.len() > MOST_ELEMENTS && arguments.iter().all(fits) {
+                self.long_arguments = Some(arguments[0].tokens.start - 1..self.rest.start);
+            }
+            return Operand { ty, value, is_const: arguments.iter().all(|it| it.is_const), ..Operand::default() };
         };
         let numbers = values(&arguments).map(|parts| parts.iter().flat_map(Constant::numbers).collect::<Vec<_>>());
         self.result(start, ty, numbers.and_then(|numbers| Constant::shaped(&numbers, shape)), &arguments)
@@ -72,8 +77,12 @@ impl Walk<'_> {
     /// A function whose result is made of the same numbers as its arguments.
     fn numeric(&mut self, start: usize, mut arguments: Vec<Operand>) -> Operand {
         let name = self.outline().word(start);
-        // A condition or an exponent has a type of its own.
-        let alike = ..arguments.len().saturating_sub(matches!(name, "ldexp" | "select").into());
+        // A condition, an exponent or a lane has a type of its own.
+        let takes_a_lane = TAKE_A_LANE.contains(&name);
+        let alike = ..arguments.len().saturating_sub((takes_a_lane || matches!(name, "ldexp" | "select")).into());
+        if let ([_, lane], true) = (&mut arguments[..], takes_a_lane) {
+            self.make_unsigned(lane);
+        }
         let mut ty = self.common_type(&mut arguments[alike]);
         let takes_integers = matches!(name, "abs" | "clamp" | "dot" | "max" | "min" | "select" | "sign");
         let is_subgroup = name.starts_with("subgroup") || name.starts_with("quad");
@@ -81,41 +90,41 @@ impl Walk<'_> {
             ty = ty.with_leaf(Leaf::Known(Scalar::ABSTRACT_FLOAT));
         }
         let is_const = arguments.iter().all(|argument| argument.is_const);
+        let is_beyond_naga = is_const && NOT_COMPUTED.contains(&name);
+        if is_beyond_naga && !matches!(name, "frexp" | "modf") {
+            let value = values(&arguments).and_then(|values| constant::builtin(name, &values));
+            let computed = self.result(start, result_type(name, ty.clone()), value, &arguments);
+            if self.write_out(&computed) {
+                return computed;
+            }
+        }
         if is_subgroup || lacks_abstract_form(name) || !is_const {
             if ty.is(Scalar::ABSTRACT_FLOAT) {
                 arguments.iter_mut().for_each(|argument| self.concretize(argument));
+                // naga would leave it abstract, for a result that it then fails to compute.
+                let is_bare = |first: &&mut Operand| first.ty.is(Scalar::F32) || first.ty.is(Scalar::ABSTRACT_INT);
+                if let Some(first) = arguments.first_mut().filter(is_bare).filter(|_| is_beyond_naga) {
+                    self.convert(first, Scalar::F32);
+                }
                 ty = self.common_type(&mut arguments[alike]);
             } else if ty.is(Scalar::ABSTRACT_INT) {
                 ty = ty.with_leaf(Leaf::Known(Scalar::I32));
             }
         }
         let size = if let Some(Shape::Vector(size)) = ty.shape() { Some(size) } else { None };
-        let prelude = self.units.iter().position(|unit| unit.file.is_built_in).filter(|_| ty.is(Scalar::F64));
-        if let (Some(unit), Some(function)) = (prelude, prelude::double(name, size)) {
-            let item = Item { unit, index: self.units[unit].declared[&function] };
+        // naga gives the exponent of a float the width of that float, where WGSL says `i32`.
+        let of_halves = || gaps::overload(name, &ty).filter(|_| name == "frexp" && ty.is(Scalar::F16));
+        if let Some(function) = prelude::double(name, size).filter(|_| ty.is(Scalar::F64)).or_else(of_halves) {
+            self.call_prelude(&(start..start + 1), &function);
             // An override may have no value yet, and no function can be called here. A description needs only the type.
             let is_unset = self.purpose == Purpose::Describing && !self.is_in_function && !is_const;
-            let spelling = match arguments.len() {
-                1 if is_unset => "abs",
-                2 if is_unset => "max",
-                _ => self.names.spelling(item),
-            };
-            self.edits().into_iter().for_each(|edits| edits.replace(&(start..start + 1), spelling));
-            self.inferred.called.push(item);
-        }
-        let parts = |name: &str, other: Type| Type::Struct([("fract".into(), ty.clone()), (name.into(), other)].into());
-        let ty = match (name, &ty) {
-            ("all" | "any" | "determinant" | "distance" | "dot" | "length", _) => ty.element().element(),
-            ("transpose", &Type::Numeric(leaf, Shape::Matrix { columns, rows })) => {
-                Type::Numeric(leaf, Shape::Matrix { columns: rows, rows: columns })
+            if let (Some(edits), true) = (self.edits(), is_unset) {
+                edits.replace(&(start..start + 1), if arguments.len() == 1 { "abs" } else { "max" });
             }
-            ("modf", _) => parts("whole", ty.clone()),
-            ("frexp", _) => parts("exp", ty.with_leaf(Leaf::Known(Scalar::I32))),
-            _ => ty,
-        };
+        }
         let value = values(&arguments).and_then(|values| constant::builtin(name, &values));
-        let result = self.result(start, ty, value, &arguments);
-        Operand { is_const: result.is_const && !is_subgroup, ..result }
+        let result = self.result(start, result_type(name, ty), value, &arguments);
+        Operand { is_const: result.is_const && !is_subgroup, is_beyond_naga, ..result }
     }
 
     /// A function that keeps fewer bits than an `f32` has, and so loses nothing if an `f64` is first made one.
@@ -134,6 +143,20 @@ impl Walk<'_> {
             self.convert(&mut result, Scalar::F64);
         }
         Operand { ty, ..result }
+    }
+}
+
+/// That of a numeric function, whose arguments have the type `ty`.
+fn result_type(name: &str, ty: Type) -> Type {
+    let parts = |name: &str, other: Type| Type::Struct([("fract".into(), ty.clone()), (name.into(), other)].into());
+    match (name, &ty) {
+        ("all" | "any" | "determinant" | "distance" | "dot" | "length", _) => ty.element().element(),
+        ("transpose", &Type::Numeric(leaf, Shape::Matrix { columns, rows })) => {
+            Type::Numeric(leaf, Shape::Matrix { columns: rows, rows: columns })
+        }
+        ("modf", _) => parts("whole", ty.clone()),
+        ("frexp", _) => parts("exp", ty.with_leaf(Leaf::Known(Scalar::I32))),
+        _ => ty,
     }
 }
 

@@ -130,13 +130,16 @@ impl<'a> Walk<'a> {
                 return base;
             };
             base.tokens.end = self.rest.start;
+            if base.is_beyond_naga && base.is_const {
+                base.is_beyond_naga = !self.write_out(&base);
+            }
         }
     }
 
     /// A literal, a name, a type, a call, or an expression in parentheses.
     pub(super) fn primary(&mut self) -> Operand {
         let (start, word) = (self.rest.start, self.peek());
-        let literal = |scalar, value| Operand { ty: Type::scalar(scalar), value, is_const: true, tokens: 0..0 };
+        let literal = |scalar, value| Operand { ty: Type::scalar(scalar), value, is_const: true, ..Operand::default() };
         let operand = if word == "(" {
             self.arguments().pop().unwrap_or_default()
         } else if is_number(word) {
@@ -153,7 +156,15 @@ impl<'a> Walk<'a> {
         } else if let Some(reference) = self.units[self.unit].references.get(&start) {
             self.rest.start = reference.tokens.end;
             match self.globals.get(&reference.item).cloned() {
-                Some(Global::Value(operand)) => operand,
+                Some(Global::Value(operand)) => {
+                    if self.tables.contains(&reference.item) {
+                        self.edits().into_iter().for_each(|edits| edits.wrap(&reference.tokens, "", "()"));
+                    }
+                    operand
+                }
+                _ if self.units[reference.item.unit].file.is_built_in && crate::prelude::TESTS.contains(&word) => {
+                    self.float_test(&reference.tokens, word)
+                }
                 Some(Global::Type(ty)) => self.type_or_value(start, ty),
                 Some(Global::Function { parameters, result }) => {
                     let arguments = self.arguments();

@@ -99,7 +99,7 @@ impl Constant {
         (0..length).map(part).collect::<Option<_>>().map(Parts)
     }
 
-    /// A constructor that gives exactly this, for a concrete scalar, vector or matrix.
+    /// A constructor that gives exactly this, for a scalar, vector or matrix that is concrete or an abstract float.
     pub fn spelling(&self, ty: &Type) -> Option<String> {
         let is_float = ty.leaf().filter(|_| ty.shape().is_some())?.is_float();
         let spelt = |x: f64| match is_float {
@@ -107,11 +107,30 @@ impl Constant {
             false if ty.is(Scalar::BOOL) => (x != 0.0).to_string(),
             false => x.to_string(),
         };
-        Some(format!("{}({})", ty.spelling()?, self.numbers().into_iter().map(spelt).collect::<Vec<_>>().join(", ")))
+        let single = ty.with_leaf(Leaf::Known(Scalar::F32)).spelling().filter(|_| ty.is(Scalar::ABSTRACT_FLOAT));
+        let name = ty.spelling().or_else(|| Some(single?.replace("<f32>", "").replace("f32", "")))?;
+        Some(format!("{name}({})", self.numbers().into_iter().map(spelt).collect::<Vec<_>>().join(", ")))
     }
 
     fn dot(&self, other: &Self) -> Option<f64> {
         Self::zip(&[self.clone(), other.clone()], &|x| Some(x[0] * x[1]))?.numbers().into_iter().reduce(|a, b| a + b)
+    }
+
+    /// By cofactors of the first column.
+    fn determinant(&self) -> Option<f64> {
+        let (first, rest) = self.parts().split_first()?;
+        let term = |(row, number): (usize, &Self)| {
+            let without_row = |column: &Self| {
+                Some(Parts([column.parts().get(..row)?, column.parts().get(row + 1..)?].concat().into()))
+            };
+            let minor = if rest.is_empty() {
+                1.0
+            } else {
+                Parts(rest.iter().map(without_row).collect::<Option<_>>()?).determinant()?
+            };
+            Some(number.number()? * if row % 2 == 0 { minor } else { -minor })
+        };
+        (first.parts().len() == self.parts().len()).then(|| first.parts().iter().enumerate().map(term).sum())?
     }
 
     fn transposed(&self) -> Option<Self> {
@@ -165,6 +184,11 @@ pub fn binary(operator: &str, a: f64, b: f64) -> Option<f64> {
 /// A built-in function.
 pub fn builtin(name: &str, arguments: &[Constant]) -> Option<Constant> {
     let length = |v: &Constant| Some(v.dot(v)?.sqrt());
+    let pair = |of: fn(f64) -> (f64, f64)| {
+        Some(Parts(
+            [Constant::zip(arguments, &|x| Some(of(x[0]).0))?, Constant::zip(arguments, &|x| Some(of(x[0]).1))?].into(),
+        ))
+    };
     match (name, arguments) {
         ("all", [v]) => Some(Number(v.numbers().iter().all(|&x| x != 0.0).into())),
         ("any", [v]) => Some(Number(v.numbers().iter().any(|&x| x != 0.0).into())),
@@ -172,6 +196,9 @@ pub fn builtin(name: &str, arguments: &[Constant]) -> Option<Constant> {
         ("length", [v]) => length(v).map(Number),
         ("distance", [_, _]) => length(&Constant::zip(arguments, &|x| Some(x[0] - x[1]))?).map(Number),
         ("normalize", [v]) => Constant::zip(&[v.clone(), Number(length(v)?)], &|x| Some(x[0] / x[1])),
+        ("determinant", [matrix]) => matrix.determinant().map(Number),
+        ("modf", [_]) => pair(|x| (x.fract(), x.trunc())),
+        ("frexp", [_]) => pair(|x| (libm::frexp(x).0, libm::frexp(x).1.into())),
         ("transpose", [matrix]) => matrix.transposed(),
         ("cross", [a, b]) => {
             let [a, b]: [[f64; 3]; 2] = [a.numbers().try_into().ok()?, b.numbers().try_into().ok()?];
@@ -181,6 +208,7 @@ pub fn builtin(name: &str, arguments: &[Constant]) -> Option<Constant> {
     }
 }
 
+/// By `libm`, so that a constant is the same on every system. Its `pow` is too inexact.
 fn component_wise(name: &str, arguments: &[f64]) -> Option<f64> {
     Some(match (name, arguments) {
         ("abs", [x]) => x.abs(),
@@ -193,25 +221,25 @@ fn component_wise(name: &str, arguments: &[f64]) -> Option<f64> {
         ("saturate", [x]) => x.clamp(0.0, 1.0),
         ("sqrt", [x]) => x.sqrt(),
         ("inverseSqrt", [x]) => x.sqrt().recip(),
-        ("sin", [x]) => x.sin(),
-        ("cos", [x]) => x.cos(),
-        ("tan", [x]) => x.tan(),
-        ("asin", [x]) => x.asin(),
-        ("acos", [x]) => x.acos(),
-        ("atan", [x]) => x.atan(),
-        ("sinh", [x]) => x.sinh(),
-        ("cosh", [x]) => x.cosh(),
-        ("tanh", [x]) => x.tanh(),
+        ("sin", &[x]) => libm::sin(x),
+        ("cos", &[x]) => libm::cos(x),
+        ("tan", &[x]) => libm::tan(x),
+        ("asin", &[x]) => libm::asin(x),
+        ("acos", &[x]) => libm::acos(x),
+        ("atan", &[x]) => libm::atan(x),
+        ("sinh", &[x]) => libm::sinh(x),
+        ("cosh", &[x]) => libm::cosh(x),
+        ("tanh", &[x]) => libm::tanh(x),
         ("asinh", &[x]) => libm::asinh(x),
         ("acosh", &[x]) if x >= 1.0 => libm::acosh(x),
         ("atanh", &[x]) => libm::atanh(x),
-        ("exp", [x]) => x.exp(),
-        ("exp2", [x]) => x.exp2(),
-        ("log", [x]) => x.ln(),
-        ("log2", [x]) => x.log2(),
+        ("exp", &[x]) => libm::exp(x),
+        ("exp2", &[x]) => libm::exp2(x),
+        ("log", &[x]) => libm::log(x),
+        ("log2", &[x]) => libm::log2(x),
         ("radians", [x]) => x.to_radians(),
         ("degrees", [x]) => x.to_degrees(),
-        ("atan2", &[y, x]) => y.atan2(x),
+        ("atan2", &[y, x]) => libm::atan2(y, x),
         ("pow", &[x, y]) => x.powf(y),
         ("ldexp", &[x, exponent]) => libm::ldexp(x, exponent as i32),
         ("min", &[a, b]) => a.min(b),

@@ -1,0 +1,46 @@
+//! The device's copy of a uniform that is too large to pass by value.
+
+use crate::queue::{Event, Queue};
+use crate::{CudaMemory, api::call};
+use devpick_core::Result;
+use std::{collections::VecDeque, sync::Arc};
+
+/// So many changes may be queued before the next has to wait.
+const MOST_COPIES: usize = 16;
+
+pub struct UniformBlock {
+    /// Declared first: freeing it waits for the stream, and so for the copies.
+    memory: CudaMemory,
+    /// The oldest first. The driver may read the source of a queued copy at any time until that is done.
+    copies: VecDeque<QueuedCopy>,
+}
+
+struct QueuedCopy {
+    source: Vec<u8>,
+    done: Event,
+}
+
+impl UniformBlock {
+    pub fn new(queue: &Arc<Queue>, bytes: usize) -> Result<Self> {
+        Ok(Self { memory: CudaMemory::new(queue, bytes)?, copies: VecDeque::new() })
+    }
+
+    /// Its address, once it holds `value`. The stream orders a change after the launches that read the old one.
+    pub fn hold(&mut self, queue: &Arc<Queue>, value: &[u8]) -> Result<u64> {
+        let address = self.memory.range(queue, 0, value.len())?;
+        if self.copies.back().is_some_and(|latest| latest.source == value) {
+            return Ok(address);
+        }
+        if self.copies.len() == MOST_COPIES {
+            self.copies[0].done.wait()?;
+            self.copies.pop_front();
+        }
+        let copy = QueuedCopy { source: value.into(), done: Event::untimed(queue.driver)? };
+        let (from, stream) = (copy.source.as_ptr().cast(), queue.stream.cu_stream());
+        // SAFETY: the range is checked, and the source is kept as it is until the copy is done.
+        unsafe { call!(queue.driver, cuMemcpyHtoDAsync_v2(address, from, value.len(), stream)) }?;
+        let recorded = copy.done.record(queue).or_else(|_| queue.finish());
+        self.copies.push_back(copy);
+        recorded.map(|()| address)
+    }
+}

@@ -1,0 +1,92 @@
+//! Has the device say what became of its work, where the API would not.
+//!
+//! wgpu ignores the status of a Metal command buffer, so one that the watchdog has killed looks like a success. Each
+//! compute pass is such a buffer, and so ends with a dispatch that counts it. A wait then compares the count with ours.
+//! Vulkan and Direct3D report a lost device, and a card there is spared the cost.
+
+use crate::{gpu::Gpu, mapping::read_mapped};
+use devpick_core::{Error, ErrorKind, Result};
+use devpick_wgsl::c::LOOP_CHECK;
+use std::borrow::Cow;
+use wgpu::BufferUsages;
+
+const COUNT: &str = "
+    struct Words { loop_check: vec2u, passes: u32 }
+    @group(0) @binding(0) var<storage, read_write> words: Words;
+    @compute @workgroup_size(1) fn count_pass() { words.passes++; }";
+
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+struct Words {
+    loop_check: [u32; 2],
+    passes: u32,
+    padding: u32,
+}
+
+pub struct Receipt {
+    /// Holds [`Words`].
+    pub buffer: wgpu::Buffer,
+    mapped: wgpu::Buffer,
+    counter: (wgpu::ComputePipeline, wgpu::BindGroup),
+    passes: u32,
+    is_verified: bool,
+}
+
+impl Receipt {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let buffer = gpu.buffer(size_of::<Words>(), usage)?;
+        let mapped = gpu.buffer(size_of::<Words>(), BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
+        let module = naga::front::wgsl::parse_str(COUNT).map_err(|error| Error::new(ErrorKind::Build, error))?;
+        let counter = gpu.create(ErrorKind::Driver, |device| {
+            let (label, source) = (None, wgpu::ShaderSource::Naga(Cow::Owned(module)));
+            let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label,
+                layout: None,
+                module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+                entry_point: None,
+                compilation_options: Default::default(),
+                cache: None,
+            });
+            let entries = &[wgpu::BindGroupEntry { binding: 0, resource: buffer.as_entire_binding() }];
+            let layout = &pipeline.get_bind_group_layout(0);
+            let group = device.create_bind_group(&wgpu::BindGroupDescriptor { label, layout, entries });
+            (pipeline, group)
+        })?;
+        let receipt = Self { buffer, mapped, counter, passes: 0, is_verified: true };
+        receipt.arm_loop_check(gpu);
+        Ok(receipt)
+    }
+
+    /// It takes effect before the next submission.
+    fn arm_loop_check(&self, gpu: &Gpu) {
+        gpu.queue.write_buffer(&self.buffer, 0, bytemuck::bytes_of(&LOOP_CHECK));
+    }
+
+    /// Ends a pass.
+    pub fn sign(&mut self, mut pass: wgpu::ComputePass, encoder: &mut wgpu::CommandEncoder) {
+        pass.set_pipeline(&self.counter.0);
+        pass.set_bind_group(0, &self.counter.1, &[]);
+        pass.dispatch_workgroups(1, 1, 1);
+        drop(pass);
+        encoder.copy_buffer_to_buffer(&self.buffer, 0, &self.mapped, 0, None);
+        (self.passes, self.is_verified) = (self.passes.wrapping_add(1), false);
+    }
+
+    /// For when all work is done. Fails if a pass did not end, and says whether a loop was cut short.
+    pub fn verify(&mut self, gpu: &Gpu) -> Result<bool> {
+        if std::mem::replace(&mut self.is_verified, true) {
+            return Ok(false);
+        }
+        let mut words: Words = bytemuck::Zeroable::zeroed();
+        read_mapped(gpu, &self.mapped, None, bytemuck::bytes_of_mut(&mut words))?;
+        if words.passes != self.passes {
+            return Err(gpu.lose("queued work did not run to its end, as when a watchdog stops a long kernel"));
+        }
+        let was_cut = words.loop_check != LOOP_CHECK;
+        if was_cut {
+            self.arm_loop_check(gpu);
+        }
+        Ok(was_cut)
+    }
+}
