@@ -1,7 +1,7 @@
 //! The right answer, on the host. A workgroup's invocations take each statement together, so barriers hold.
 
 use crate::operators::ATOMICS;
-use crate::program::*;
+use crate::{program::*, subgroups};
 
 pub fn evaluate(program: &Program) -> Results {
     let mut results = program.zeroed_results();
@@ -90,6 +90,7 @@ impl Workgroup<'_> {
 
     fn set(&mut self, variable: Variable, lane: usize, value: u32) {
         let kept = match variable.kind {
+            Kind::F16 => 0x7ff,
             Kind::F32 => 0xffff,
             Kind::Bool => 1,
             _ => u32::MAX,
@@ -166,10 +167,20 @@ impl Workgroup<'_> {
                 self.resume(lanes, Flow::Returned);
             }
             Statement::Publish { index, value } => {
-                assert_eq!(lanes.len(), self.lanes.len(), "the generator put a barrier in divergent code");
+                let present = self.lanes.iter().filter(|lane| lane.flow != Flow::Returned).count();
+                assert_eq!(lanes.len(), present, "the generator put a barrier in divergent code");
                 let writes: Vec<_> = lanes.iter().map(|&it| (self.value(index, it), self.value(value, it))).collect();
                 for (index, value) in writes {
                     store(&mut self.tile, index, value.wrapping_add(self.tally));
+                }
+            }
+            Statement::Collective { result, operator, value } => {
+                for subgroup in lanes.chunk_by(|a, b| a / subgroups::SIZE == b / subgroups::SIZE) {
+                    let offer = |&lane: &usize| ((lane % subgroups::SIZE) as u32, self.value(value, lane));
+                    let offers: Vec<_> = subgroup.iter().map(offer).collect();
+                    (0..)
+                        .zip(subgroup)
+                        .for_each(|(own, &lane)| self.set(*result, lane, (operator.apply)(&offers, own)));
                 }
             }
             _ => lanes.iter().for_each(|&lane| self.step_alone(statement, lane)),
@@ -196,7 +207,7 @@ impl Workgroup<'_> {
                 self.lanes[lane].flow = Flow::Returned;
             }
             Statement::Tally(value) => self.tally = self.tally.wrapping_add(of(value)),
-            Statement::Atomic { operator, index, value } => {
+            Statement::Atomic { operator, index, value, .. } => {
                 let (index, value) = (of(index), of(value));
                 if let Some(total) = self.results.totals.get_mut(index as usize) {
                     *total = (ATOMICS[*operator].apply)(*total, value, false);

@@ -1,7 +1,9 @@
 //! Random expressions. None is constant, so that the front end neither folds nor refuses it.
 
 use crate::generate::Generator;
-use crate::operators::{ADD, AND, CONDITIONS, MIN, MULTIPLY, NUMBERS, Operator, REMAINDER, SUBTRACT};
+use crate::operators::{
+    ADD, AND, CONDITIONS, DOUBLES, HALVES, LONGS, MIN, MULTIPLY, NUMBERS, Operator, REMAINDER, SUBTRACT,
+};
 use crate::program::*;
 
 pub fn with(operator: &'static Operator, a: Expr, b: u32) -> Expr {
@@ -31,7 +33,12 @@ impl Generator {
             5 if self.one_in(2) => read(Place::Table(self.index(TABLE.len() as u32, depth - 1, uniform))),
             5 | 6 if !uniform && self.one_in(2) => read(Place::Tile(self.permutation())),
             5 | 6 if !uniform => read(Place::Tile(self.index(self.lanes, depth - 1, false))),
-            _ => self.apply(NUMBERS, depth - 1, uniform),
+            _ => {
+                let Features { f16, f64, int64, .. } = self.features;
+                let (is_offered, rare) = self.pick(&[(f16, HALVES), (f64, DOUBLES), (int64, LONGS)]);
+                let operators = if is_offered && self.one_in(3) { rare } else { NUMBERS };
+                self.apply(operators, depth - 1, uniform)
+            }
         }
     }
 
@@ -64,7 +71,7 @@ impl Generator {
 
     /// Into an array of this length. One that strays mostly does so by a little.
     fn index(&mut self, len: u32, depth: u32, uniform: bool) -> Expr {
-        match if self.may_stray { self.random.u32(..8) } else { u32::MAX } {
+        match if self.features.stray_indices { self.random.u32(..8) } else { u32::MAX } {
             0 => self.below(len + 1, depth, uniform),
             1 => with(&ADD, self.below(len, depth, uniform), self.pick(&[1, u32::MAX, 1 << 30])),
             2 => self.number(depth, uniform),
@@ -80,7 +87,7 @@ impl Generator {
 
     /// Sometimes moves an index on, for all alike, so that different ones stay different.
     pub fn shifted(&mut self, index: Expr, by: u32) -> Expr {
-        if self.may_stray && self.one_in(5) { with(&ADD, index, by) } else { index }
+        if self.features.stray_indices && self.one_in(5) { with(&ADD, index, by) } else { index }
     }
 
     fn input_index(&mut self, depth: u32, uniform: bool) -> Expr {

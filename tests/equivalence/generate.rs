@@ -1,15 +1,16 @@
-//! Random programs, mixing uniform and divergent control flow while keeping barriers where all invocations come.
+//! Random programs, mixing uniform and divergent control flow while keeping barriers where all invocations come
+//! that have not returned.
 
 use crate::expressions::{both, read, with};
-use crate::operators::{ADD, ATOMICS, EDGES, GUARDS, MULTIPLY};
-use crate::program::*;
+use crate::operators::{ADD, ATOMICS, EDGES, GUARDS, LESS, MULTIPLY, REMAINDER};
+use crate::{program::*, subgroups};
 
 const SHAPES: [[u32; 3]; 7] = [[1, 1, 1], [7, 1, 1], [24, 1, 1], [64, 1, 1], [8, 8, 1], [16, 4, 1], [5, 3, 2]];
 
 pub struct Generator {
     pub random: fastrand::Rng,
     pub lanes: u32,
-    pub may_stray: bool,
+    pub features: Features,
     variables: usize,
     visible: Vec<Visible>,
     /// Whether each function so far may hold barriers.
@@ -70,26 +71,37 @@ impl Scope {
     }
 }
 
-/// If it `may_stray`, some indices are out of bounds, where a read gives zero and a write does nothing.
-pub fn generate(seed: u64, may_stray: bool) -> Program {
+/// Each program leaves out about half of what is `offered`, so that no feature hides a fault behind another.
+pub fn generate(seed: u64, offered: Features) -> Program {
     let mut random = fastrand::Rng::with_seed(seed);
+    let features = Features {
+        stray_indices: random.bool() && offered.stray_indices,
+        partial_returns: random.bool() && offered.partial_returns,
+        subgroups: if random.bool() { offered.subgroups } else { Subgroups::None },
+        f16: random.bool() && offered.f16,
+        f64: random.bool() && offered.f64,
+        int64: random.bool() && offered.int64,
+    };
     let shape = SHAPES[random.usize(..SHAPES.len())];
     let visible = PRIVATE.map(|variable| Visible { variable, uniform: false, writable: true }).to_vec();
     let (lanes, variables) = (shape.iter().product(), visible.len());
     let mut generator =
-        Generator { random, lanes, may_stray, variables, visible, collective: Vec::new(), statements_left: 0 };
+        Generator { random, lanes, features, variables, visible, collective: Vec::new(), statements_left: 0 };
     let functions = (0..generator.random.u32(..3)).map(|_| generator.function()).collect();
     let mut main = Vec::new();
-    // Once some invocations may have returned, there are no more barriers.
+    // Once invocations may return from anywhere, there are no more barriers.
     for converged in [true, false] {
         generator.statements_left = 18;
         generator.declare(&mut main, Kind::U32, false);
-        generator.fill(&mut main, Scope::body(4, converged, false), 8);
+        for count in [2, 6] {
+            main.extend(generator.early_return().filter(|_| converged));
+            generator.fill(&mut main, Scope::body(4, converged, false), count);
+        }
         generator.observe(&mut main, 0);
     }
     let input = (0..INPUTS).map(|_| generator.datum()).collect();
     let params = [generator.datum(), generator.random.u32(1..6)];
-    Program { shape, params, input, variables: generator.variables, functions, main }
+    Program { features, shape, params, input, variables: generator.variables, functions, main }
 }
 
 impl Generator {
@@ -115,6 +127,37 @@ impl Generator {
         self.variables += 1;
         self.visible.push(Visible { variable, uniform, writable });
         variable
+    }
+
+    /// The guard that real kernels start with: on the workgroup, or on what each invocation reads.
+    fn early_return(&mut self) -> Option<Statement> {
+        let test = match self.random.u32(..4) {
+            0 => both(&LESS, Expr::Builtin(Builtin::Param(1)), Expr::Builtin(Builtin::Group)),
+            1 => with(&LESS, Expr::Builtin(Builtin::Group), 1),
+            2 if self.features.partial_returns => {
+                with(&LESS, with(&REMAINDER, read(Place::Input(Expr::Builtin(Builtin::Serial))), 7), 2)
+            }
+            _ => return None,
+        };
+        Some(Statement::If(test, [vec![Statement::Return(None)], Vec::new()]))
+    }
+
+    fn kind(&mut self) -> Kind {
+        let Features { f16, f64, int64, .. } = self.features;
+        let mut kinds = vec![Kind::U32, Kind::I32, Kind::F32, Kind::Bool, Kind::Vector, Kind::Array, Kind::Let];
+        kinds.extend([(f16, Kind::F16), (f64, Kind::F64), (int64, Kind::U64)].iter().filter(|it| it.0).map(|it| it.1));
+        self.pick(&kinds)
+    }
+
+    /// Adds the operation, and returns a statement that shows its result.
+    fn collective(&mut self, block: &mut Block) -> Statement {
+        let operator = match self.features.subgroups {
+            Subgroups::OfOurSize => &subgroups::OF_OUR_SIZE[self.random.usize(..subgroups::OF_OUR_SIZE.len())],
+            _ => &subgroups::OF_ANY_SIZE,
+        };
+        let (value, result) = (self.number(1, false), self.introduce(Kind::Let, false, false));
+        block.push(Statement::Collective { result, operator, value });
+        self.record(read(Place::Variable(result)))
     }
 
     fn function(&mut self) -> Function {
@@ -171,8 +214,7 @@ impl Generator {
         let uniform = self.one_in(if scope.converged { 2 } else { 3 });
         let statement = match self.random.u32(..if may_nest { 22 } else { 12 }) {
             0 | 1 => {
-                let kind =
-                    self.pick(&[Kind::U32, Kind::I32, Kind::F32, Kind::Bool, Kind::Vector, Kind::Array, Kind::Let]);
+                let kind = self.kind();
                 return self.declare(block, kind, uniform);
             }
             2 | 3 if scope.converged => {
@@ -180,13 +222,20 @@ impl Generator {
                 Statement::Publish { index: self.shifted(index, 1), value: self.number(1, false) }
             }
             4 => self.atomic(),
-            5 | 9 if self.may_stray && self.one_in(2) => self.guarded_read(block),
+            10 | 11 if self.features.subgroups != Subgroups::None && !self.one_in(3) => self.collective(block),
+            5 | 9 if self.features.stray_indices && self.one_in(2) => self.guarded_read(block),
             5 => {
                 let value = self.number(3, uniform);
                 self.record(value)
             }
             6 | 7 => self.jump(scope, uniform).unwrap_or_else(|| self.assignment(scope, uniform)),
             8 | 12 => self.call(scope).unwrap_or_else(|| self.assignment(scope, uniform)),
+            13 if scope.converged => {
+                let (test, mut arm) = (self.condition(1, true), self.block(scope.inner(true)));
+                let index = self.permutation();
+                arm.insert(0, Statement::Publish { index, value: self.number(1, false) });
+                Statement::If(test, [arm, Vec::new()])
+            }
             13..16 => {
                 let test = self.condition(1, uniform);
                 let no = if self.one_in(2) { self.block(scope.inner(uniform)) } else { Vec::new() };
@@ -238,9 +287,17 @@ impl Generator {
 
     fn atomic(&mut self) -> Statement {
         let (operator, value) = (self.random.usize(..ATOMICS.len()), self.number(1, false));
+        if self.features.subgroups != Subgroups::None && self.one_in(2) {
+            let index = Expr::Literal(operator as u32 * TOTALS_EACH + self.random.u32(..TOTALS_EACH));
+            return Statement::Atomic { by_subgroup: true, operator, index, value };
+        }
         let index = with(&ADD, self.below(TOTALS_EACH, 0, false), operator as u32 * TOTALS_EACH);
         let index = self.shifted(index, ATOMICS.len() as u32 * TOTALS_EACH);
-        if self.one_in(3) { Statement::Tally(value) } else { Statement::Atomic { operator, index, value } }
+        if self.one_in(3) {
+            Statement::Tally(value)
+        } else {
+            Statement::Atomic { by_subgroup: false, operator, index, value }
+        }
     }
 
     fn jump(&mut self, scope: Scope, uniform: bool) -> Option<Statement> {

@@ -4,6 +4,7 @@
 //!
 //! - `DEVPICK_TEST_SEED`: the seed of the first program; each later one takes the next.
 //! - `DEVPICK_TEST_CASES`: how many programs each device runs.
+//! - `DEVPICK_TEST_SHRINK`: the seconds to spend on making the first failing program smaller.
 //! - `DEVPICK_TEST_DEVICE`: a selector; only the devices that it matches are tested.
 
 mod evaluate;
@@ -12,6 +13,7 @@ mod generate;
 mod operators;
 mod print;
 mod program;
+mod subgroups;
 #[path = "../../examples/backend/toy.rs"]
 mod toy;
 #[path = "../common/variable.rs"]
@@ -19,14 +21,13 @@ mod variable;
 
 use devpick::{Auto, Backend, Check, Context, Descriptor, Grid, Kernel, Mock, Picker, Platform, Selector};
 use libtest_mimic::{Arguments, Failed, Trial};
-use program::{GROUPS, Program, Results};
+use program::{Features, GROUPS, Program, Results, Subgroups};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 use std::{fmt::Display, process::ExitCode};
 use variable::variable;
 
 const INTERPRETED_CASES: u64 = 24;
-const SHRINKING_TIME: Duration = Duration::from_secs(15);
 
 /// Fewer for the drivers that are slow to compile.
 fn default_cases(backend: Backend) -> u64 {
@@ -46,50 +47,89 @@ fn launch<P: Platform>(context: &Context<P>, kernel: &Kernel, program: &Program)
     Ok(Results { output: output.to_vec()?, totals: totals.to_vec()? })
 }
 
-/// What the device gets wrong, if anything. An error means that the program is not valid WGSL.
-fn fault<P: Platform>(context: &Context<P>, program: &Program) -> devpick::Result<Option<String>> {
-    let kernel = Kernel::wgsl(&program.to_string())?;
-    let right = evaluate::evaluate(program);
-    let difference = |name: &str, found: &[u32], right: &[u32]| {
-        let index = found.iter().zip(right).position(|(found, right)| found != right)?;
-        Some(format!("{name}[{index}] is {:#x}, and should be {:#x}", found[index], right[index]))
-    };
-    Ok(match catch_unwind(AssertUnwindSafe(|| launch(context, &kernel, program))) {
-        Ok(Ok(found)) => {
-            difference("output", &found.output, &right.output).or(difference("totals", &found.totals, &right.totals))
-        }
-        Ok(Err(error)) => Some(error.to_string()),
-        Err(_) => Some("the backend panicked".into()),
-    })
+/// A device that is opened again after it has failed, as it may have by crashing its worker.
+struct Subject<P: Platform> {
+    picker: Picker<P>,
+    context: Context<P>,
 }
 
-/// Removes statements for as long as a fault remains.
-fn shrink<P: Platform>(context: &Context<P>, mut program: Program, mut problem: String) -> String {
-    let (start, mut next, mut shrunk) = (Instant::now(), 0, false);
-    while start.elapsed() < SHRINKING_TIME {
-        match program.without(next).map(|smaller| (fault(context, &smaller), smaller)) {
-            Some((Ok(Some(found)), smaller)) => (program, problem, shrunk) = (smaller, found, true),
-            Some(_) => next += 1,
-            None if shrunk => (next, shrunk) = (0, false),
-            None => break,
-        }
+impl<P: Platform> Subject<P> {
+    /// What the device gets wrong, if anything. An error means that the program is not valid WGSL.
+    fn fault(&mut self, program: &Program) -> devpick::Result<Option<String>> {
+        let kernel = Kernel::wgsl(&program.to_string())?;
+        let right = evaluate::evaluate(program);
+        let difference = |name: &str, found: &[u32], right: &[u32]| {
+            let index = found.iter().zip(right).position(|(found, right)| found != right)?;
+            Some(format!("{name}[{index}] is {:#x}, and should be {:#x}", found[index], right[index]))
+        };
+        let failure = match catch_unwind(AssertUnwindSafe(|| launch(&self.context, &kernel, program))) {
+            Ok(Ok(Results { output, totals })) => {
+                return Ok(difference("output", &output, &right.output).or(difference(
+                    "totals",
+                    &totals,
+                    &right.totals,
+                )));
+            }
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => "the backend panicked".into(),
+        };
+        self.context = self.picker.open()?;
+        Ok(Some(failure))
     }
-    format!("{problem}\n{program}")
+
+    /// Removes statements for as long as a fault remains.
+    fn shrink(&mut self, mut program: Program, mut problem: String, time: Duration) -> String {
+        let (start, mut next, mut shrunk) = (Instant::now(), 0, false);
+        while start.elapsed() < time {
+            match program.without(next).map(|smaller| (self.fault(&smaller), smaller)) {
+                Some((Ok(Some(found)), smaller)) => (program, problem, shrunk) = (smaller, found, true),
+                Some(_) => next += 1,
+                None if shrunk => (next, shrunk) = (0, false),
+                None => break,
+            }
+        }
+        format!("{problem}\n{program}")
+    }
 }
 
-/// `may_stray` is whether the device gives an index out of bounds one meaning. Programs with an odd seed then have some.
-fn check<P: Platform>(picker: Picker<P>, may_stray: bool, seeds: impl Iterator<Item = u64>) -> Result<(), Failed> {
-    let context = picker.open()?;
+/// Who gives a kernel its meaning where WGSL leaves that open.
+#[derive(Clone, Copy, PartialEq)]
+enum Semantics {
+    Ours,
+    /// Ours, but a barrier that some invocations miss is a finding.
+    Checked,
+    Drivers,
+}
+
+fn features(device: &Descriptor, semantics: Semantics) -> Features {
+    Features {
+        stray_indices: semantics != Semantics::Drivers,
+        partial_returns: semantics == Semantics::Ours,
+        subgroups: match semantics {
+            _ if !device.features.subgroups => Subgroups::None,
+            Semantics::Drivers => Subgroups::OfAnySize,
+            _ => Subgroups::OfOurSize,
+        },
+        f16: device.features.f16,
+        f64: device.f64 == Some(true),
+        int64: device.features.int64,
+    }
+}
+
+fn check<P: Platform>(picker: Picker<P>, semantics: Semantics, seeds: impl Iterator<Item = u64>) -> Result<(), Failed> {
+    let shrinking = Duration::from_secs(variable("DEVPICK_TEST_SHRINK")?.unwrap_or(15));
+    let (mut subject, mut reports) = (Subject { context: picker.open()?, picker }, Vec::new());
     for seed in seeds {
-        let program = generate::generate(seed, may_stray && seed % 2 == 1);
-        let report = match fault(&context, &program) {
+        let program = generate::generate(seed, features(subject.context.device(), semantics));
+        let report = match subject.fault(&program) {
             Ok(None) => continue,
-            Ok(Some(problem)) => shrink(&context, program, problem),
+            Ok(Some(problem)) if reports.is_empty() => subject.shrink(program, problem, shrinking),
+            Ok(Some(problem)) => problem,
             Err(error) => format!("the program was refused: {error}\n{program}"),
         };
-        return Err(format!("DEVPICK_TEST_SEED={seed} DEVPICK_TEST_CASES=1: {report}").into());
+        reports.push(format!("DEVPICK_TEST_SEED={seed} DEVPICK_TEST_CASES=1: {report}"));
     }
-    Ok(())
+    if reports.is_empty() { Ok(()) } else { Err(reports.join("\n").into()) }
 }
 
 fn trials() -> Result<Vec<Trial>, String> {
@@ -101,7 +141,9 @@ fn trials() -> Result<Vec<Trial>, String> {
     let mut trials = Vec::new();
     for device in Auto::new().inventory().devices().filter(wanted) {
         let (picker, seeds) = (Picker::new(Auto::new()).device(device), seeds(default_cases(device.backend)));
-        trials.push(trial(device.position, picker, device.backend != Backend::Wgpu, seeds));
+        let picker = if device.backend == Backend::Native { picker } else { picker.isolate() };
+        let semantics = if device.backend == Backend::Wgpu { Semantics::Drivers } else { Semantics::Ours };
+        trials.push(trial(device.position, picker, semantics, seeds));
     }
     match selector {
         Some(selector) if trials.is_empty() => return Err(format!("`{selector}` matches no usable device")),
@@ -111,10 +153,10 @@ fn trials() -> Result<Vec<Trial>, String> {
             trial(
                 "mock",
                 Picker::new(Mock::new().seed(first).allow(Check::OutOfBounds)).device("auto"),
-                true,
+                Semantics::Checked,
                 seeds(INTERPRETED_CASES),
             ),
-            trial("lowered", Picker::new(toy::Toy).device(toy::TOY), true, seeds(INTERPRETED_CASES)),
+            trial("lowered", Picker::new(toy::Toy).device(toy::TOY), Semantics::Ours, seeds(INTERPRETED_CASES)),
         ]),
     }
     Ok(trials)
@@ -123,13 +165,14 @@ fn trials() -> Result<Vec<Trial>, String> {
 fn trial<P: Platform>(
     name: impl Display,
     picker: Picker<P>,
-    may_stray: bool,
+    semantics: Semantics,
     seeds: impl Iterator<Item = u64> + Send + 'static,
 ) -> Trial {
-    Trial::test(format!("{name}::agrees_with_the_host"), move || check(picker, may_stray, seeds))
+    Trial::test(format!("{name}::agrees_with_the_host"), move || check(picker, semantics, seeds))
 }
 
 fn main() -> ExitCode {
+    devpick::init();
     match trials() {
         Ok(trials) => libtest_mimic::run(&Arguments::from_args(), trials).exit_code(),
         Err(error) => {

@@ -79,6 +79,37 @@ pub const CONDITIONS: &[Operator] = &[
     op("(!$p || ($a > $b))", EDGES, |a, b, p| (!p || a > b).into()),
 ];
 
+/// Each result is exact, or is rounded by a conversion alone.
+#[rustfmt::skip]
+pub const HALVES: &[Operator] = &[
+    op("u32(f16($a & 31u) * f16($b & 63u) + 3h)", EDGES, |a, b, _| (a & 31) * (b & 63) + 3),
+    op("u32(abs(f16($a & 1023u) - f16($b & 1023u)) * 0.25h)", EDGES, |a, b, _| (a & 1023).abs_diff(b & 1023) / 4),
+    op("u32(dot(vec2h(f16($a & 15u), 2h), vec2h(3h, f16($b & 15u))))", EDGES, |a, b, _| 3 * (a & 15) + 2 * (b & 15)),
+    op("u32(f32(f16(f32(($a & 1023u) + 1024u) + 0.25)) * 4.0)", &[], |a, _, _| 4 * ((a & 1023) + 1024)),
+    op("u32(frexp(f16(($a & 1023u) + 1u)).exp)", &[], |a, _, _| ((a & 1023) + 1).ilog2() + 1),
+];
+
+#[rustfmt::skip]
+pub const LONGS: &[Operator] = &[
+    op("u32((u64($a) * u64($b)) >> 32u)", EDGES, |a, b, _| ((u64::from(a) * u64::from(b)) >> 32) as u32),
+    op("u32((i64($i) * i64($j)) >> 29u)", EDGES, |a, b, _| ((i64::from(a as i32) * i64::from(b as i32)) >> 29) as u32),
+    op("u32(((u64($a) << 17u) + 5lu) / (u64($b) + 3lu))", EDGES, |a, b, _| (((u64::from(a) << 17) + 5) / (u64::from(b) + 3)) as u32),
+    op("u32((i64($i) << 20u) % (i64($b) + 1li))", EDGES, |a, b, _| ((i64::from(a as i32) << 20) % (i64::from(b) + 1)) as u32),
+    op("u32((u64($a) << ($b & 63u)) >> 24u)", EDGES, |a, b, _| ((u64::from(a) << (b & 63)) >> 24) as u32),
+    op("u32(max(i64($i) - i64($b), -9li) >> 1u)", EDGES, |a, b, _| ((i64::from(a as i32) - i64::from(b)).max(-9) >> 1) as u32),
+];
+
+#[rustfmt::skip]
+pub const DOUBLES: &[Operator] = &[
+    op("u32(f64($a) * 0.5lf + f64($b >> 2u))", EDGES, |a, b, _| a / 2 + (b >> 2)),
+    op("u32(i32(trunc(f64($i) * 0.125lf)))", &[], |a, _, _| (a as i32 / 8) as u32),
+    op("u32(round(f64($a) * 0.25lf))", &[], |a, _, _| (f64::from(a) / 4.0).round_ties_even() as u32),
+    op("u32(f64($a) % f64(($b & 4095u) + 1u))", EDGES, |a, b, _| a % ((b & 4095) + 1)),
+    op("u32(f64(f32(f64(($a >> 9u) | 8388608u) + 0.25lf)) * 4.0lf)", &[], |a, _, _| 4 * (a >> 9 | 1 << 23)),
+    op("u32(max(f64($a), f64($b) * 0.5lf))", EDGES, |a, b, _| a.max(b / 2)),
+];
+
+/// Each has a subgroup operation of the same name.
 pub const ATOMICS: &[Operator] = &[
     op("atomicAdd", &[], |a, b, _| a.wrapping_add(b)),
     op("atomicMax", &[], |a, b, _| a.max(b)),

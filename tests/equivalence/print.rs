@@ -11,6 +11,7 @@ impl Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         let ([x, y, z], lanes) = (self.shape, self.lanes());
         let table = TABLE.map(|value| format!("{value}u")).join(", ");
+        f.write_str(if self.features.f16 { "enable f16;\n" } else { "" })?;
         writeln!(
             f,
             "@group(0) @binding(0) var<uniform> params: vec2u; // {:?}
@@ -50,7 +51,10 @@ impl Kind {
     fn wgsl(self) -> String {
         match self {
             Self::I32 => "i32".into(),
+            Self::F16 => "f16".into(),
             Self::F32 => "f32".into(),
+            Self::F64 => "f64".into(),
+            Self::U64 => "u64".into(),
             Self::Bool => "bool".into(),
             Self::Vector => "vec4u".into(),
             Self::Array => format!("array<u32, {ARRAY_LEN}>"),
@@ -61,7 +65,10 @@ impl Kind {
     fn holding(self, value: &Expr) -> String {
         match self {
             Self::I32 => signed(value),
+            Self::F16 => format!("f16({value} & 2047u)"),
             Self::F32 => format!("f32({value} & 65535u)"),
+            Self::F64 => format!("f64({value})"),
+            Self::U64 => format!("(u64({value}) << 16u)"),
             Self::Bool => format!("(({value} & 1u) == 1u)"),
             Self::Vector => format!("vec4u({value})"),
             Self::Array => format!("array({})", vec![value.to_string(); ARRAY_LEN as usize].join(", ")),
@@ -105,7 +112,10 @@ impl Display for Expr {
             Self::Builtin(Builtin::Group) => f.write_str("group.x"),
             Self::Builtin(Builtin::Param(n)) => write!(f, "params[{n}]"),
             Self::Read(place) => match **place {
-                Place::Variable(Variable { kind: Kind::I32 | Kind::F32 | Kind::Bool, .. }) => write!(f, "u32({place})"),
+                Place::Variable(Variable { kind: Kind::U64, .. }) => write!(f, "u32({place} >> 16u)"),
+                Place::Variable(Variable {
+                    kind: Kind::I32 | Kind::F16 | Kind::F32 | Kind::F64 | Kind::Bool, ..
+                }) => write!(f, "u32({place})"),
                 _ => write!(f, "{place}"),
             },
             Self::Apply(operator, operands) => {
@@ -161,7 +171,18 @@ impl Display for Statement {
                  tile[at] = mine + atomicLoad(&tally);\n    workgroupBarrier();\n}}"
             ),
             Self::Tally(value) => write!(f, "atomicAdd(&tally, {value});"),
-            Self::Atomic { operator, index, value } => {
+            Self::Collective { result, operator, value } => {
+                write!(f, "let {result} = {};", operator.wgsl.replace("$a", &value.to_string()))
+            }
+            Self::Atomic { by_subgroup: true, operator, index, value } => {
+                let (atomic, collective) =
+                    (ATOMICS[*operator].wgsl, ATOMICS[*operator].wgsl.replace("atomic", "subgroup"));
+                write!(
+                    f,
+                    "{{ let all = {collective}({value}); if subgroupElect() {{ {atomic}(&totals[{index}], all); }} }}"
+                )
+            }
+            Self::Atomic { operator, index, value, .. } => {
                 write!(f, "{}(&totals[{index}], {value});", ATOMICS[*operator].wgsl)
             }
         }

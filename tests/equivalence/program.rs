@@ -1,6 +1,6 @@
 //! A generated program. Whichever of its statements are removed, it ends and has no race.
 
-use crate::operators::Operator;
+use crate::{operators::Operator, subgroups::Collective};
 
 pub const GROUPS: u32 = 3;
 /// The words of output that an invocation owns, in each of two layouts.
@@ -12,8 +12,30 @@ pub const ARRAY_LEN: u32 = 5;
 pub const TOTALS_EACH: u32 = 4;
 pub const PRIVATE: [Variable; 2] = [Variable { id: 0, kind: Kind::Array }, Variable { id: 1, kind: Kind::U32 }];
 
+/// What a program may use, beyond what every device gives one meaning.
+#[derive(Clone, Copy, Default)]
+pub struct Features {
+    /// Indices out of bounds, where a read gives zero and a write does nothing.
+    pub stray_indices: bool,
+    /// Some invocations return, on what they read, while others go on to barriers.
+    pub partial_returns: bool,
+    pub subgroups: Subgroups,
+    pub f16: bool,
+    pub f64: bool,
+    pub int64: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Subgroups {
+    #[default]
+    None,
+    OfAnySize,
+    OfOurSize,
+}
+
 #[derive(Clone)]
 pub struct Program {
+    pub features: Features,
     pub shape: [u32; 3],
     pub params: [u32; 2],
     pub input: Vec<u32>,
@@ -47,12 +69,15 @@ impl Variable {
     }
 }
 
-/// How a variable holds its number. `F32` keeps the low 16 bits, and `Bool` the lowest.
+/// How a variable holds its number. `F32` keeps the low 16 bits, `F16` the low 11, and `Bool` the lowest.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     U32,
     I32,
+    F16,
     F32,
+    F64,
+    U64,
     Bool,
     Vector,
     Array,
@@ -127,7 +152,14 @@ pub enum Statement {
         value: Expr,
     },
     Tally(Expr),
+    Collective {
+        result: Variable,
+        operator: &'static Collective,
+        value: Expr,
+    },
+    /// If it is `by_subgroup`, the index is a literal, and one invocation of each acts for all.
     Atomic {
+        by_subgroup: bool,
         operator: usize,
         index: Expr,
         value: Expr,
