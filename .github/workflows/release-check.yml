@@ -11,15 +11,16 @@ permissions:
 
 jobs:
   release-check:
-    name: Features, other systems, packages and other tools
+    name: Features, packages, other tools, drivers and systems
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm
-    timeout-minutes: 60
+    timeout-minutes: 180
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
       - run: rustup component add clippy
       - uses: Swatinem/rust-cache@v2
-      - run: .ci/install g++ libboost-dev ocl-icd-opencl-dev
+      - run: .ci/install g++ libboost-dev ocl-icd-opencl-dev clang llvm
+      - uses: mamba-org/setup-micromamba@v2
       - run: cargo xtask release-check

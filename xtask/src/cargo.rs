@@ -17,6 +17,7 @@ pub const COMMAND: Target = Target { kind: "bin", name: "devpick" };
 pub const CONFORMANCE: Target = Target { kind: "test", name: "conformance" };
 pub const COMPARE: Target = Target { kind: "bench", name: "compare" };
 pub const EQUIVALENCE: Target = Target { kind: "test", name: "equivalence" };
+pub const POLICY: Target = Target { kind: "test", name: "policy" };
 
 pub const LIBRARY_PACKAGE: &str = "devpick";
 pub const COMMAND_PACKAGE: &str = "devpick-cli";
@@ -49,7 +50,17 @@ pub fn packages() -> Result<Vec<Package>> {
 
 /// Builds from the root and in one invocation, so that the targets share one build of their dependencies.
 pub fn build<const N: usize>(profile: Profile, targets: [Target; N]) -> Result<[PathBuf; N]> {
+    build_with(&[], profile, targets)
+}
+
+/// The same, with variables that may choose another toolchain.
+pub fn build_with<const N: usize>(
+    variables: &[(String, String)],
+    profile: Profile,
+    targets: [Target; N],
+) -> Result<[PathBuf; N]> {
     let mut cargo = command("build");
+    cargo.envs(variables.iter().cloned());
     cargo.arg("--message-format=json-render-diagnostics").arg(match profile {
         Profile::Test => "--profile=test",
         Profile::Release => "--profile=release",

@@ -12,6 +12,7 @@ mod oclgrind;
 mod package;
 mod process;
 mod release_check;
+mod systems;
 
 use clap::Parser;
 use std::{ffi::OsString, process::ExitCode};
@@ -31,7 +32,7 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         options: Vec<OsString>,
     },
-    /// Runs the slow checks: of features, other systems, packages and other tools
+    /// Runs the slow checks: of features, other drivers and systems, packages and other tools
     ReleaseCheck {
         /// Run only these [default: all]
         checks: Vec<release_check::Check>,

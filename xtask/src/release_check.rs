@@ -1,6 +1,6 @@
 //! The slow checks, which a release must pass and a commit need not wait for.
 
-use crate::{compat, cross, features, package};
+use crate::{compat, cross, features, package, systems};
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use std::time::Instant;
@@ -15,6 +15,12 @@ pub enum Check {
     Package,
     /// Checks `--compat` and `exec` against the real PyOpenCL, sasmodels and Boost.Compute
     Compat,
+    /// Runs the conformance suite and random programs on seven drivers that need no GPU
+    Drivers,
+    /// Runs the demo and the tests that need no driver as aarch64 programs, under qemu
+    Arm,
+    /// Runs the same as Windows programs, with workers, under Wine
+    Windows,
 }
 
 /// Runs each whatever became of the last, so that one long run shows all that is wrong. None means all.
@@ -28,6 +34,9 @@ pub fn run(checks: &[Check]) -> Result<()> {
             Check::Cross => cross::run(),
             Check::Package => package::run(),
             Check::Compat => compat::run(),
+            Check::Drivers => systems::drivers(),
+            Check::Arm => systems::arm(),
+            Check::Windows => systems::windows(),
         };
         failures += usize::from(outcome.is_err());
         let verdict = outcome.map_or_else(|error| format!("FAILED: {error:#}"), |()| "ok".into());
