@@ -3,10 +3,10 @@
 //! It poses as a big discrete GPU and has PoCL do the work, so it is healthy but for its script. `NAME.so` reads
 //! `NAME.script`, whose lines are `STAGE FAULT`, and appends lines of `PID ROLE EVENT` to `NAME.log`.
 //!
-//! Stages: `load`, `listing`, `query`, `context`, `build`, `launch`, `read`, `release`, `exit` (an exit handler),
-//! `source` and `binary` (making a program from each), `company` (loading after another fake)
+//! Stages: `load`, `listing`, `query`, `context`, `build`, `launch`, `flush`, `read`, `release`, `exit` (an exit
+//! handler), `source` and `binary` (making a program from each), `company` (loading after another fake)
 //! and `kernel:NAME` (a launch of that kernel).
-//! Faults: `segfault`, `abort`, `exit`, `hang`, `error`, `noise` and `wrong`.
+//! Faults: `segfault`, `abort`, `exit`, `hang`, `error`, `noise` and `wrong`. `trace` only logs its stage.
 //!
 //! Every `unsafe` block rests on the caller keeping to the OpenCL specification.
 
@@ -49,6 +49,7 @@ mod slot {
     pub const CREATE_KERNEL: usize = 34;
     pub const KERNEL_INFO: usize = 39;
     pub const WORKGROUP_INFO: usize = 40;
+    pub const FLUSH: usize = 46;
     pub const READ: usize = 48;
     pub const LAUNCH: usize = 59;
     pub const FUNCTION_ADDRESS: usize = 65;
@@ -87,8 +88,9 @@ fn reach(stage: &str) -> Act {
     let Some(fault) = SCRIPT.lines().find_map(|line| line.strip_prefix(stage)?.strip_prefix(' ')) else {
         return Act::Work;
     };
-    log(fault);
+    log(if fault == "trace" { stage } else { fault });
     match fault {
+        "trace" => {}
         "error" => return Act::Fail,
         "wrong" => return Act::Lie,
         "segfault" => unsafe { std::ptr::dangling_mut::<u64>().write_volatile(0) },
@@ -168,6 +170,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         (slot::BUILD_INFO, info_on_device::<{ slot::BUILD_INFO }> as Ptr),
         (slot::CREATE_KERNEL, create_kernel as Ptr),
         (slot::WORKGROUP_INFO, info_on_device::<{ slot::WORKGROUP_INFO }> as Ptr),
+        (slot::FLUSH, flush as Ptr),
         (slot::READ, read as Ptr),
         (slot::LAUNCH, launch as Ptr),
         (slot::FUNCTION_ADDRESS, clGetExtensionFunctionAddress as Ptr),
@@ -345,6 +348,10 @@ unsafe extern "C" fn launch(
     perform(reach(named.unwrap_or("launch")), || unsafe {
         call!(POCL.table[slot::LAUNCH], (queue, kernel, axes, offset, global, local, waits, list, event) -> i32)
     })
+}
+
+unsafe extern "C" fn flush(queue: Ptr) -> i32 {
+    perform(reach("flush"), || unsafe { call!(POCL.table[slot::FLUSH], (queue) -> i32) })
 }
 
 #[rustfmt::skip]

@@ -15,6 +15,7 @@ type Test = fn(&Rig);
 
 pub const ALL: &[(&str, Test)] = named![
     a_healthy_driver_is_chosen_and_runs_in_process,
+    a_launch_is_started_before_anything_waits_for_it,
     drivers_that_crash_only_together_are_kept_apart,
     a_crash_in_an_exit_handler_spares_the_application,
     a_kernel_that_killed_a_device_is_kept_off_it_until_a_reset,
@@ -42,6 +43,16 @@ fn a_healthy_driver_is_chosen_and_runs_in_process(rig: &Rig) {
     assert_eq!(machine.compute("squares", ""), FAKE);
     assert!(machine.events("fake").iter().any(|event| event.is_application));
     machine.assert_tidy("fake");
+}
+
+/// Some drivers start nothing until they are told to.
+fn a_launch_is_started_before_anything_waits_for_it(rig: &Rig) {
+    let machine = Machine::with_fake(rig, "kernel:squares trace\nflush trace\nread trace");
+    assert_eq!(machine.compute("squares", ""), FAKE);
+    let calls: Vec<_> = machine.events("fake").into_iter().map(|event| event.what).collect();
+    let after_launches: Vec<_> = calls.split(|call| call == "kernel:squares").skip(1).collect();
+    assert!(!after_launches.is_empty(), "{calls:?}");
+    assert!(after_launches.iter().all(|next| next.starts_with(&["flush".into()])), "{calls:?}");
 }
 
 fn drivers_that_crash_only_together_are_kept_apart(rig: &Rig) {
