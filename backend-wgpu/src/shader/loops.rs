@@ -4,6 +4,7 @@
 //! counter to every loop. That keeps drivers from unrolling, which halves the speed of a tiled kernel. The counters are
 //! left out if every loop has a variable that one statement steps, on every trip, towards a test that leaves it.
 
+use super::calls;
 use devpick_core::backend::Argument;
 use devpick_wgsl::inner_blocks;
 use naga::{
@@ -33,9 +34,8 @@ impl Condition {
 
 /// The conditions under which every loop ends, if that can be shown. Parameter `n` is at binding `n`.
 pub fn ending_conditions(module: &Module) -> Option<Vec<Condition>> {
-    let functions = module.functions.iter().map(|(_, function)| function);
     let mut conditions = Vec::new();
-    for function in functions.chain(module.entry_points.iter().map(|entry| &entry.function)) {
+    for function in calls::functions(module) {
         for statement in within(&function.body, true) {
             if let Statement::Loop { body, continuing, .. } = statement {
                 conditions.extend(Loop { module, function, body, continuing }.ends()?);
