@@ -82,7 +82,7 @@ pub mod settings {
 
 #[doc(no_inline)]
 pub use bytemuck::{self, Pod};
-pub use choose::{Choice, Claim, Combined, Picker, Workload, open};
+pub use choose::{ChildEnvironment, Choice, Claim, Combined, Picker, Workload, open};
 pub use devpick_core::compat;
 pub use devpick_core::kernel::{
     Access, Check, Cost, DataType, Effort, Finding, Layout, Member, Parameter, Scalar, Signature, Struct,

@@ -3,7 +3,7 @@
 //! cudarc panics on a missing function, and returns statuses as an enum that a newer driver can overstep. So every
 //! function is looked up beforehand in the library that cudarc loaded, and statuses stay numbers.
 
-use cudarc::driver::sys::{self, CUcontext, CUevent, CUfunction, CUmodule, CUstream};
+use cudarc::driver::sys::{CUcontext, CUevent, CUfunction, CUmodule, CUstream};
 use devpick_core::{Backend, Error, ErrorKind, Problem};
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::LazyLock;
@@ -83,7 +83,7 @@ const CALLED_BY_CUDARC: [&str; 6] = [
 pub fn driver() -> Result<&'static Driver, Problem> {
     static DRIVER: LazyLock<Result<Driver, Problem>> = LazyLock::new(|| {
         // SAFETY: loading runs the driver's initialisers, which any use of CUDA has to trust.
-        let Some(library) = (unsafe { sys::is_culib_present().then(|| sys::culib()) }) else {
+        let Some(library) = (unsafe { crate::library::load() }) else {
             return Err(Problem::absence(Backend::Cuda, "no driver is installed").with_remedy(INSTALL_DRIVER));
         };
         // SAFETY: the symbol is not used.
@@ -139,7 +139,7 @@ fn kind(code: i32) -> ErrorKind {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use sys::CUresult::*;
+    use cudarc::driver::sys::CUresult::*;
 
     #[test]
     fn only_sticky_errors_lose_the_device() {

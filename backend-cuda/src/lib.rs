@@ -5,6 +5,7 @@
 mod api;
 mod context;
 mod discovery;
+mod library;
 mod memory;
 mod module;
 mod nvrtc;

@@ -6,6 +6,7 @@ use devpick_core::{Result, fail, kernel::KernelSpec};
 use devpick_host::binaries::{Entry, load_or_build};
 use devpick_host::lock;
 use devpick_wgsl::c::{self, CValue, Dialect, Form, Translation};
+use devpick_wgsl::with_deep_stack;
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
@@ -73,7 +74,12 @@ impl Variant {
 
 impl CudaProgram {
     pub(crate) fn build(queue: &Arc<Queue>, compiler: Compiler, spec: &KernelSpec) -> Result<Self> {
-        let source = Source { queue: queue.clone(), translation: translate(spec)?, compiler, spec: spec.clone() };
+        let source = Source {
+            queue: queue.clone(),
+            translation: with_deep_stack(|| translate(spec))?,
+            compiler,
+            spec: spec.clone(),
+        };
         let values: Vec<_> = source.translation.arguments.iter().map(|_| ParameterValue::default()).collect();
         let bindings = Mutex::new(Bindings { pointers: vec![null_mut(); values.len()], values });
         Ok(Self { modules: Variants::new(Variant::USUAL, source.compile(Variant::USUAL)?), bindings, source })
@@ -126,9 +132,10 @@ impl Source {
         let Ok(entry) = CString::new(&**entry) else { fail!(Kernel, "the entry point's name holds a NUL") };
         let code = variant.code(&self.translation);
         let cached = Entry::of(&self.spec, (self.compiler.identity(), self.queue.driver.version()?, options, &code));
+        let compiler = self.compiler;
         let load = |image: &[u8]| Module::load(&self.queue, image, &entry, variant.is_folded);
         load_or_build(cached.as_ref(), load, || {
-            let image = self.compiler.compile(&code, options)?;
+            let image = with_deep_stack(|| compiler.compile(&code, options))?;
             load(&image).inspect(|_| cached.iter().for_each(|cached| cached.store(&image)))
         })
     }

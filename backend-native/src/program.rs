@@ -29,7 +29,7 @@ impl RawArguments {
 
 impl NativeProgram {
     pub(crate) fn compile(spec: &KernelSpec) -> Result<Self> {
-        let code = codegen::compile(&devpick_wgsl::Lowered::of(spec)?.program)?;
+        let code = devpick_wgsl::with_deep_stack(|| codegen::compile(&devpick_wgsl::Lowered::of(spec)?.program))?;
         Ok(Self { spec: spec.clone(), code, group_time: GroupTime::default() })
     }
 

@@ -2,7 +2,7 @@
 
 use devpick_core::{Error, ErrorKind};
 use opencl3::error_codes::*;
-use std::{ffi::c_void, fmt, ptr::null_mut};
+use std::{ffi::c_void, fmt, ptr::null_mut, sync::LazyLock};
 
 /// NVIDIA's undocumented code for a fault on the device.
 const NVIDIA_DEVICE_FAULT: i32 = -9999;
@@ -89,7 +89,18 @@ pub(crate) use {call, create};
 /// Each function of the result must be called as the OpenCL specification demands.
 #[inline]
 pub unsafe fn loader() -> Option<&'static cl3::OpenClRuntime> {
-    cl3::load_library().as_ref().ok()
+    library().ok()
+}
+
+/// The system's loader, unless an OpenCL has been preloaded in its place, as the `oclgrind` command does.
+#[inline]
+pub fn library() -> Result<&'static cl3::OpenClRuntime, String> {
+    static PRELOADED: LazyLock<Option<cl3::OpenClRuntime>> = LazyLock::new(|| {
+        let path = devpick_host::modules::preloaded_with(c"clGetPlatformIDs")?;
+        // SAFETY: it is loaded already.
+        unsafe { cl3::OpenClRuntime::load(path) }.ok()
+    });
+    PRELOADED.as_ref().map_or_else(|| cl3::load_library().as_ref().map_err(ToString::to_string), Ok)
 }
 
 pub fn created(call: &'static str, object: Option<*mut c_void>, code: i32) -> Outcome<*mut c_void> {

@@ -6,7 +6,7 @@ use crate::handle::{Handle, Object};
 use crate::{OpenClMemory, OpenClProgram, compiler::Compiler, pinned::Pinned, program::Function, queue::Queue};
 use cl3::context::CL_CONTEXT_PLATFORM;
 use devpick_core::backend::{Context, Launch, StickyError, clear_by_writing};
-use devpick_core::{Descriptor, Error, ErrorKind, Result, fail, kernel::KernelSpec, opencl::Info};
+use devpick_core::{Class, Descriptor, Error, ErrorKind, Result, fail, kernel::KernelSpec, opencl::Info};
 use devpick_host::lock;
 use devpick_host::staging::{self, LazyPinned};
 use opencl3::command_queue::{
@@ -29,6 +29,7 @@ pub struct OpenClContext {
     ids: DeviceIds,
     compiler: Compiler,
     can_fill: bool,
+    is_cpu: bool,
     lost: StickyError,
 }
 
@@ -90,6 +91,7 @@ impl OpenClContext {
             ids,
             compiler,
             can_fill,
+            is_cpu: descriptor.class == Class::Cpu,
             lost: StickyError::default(),
         }
     }
@@ -149,7 +151,8 @@ impl Context for OpenClContext {
     type Program = OpenClProgram;
 
     fn allocate(&self, bytes: usize) -> Result<OpenClMemory> {
-        self.guarded(|| OpenClMemory::new(&self.context, bytes))
+        let allocate = if self.is_cpu { OpenClMemory::on_host } else { OpenClMemory::new };
+        self.guarded(|| allocate(&self.context, bytes))
     }
 
     fn clear(&self, memory: &mut OpenClMemory, bytes: usize) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Lists platforms and devices, losing no more than what actually failed.
 
-use crate::api::{Failure, Outcome, call, query};
+use crate::api::{Failure, Outcome, call, library, query};
 use crate::decode;
 use devpick_core::opencl::{QUERIES, Query, describe};
 use devpick_core::{Backend, Inventory, PlatformRecord, Position, Problem, Properties, text::one_line};
@@ -80,7 +80,8 @@ fn problem(message: impl std::fmt::Display) -> Problem {
 fn platforms() -> Result<Vec<cl_platform_id>, Problem> {
     // Noted before the loader can cut it short.
     devpick_host::environment::driver_list();
-    if let Err(error) = cl3::load_library() {
+    devpick_host::limits::widen_driver_stacks();
+    if let Err(error) = library() {
         let remedy = format!("{REMEDY}. OPENCL_DYLIB_PATH names a loader in an unusual place");
         return Err(Problem::absence(Backend::OpenCl, format_args!("the OpenCL library cannot be loaded ({error})"))
             .with_remedy(&remedy));

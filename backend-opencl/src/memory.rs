@@ -4,8 +4,8 @@ use crate::api::{Outcome, create};
 use crate::handle::{Handle, Object};
 use devpick_core::{Result, fail};
 use devpick_host::check_range;
-use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE};
-use opencl3::types::cl_mem;
+use opencl3::memory::{CL_MEM_ALLOC_HOST_PTR, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE};
+use opencl3::types::{cl_mem, cl_mem_flags};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -22,11 +22,19 @@ pub struct OpenClMemory {
 
 impl OpenClMemory {
     pub(crate) fn new(context: &Handle, bytes: usize) -> Outcome<Self> {
+        Self::with_flags(context, bytes, CL_MEM_READ_WRITE)
+    }
+
+    /// For a CPU device. Left to itself, PoCL takes the memory at a buffer's first use, and aborts if there is none.
+    pub(crate) fn on_host(context: &Handle, bytes: usize) -> Outcome<Self> {
+        Self::with_flags(context, bytes, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR)
+    }
+
+    fn with_flags(context: &Handle, bytes: usize, flags: cl_mem_flags) -> Outcome<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         // SAFETY: the context is live, and the new buffer is ours.
-        let handle = unsafe {
-            Handle::new(Object::Memory, create!(clCreateBuffer(context.raw(), CL_MEM_READ_WRITE, bytes, null_mut()))?)
-        };
+        let handle =
+            unsafe { Handle::new(Object::Memory, create!(clCreateBuffer(context.raw(), flags, bytes, null_mut()))?) };
         Ok(Self { handle, context: context.raw().addr(), bytes, id: NEXT_ID.fetch_add(1, Ordering::Relaxed) })
     }
 

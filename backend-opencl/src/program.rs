@@ -9,6 +9,7 @@ use devpick_core::backend::{Launch, Variants};
 use devpick_core::{Error, ErrorKind, Result, kernel::KernelSpec};
 use devpick_host::lock;
 use devpick_wgsl::c::{CValue, Form, Translation, for_driver};
+use devpick_wgsl::with_deep_stack;
 use opencl3::error_codes::{CL_INVALID_ARG_VALUE, CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES};
 use opencl3::kernel::CL_KERNEL_WORK_GROUP_SIZE;
 use opencl3::types::{cl_command_queue, cl_event};
@@ -40,7 +41,7 @@ struct HeldArgument {
 
 impl OpenClProgram {
     pub(crate) fn build(context: &Handle, compiler: &Compiler, spec: &KernelSpec) -> Result<Self> {
-        let translation = for_driver(spec, compiler.driver)?;
+        let translation = with_deep_stack(|| for_driver(spec, compiler.driver))?;
         let usual = Function::build(context, compiler, spec, &translation, Form::Usual)?;
         Ok(Self { functions: Variants::new(Form::Usual, usual), translation, spec: spec.clone() })
     }
@@ -125,7 +126,8 @@ impl Function {
         translation: &Translation,
         form: Form,
     ) -> Result<Self> {
-        let built = compiler.build(context, spec, translation, form)?;
+        // The driver's compiler recurses as deeply as ours.
+        let built = with_deep_stack(|| compiler.build(context, spec, translation, form))?;
         let arguments = translation.arguments.iter().map(|_| HeldArgument::default());
         let loop_check = translation.checks_loops.then(|| LoopCheck::new(context, spec.name())).transpose()?;
         let function = Self { arguments: Mutex::new(arguments.collect()), built, loop_check };

@@ -1,9 +1,8 @@
 //! Turns what an adapter reports into a descriptor.
 
 use crate::shader::Driver;
-use devpick_core::{
-    Backend, Class, Descriptor, Inventory, PlatformRecord, Position, Properties, Property, vendor_name,
-};
+use devpick_core::graphics::vendor_name;
+use devpick_core::{Backend, Class, Descriptor, Inventory, PlatformRecord, Position, Properties, Property};
 use devpick_host::loop_cap;
 use wgpu::{AdapterInfo, DeviceType, Features};
 
@@ -68,7 +67,7 @@ pub fn driver_of(device: &wgpu::Device) -> Driver {
         passes_over_nan: info.driver == "NVIDIA",
         misrounds_doubles: info.driver == "llvmpipe",
         caps_loops: described.as_ref().is_some_and(loop_cap::applies_to),
-        storage_buffers: described.and_then(|it| it.limits.storage_buffers).unwrap_or(0) as u32,
+        limits: described.map(|it| it.limits).unwrap_or_default(),
     }
 }
 
@@ -82,6 +81,8 @@ fn usable_limits(raw: &wgpu::Limits) -> devpick_core::Limits {
     limits.workgroup_memory_bytes = Some(raw.max_compute_workgroup_storage_size.into());
     limits.storage_buffers = Some(raw.max_storage_buffers_per_shader_stage.into());
     limits.uniforms = Some(u64::from(uniforms).min(MAX_UNIFORMS as u64).saturating_sub(1));
+    let shared_slots = raw.max_buffers_and_acceleration_structures_per_shader_stage;
+    limits.bindings = (shared_slots != u32::MAX).then(|| u64::from(shared_slots).saturating_sub(1));
     limits.uniform_bytes = Some(raw.max_uniform_buffer_binding_size.min(MAX_UNIFORM_BYTES as u64) & !15);
     limits.buffer_bytes = Some(raw.max_buffer_size & !3);
     limits.binding_bytes = Some(raw.max_storage_buffer_binding_size & !3);
@@ -145,6 +146,23 @@ mod tests {
         assert_eq!(device.pci.unwrap().to_string(), "0000:65:00.0");
         assert_eq!(device.properties.has_word("features", "SHADER_F64"), Some(true));
         assert_eq!(device.limits.uniforms, Some(7));
+    }
+
+    #[test]
+    fn metals_buffers_and_uniforms_share_their_slots() {
+        let with_slots = |slots| wgpu::Limits {
+            max_storage_buffers_per_shader_stage: 29,
+            max_buffers_and_acceleration_structures_per_shader_stage: slots,
+            ..wgpu::Limits::defaults()
+        };
+        let mut needs = devpick_core::Needs::default();
+        (needs.storage_buffers, needs.uniforms, needs.bindings) = (27, 2, 29);
+        let mut device = card(wgpu::Backend::Metal, DeviceType::IntegratedGpu);
+        device.limits = usable_limits(&with_slots(29));
+        let shortfall = needs.shortfall(&device).unwrap();
+        assert_eq!(shortfall, "allows 28 storage buffers and uniforms together, and the work needs 29");
+        device.limits = usable_limits(&with_slots(u32::MAX));
+        assert_eq!(needs.shortfall(&device), None);
     }
 
     #[test]

@@ -22,6 +22,8 @@ mod staging;
 mod stream;
 mod timer;
 mod transfer;
+#[cfg(any(windows, target_os = "linux", target_os = "android", target_os = "freebsd"))]
+mod vulkan;
 
 pub use context::WgpuContext;
 pub use memory::WgpuMemory;

@@ -67,11 +67,13 @@ fn discover() -> (Inventory, Vec<wgpu::Adapter>) {
     if let Err(problem) = devpick_host::fork::claim_drivers(Backend::Wgpu) {
         return nothing(problem);
     }
+    devpick_host::limits::widen_driver_stacks();
     let listed = catch(|| {
         let mut instance = creation_lock();
         let instance = instance.get_or_insert_with(|| {
-            // The default flags differ between debug and release builds.
-            let flags = wgpu::InstanceFlags::empty();
+            // The default flags differ between debug and release builds. Dozen, the only route to a GPU under WSL, has
+            // not passed Vulkan's tests, so the health check is left to judge it.
+            let flags = wgpu::InstanceFlags::ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER;
             let defaults = wgpu::InstanceDescriptor::new_without_display_handle();
             wgpu::Instance::new(wgpu::InstanceDescriptor { backends, flags, ..defaults })
         });
@@ -95,6 +97,8 @@ fn platforms(adapters: &[wgpu::Adapter]) -> Vec<PlatformRecord> {
     let records = adapters.chunk_by(|a, b| a.get_info().backend == b.get_info().backend).map(|adapters| {
         let devices = adapters.iter().zip(&mut positions).map(|(adapter, position)| {
             let mut device = describe(position, &adapter.get_info(), adapter.features(), &adapter.limits());
+            #[cfg(any(windows, target_os = "linux", target_os = "android", target_os = "freebsd"))]
+            crate::vulkan::complete(&mut device, adapter);
             if !adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS) {
                 device.unusable = Some("has no compute shaders".into());
             }

@@ -7,6 +7,7 @@ use crate::table::{Cell, Table, cell};
 use devpick::health::{self, Checkup, DriverReport, DriverStatus};
 use devpick::{Auto, Descriptor, Inventory, Mock, Result, Selector};
 use devpick_core::fail;
+use devpick_host::limits::tight_limits;
 use serde_json::json;
 
 pub const EXAMPLES: &str = "\
@@ -17,6 +18,7 @@ Examples:
   devpick doctor --inventory machine.json  show the verdicts in a recording";
 
 const REMEDY: &str = "Update or reinstall its driver, then run `devpick doctor` again";
+const REMEDY_UNDER_LIMITS: &str = "Raise this process's limits, then run `devpick doctor` again";
 
 #[derive(clap::Args)]
 pub struct Doctor {
@@ -139,8 +141,10 @@ fn result(checkup: Option<&Checkup>, is_supported: bool) -> Cell {
 fn advice(drivers: &[DriverReport], devices: &[&Descriptor], inventory: &Inventory) -> String {
     let mut text = output::problems(inventory.problems());
     for driver in drivers.iter().filter(|driver| !driver.status.is_fault()) {
-        let has_device = inventory.devices().any(|device| device.backend == driver.backend);
-        let is_new = |remedy: &&String| !has_device && !text.contains(*remedy);
+        let has_gpu = inventory.devices().any(|device| device.backend == driver.backend && device.class.is_gpu());
+        // A driver that is there and is not registered is worth a word even beside another GPU.
+        let is_wanted = !has_gpu || driver.status == DriverStatus::NoDriver;
+        let is_new = |remedy: &&String| is_wanted && !text.contains(*remedy);
         if let Some(remedy) = driver.remedy.as_ref().filter(is_new) {
             text += &format!("\n{}: {}\n  {}\n", paint(WARNING, driver.backend), driver.status, paint(PLAIN, remedy));
         }
@@ -150,7 +154,7 @@ fn advice(drivers: &[DriverReport], devices: &[&Descriptor], inventory: &Invento
             faults(device).iter().map(|fault| format!("\n{} {}\n", paint(WARNING, device), paint(PLAIN, fault))),
         );
         if device.health.has_failed() {
-            text += &format!("  {REMEDY}\n");
+            text += &format!("  {}\n", if tight_limits().is_empty() { REMEDY } else { REMEDY_UNDER_LIMITS });
         }
     }
     text

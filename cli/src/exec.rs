@@ -3,11 +3,12 @@
 use crate::options::{Options, Work};
 use crate::output;
 use clap::Args;
-use devpick::{Result, Selector};
-use devpick_core::{compat::Export, fail};
+use devpick::{ChildEnvironment, Claim, Result, Selector};
+use devpick_core::fail;
 use serde_json::json;
+use std::ffi::{OsStr, OsString};
 use std::process::{self, Command};
-use std::{env, ffi::OsString, io};
+use std::{collections::BTreeMap, io, path::Path};
 
 pub const USAGE: &str = "devpick exec [OPTIONS] -- COMMAND...\n       devpick exec [OPTIONS] --print";
 
@@ -17,6 +18,7 @@ Examples:
   devpick exec --need f64 -- ./solver input.json
   eval \"$(devpick exec --device cpu --print)\"
 
+The command gets only the sound drivers that lead to the device. Its name is the default of --app.
 The exit status is the command's: 127 if it is not found, and 126 if it cannot be run.";
 
 const NOT_EXECUTABLE: i32 = 126;
@@ -45,23 +47,15 @@ impl Exec {
         }
         let mut work = Work::default();
         work.needs.conditions = self.need;
-        let (mut machine, mut decision) = options.survey(&work)?;
-        if self.exclusive {
-            let claim;
-            (decision, claim) = options.claim(&machine, &work)?;
-            claim.keep_across_exec();
-        }
-        let device = decision.device()?;
-        if decision.preference.selector.is_native_only() {
-            // That choice listed no drivers, and OpenCL programs reach the CPU only through one.
-            machine = options.inventory().unwrap_or(machine);
-        }
-        let text = |text: OsString| text.to_string_lossy().into_owned();
-        let inherited = env::vars_os().map(|(name, value)| (text(name), text(value))).collect();
-        let Export { set, remove, notes, .. } = &Export::new(device, &machine, &inherited);
+        let name = self.command.first().and_then(|program| Path::new(program).file_stem()).map(OsStr::to_string_lossy);
+        let mut environment = options.child_environment(&work, name.as_deref(), self.exclusive)?;
+        environment.claim.take().into_iter().for_each(Claim::keep_across_exec);
+        let ChildEnvironment { decision, set, remove, notes, .. } = &environment;
 
         let notes: Vec<_> = decision.notes.iter().chain(notes).collect();
+        let set: BTreeMap<_, _> = set.iter().map(|(name, value)| (name, value.to_string_lossy())).collect();
         if options.json {
+            let device = decision.device()?;
             return output::print_json(&json!({ "device": device, "set": set, "remove": remove, "notes": notes }));
         }
         notes.into_iter().for_each(output::note);
@@ -72,7 +66,7 @@ impl Exec {
         };
 
         let mut command = Command::new(program);
-        remove.iter().fold(command.args(arguments).envs(set), Command::env_remove);
+        environment.apply(command.args(arguments));
         let error = become_command(&mut command);
         output::error(format_args!("cannot run `{}`: {error}", program.to_string_lossy()));
         process::exit(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE })

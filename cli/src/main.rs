@@ -48,6 +48,7 @@ fn execute(Cli { options, command }: Cli) -> Result<()> {
 
 fn main() -> ExitCode {
     devpick::init();
+    devpick_host::limits::survive_large_files();
     let cli = match grammar::parse(&env::args_os().collect::<Vec<_>>()) {
         Ok(cli) => cli,
         Err(help) if !help.use_stderr() => help.exit(),

@@ -6,7 +6,7 @@ use clap::Args;
 use devpick::{
     Auto, Context, Decision, Descriptor, Inventory, Kernel, Mock, Needs, Picker, Platform, Result, Selector, files,
 };
-use devpick::{Choice, Verdict, compat::Tool};
+use devpick::{ChildEnvironment, Choice, Verdict, compat::Tool};
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
@@ -75,11 +75,16 @@ impl Options {
         decision.device().cloned()
     }
 
-    /// Claims the best free device of the machine that `inventory` describes.
-    pub fn claim(&self, inventory: &Inventory, work: &Work) -> Result<(Decision, devpick::Claim)> {
-        match self.inventory {
-            Some(_) => self.picker(Mock::replay(inventory.clone()), work).claim(),
-            None => during(LOOKING, || self.picker(Auto::new(), work).claim()),
+    /// Chooses for the program called `name`, on the real or the recorded machine.
+    pub fn child_environment(&self, work: &Work, name: Option<&str>, is_exclusive: bool) -> Result<ChildEnvironment> {
+        fn choose<P: Platform>(picker: Picker<P>, name: Option<&str>, is_exclusive: bool) -> Result<ChildEnvironment> {
+            let picker = name.into_iter().fold(picker, Picker::application);
+            if is_exclusive { picker.exclusive() } else { picker }.child_environment()
+        }
+        let name = self.app.as_deref().or(name);
+        match self.recording()? {
+            Some(inventory) => choose(self.picker(Mock::replay(inventory), work), name, is_exclusive),
+            None => during(LOOKING, || choose(self.picker(Auto::new(), work), name, is_exclusive)),
         }
     }
 

@@ -60,6 +60,8 @@ struct Details {
     build_log: Option<String>,
     #[serde(default)]
     findings: Vec<Finding>,
+    #[serde(default)]
+    is_external: bool,
 }
 
 impl Error {
@@ -67,7 +69,8 @@ impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         let message = text::message(&message.to_string());
-        Self(Box::new(Details { kind, message, driver_code: None, build_log: None, findings: Vec::new() }))
+        let findings = Vec::new();
+        Self(Box::new(Details { kind, message, driver_code: None, build_log: None, findings, is_external: false }))
     }
 
     /// Attaches the code that the driver returned.
@@ -91,6 +94,13 @@ impl Error {
         self
     }
 
+    /// Makes it [external](Error::is_external).
+    #[must_use]
+    pub fn external(mut self) -> Self {
+        self.0.is_external = true;
+        self
+    }
+
     /// Puts `subject: ` before the message.
     #[must_use]
     pub fn about(mut self, subject: impl fmt::Display) -> Self {
@@ -101,6 +111,12 @@ impl Error {
     /// The kind of failure.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
+    }
+
+    /// Whether its cause lies outside the driver and the kernel, as when the process has run out of descriptors or
+    /// somebody has killed its worker. Such a failure is held against neither.
+    pub fn is_external(&self) -> bool {
+        self.0.is_external
     }
 
     /// The code that the driver returned, such as -4 for `CL_MEM_OBJECT_ALLOCATION_FAILURE`.

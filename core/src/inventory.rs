@@ -237,7 +237,7 @@ fn check_format(format: u64) -> Result<()> {
 }
 
 /// What one route knows of a card holds for the others. Vulkan, Metal and CUDA state whether it is integrated, while
-/// OpenCL leaves that to be guessed; Vulkan knows nothing of its memory or its screen.
+/// OpenCL leaves that to be guessed; Metal and Direct3D tell nothing of its memory, nor Vulkan of its screen.
 fn pool_knowledge(devices: &mut [&mut Descriptor]) {
     let cards = identity::representatives(&devices.iter().map(|device| &**device).collect::<Vec<_>>());
     let mut known = vec![(None, None, None, None); devices.len()];
@@ -283,7 +283,9 @@ fn base_id(device: &Descriptor) -> String {
         _ => &device.name,
     };
     // Only NVIDIA's UUIDs belong to the card; others are made from its address or the driver's version.
-    let serial = device.uuid.filter(|_| device.vendor.contains("NVIDIA")).map(|uuid| uuid.to_string()[..8].to_owned());
+    // A live wgpu adapter, which alone has a list of features, goes by its address in users' configs.
+    let has_serial = device.vendor.contains("NVIDIA") && device.properties.get("features").is_none();
+    let serial = device.uuid.filter(|_| has_serial).map(|uuid| uuid.to_string()[..8].to_owned());
     let place = serial.or(device.pci.map(|pci| pci.to_string()));
     let mut parts = vec![device.backend.to_string(), slug(&device.platform), slug(model), place.unwrap_or_default()];
     parts.retain(|part| !part.is_empty());

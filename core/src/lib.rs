@@ -21,6 +21,8 @@ pub mod compat;
 pub mod config;
 mod device;
 mod error;
+#[doc(hidden)]
+pub mod graphics;
 mod into_selector;
 mod inventory;
 pub mod kernel;
@@ -34,7 +36,6 @@ mod selector;
 #[doc(hidden)]
 pub mod text;
 mod variables;
-mod vendor;
 
 #[doc(inline)]
 pub use backend::Platform;
@@ -50,5 +51,3 @@ pub use knowledge::Quirk;
 pub use policy::{Assessment, Decision, Origin, Prediction, Preference, Request, Verdict, Workload, select};
 pub use selector::Selector;
 pub use variables::Variables;
-#[doc(hidden)]
-pub use vendor::vendor_name;

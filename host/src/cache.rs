@@ -4,7 +4,7 @@
 
 use crate::digest::digest;
 use crate::environment::{path_variable, user_folder};
-use crate::files::{io_error, replace};
+use crate::files::{LockFile, io_error, replace};
 use crate::lock;
 use devpick_core::Result;
 use serde::{Serialize, de::DeserializeOwned};
@@ -205,14 +205,13 @@ fn surplus(mut files: Vec<File>) -> impl Iterator<Item = File> {
     })
 }
 
-fn take_turn(folder: &Path, key: &str) -> Option<fs::File> {
+fn take_turn(folder: &Path, key: &str) -> Option<LockFile> {
     fs::create_dir_all(folder).ok()?;
-    let (file, start) =
-        (fs::File::options().create(true).append(true).open(folder.join(format!("{key}.lock"))).ok()?, Instant::now());
-    while matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock)) && start.elapsed() < LONGEST_WAIT {
+    let (turn, start) = (LockFile::open(&folder.join(format!("{key}.lock"))).ok()?, Instant::now());
+    while matches!(turn.file.try_lock(), Err(fs::TryLockError::WouldBlock)) && start.elapsed() < LONGEST_WAIT {
         thread::sleep(Duration::from_millis(10));
     }
-    Some(file)
+    Some(turn)
 }
 
 #[test]

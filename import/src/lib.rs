@@ -16,7 +16,7 @@ mod vulkaninfo;
 
 use devpick_core::{Inventory, Result, fail};
 
-/// Detects and reads devpick's JSON, `clinfo` (plain, `--raw`, `--json`, `-l`, or AMD's) and `vulkaninfo --summary`.
+/// Detects and reads devpick's JSON, `clinfo` (plain, `--raw`, `--json`, `-l`, or AMD's) and `vulkaninfo`.
 ///
 /// Quoting, fences, prompts and driver noise are ignored. A dump that is cut off or filtered gives what it holds,
 /// and says so in [`Inventory::problems`].
@@ -43,7 +43,7 @@ pub fn parse(text: &str) -> Result<Inventory> {
         fail!(
             Input,
             "not a devpick inventory or a known dump: expected the JSON of `devpick record`, or the output of \
-             `clinfo` (plain, --raw, --json or -l) or `vulkaninfo --summary`"
+             `clinfo` (plain, --raw, --json or -l) or `vulkaninfo`"
         );
     }
     let inventory = Inventory::merge(parts);

@@ -29,10 +29,8 @@ impl Connection {
             fail!(Input, "this program was started as a worker for {}, which it does not serve", marker.name);
         }
         let process = Process::start(worker, driver).map_err(|error| {
-            Error::new(
-                ErrorKind::Driver,
-                format_args!("cannot start the worker {}: {error}", worker.0.program.display()),
-            )
+            let message = format!("cannot start the worker {}: {error}", worker.0.program.display());
+            Error::new(ErrorKind::Driver, message).external()
         })?;
         let link = Link::new(process.shared.clone(), process.clone(), Direction::Requests, Direction::Replies);
         Ok(Self { process, channel: Mutex::new(Channel { link, scratch: Vec::new() }), owner: Generation::current() })

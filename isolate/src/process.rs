@@ -173,7 +173,7 @@ impl Process {
 
     fn supervise(&self, mut child: Child) {
         let cause = self.watch(&mut child);
-        let call = self.activity().map(|activity| activity.call);
+        let activity = self.activity();
         os::kill(&mut child);
         let killed = Instant::now();
         // Nobody reads the last words of a worker that was merely dismissed.
@@ -183,8 +183,9 @@ impl Process {
         }
         let status = child.try_wait().ok().flatten();
         // The status is unknown if the application reaps all children itself.
-        let is_normal = cause == Cause::Ended && call == Some(Call::Exit) && status.is_none_or(|it| it.success());
-        self.ending.get_or_init(|| Ending { error: self.explain(cause, call, status), is_normal });
+        let is_done = activity.is_some_and(|activity| activity.call == Call::Exit);
+        let is_normal = cause == Cause::Ended && is_done && status.is_none_or(|it| it.success());
+        self.ending.get_or_init(|| Ending { error: self.explain(cause, activity, status), is_normal });
         self.caller.ring();
         let _ = child.wait();
     }
@@ -215,11 +216,14 @@ impl Process {
         }
     }
 
-    fn explain(&self, cause: Cause, call: Option<Call>, status: Option<ExitStatus>) -> Error {
+    fn explain(&self, cause: Cause, activity: Option<Activity>, status: Option<ExitStatus>) -> Error {
+        let (call, was_killed) =
+            (activity.map(|it| it.call), cause == Cause::Ended && status.is_some_and(os::was_killed));
         let what = match (cause, status) {
             (Cause::Overdue(limit), _) => format!("timed out after {limit:?}"),
             (Cause::Garbled, _) => "garbled its worker's replies".into(),
             (Cause::Dismissed, _) => "was closed".into(),
+            (Cause::Ended, Some(status)) if was_killed => format!("had its worker killed ({status})"),
             (Cause::Ended, Some(status)) if status.code().is_some() => format!("exited ({status})"),
             (Cause::Ended, Some(status)) => format!("crashed ({status})"),
             (Cause::Ended, None) => "crashed".into(),
@@ -236,7 +240,14 @@ impl Process {
         if !tail.is_empty() {
             message += &format!("; its last output: {tail}");
         }
-        Error::new(if matches!(cause, Cause::Overdue(_)) { ErrorKind::Timeout } else { ErrorKind::Crashed }, message)
+        let error = Error::new(
+            if matches!(cause, Cause::Overdue(_)) { ErrorKind::Timeout } else { ErrorKind::Crashed },
+            message,
+        );
+        let had_nothing_to_do = activity.is_some_and(|it| it.call == Call::Idle && !it.has_queued_work);
+        // Before its first call, a worker has loaded no driver.
+        let is_external = was_killed || call == Some(Call::Start) || had_nothing_to_do && cause == Cause::Ended;
+        if is_external { error.external() } else { error }
     }
 }
 

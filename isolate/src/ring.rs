@@ -1,6 +1,6 @@
 //! A stream of bytes each way through shared memory, with no system call while both sides are awake.
 
-use crate::shared::{CAPACITY, Direction, End, Shared};
+use crate::shared::{Direction, End, Shared};
 use devpick_host::lock;
 use std::sync::{Arc, Condvar, Mutex, atomic::Ordering::SeqCst};
 use std::time::{Duration, Instant};
@@ -10,8 +10,8 @@ use std::{hint, ptr, thread};
 const POLL: Duration = Duration::from_micros(200);
 /// The part of that for which the core is kept. After it, the other side may need this very core.
 const SPIN: Duration = Duration::from_micros(4);
-/// A writer that found its ring full waits for this much room, so that it is not woken for every message.
-const REFILL: usize = CAPACITY / 4;
+/// A writer that found its ring full waits for one part in so many, so that it is not woken for every message.
+const REFILL_PARTS: usize = 4;
 
 /// The other side is gone, or has written nonsense.
 #[derive(Debug, PartialEq)]
@@ -75,7 +75,7 @@ impl<P: Peer> Link<P> {
 
     /// Sends the parts, one after the other. Waits only if the ring is full.
     pub fn send(&mut self, parts: &[&[u8]]) -> Result<(), Broken> {
-        let ends = self.shared.ends(self.outgoing.direction);
+        let (ends, capacity) = (self.shared.ends(self.outgoing.direction), self.shared.capacity());
         let publish = |position| {
             ends.writer.position.0.store(position, SeqCst);
             self.peer.wake_if_asleep(&ends.reader);
@@ -85,8 +85,8 @@ impl<P: Peer> Link<P> {
                 if self.outgoing.available == 0 {
                     let written = self.outgoing.position;
                     publish(written);
-                    let room = || Ok(CAPACITY - filled(written, ends.reader.position.0.load(SeqCst))?);
-                    self.outgoing.available = self.peer.wait_for(REFILL, &ends.writer, room)?;
+                    let room = || Ok(capacity - filled(written, ends.reader.position.0.load(SeqCst), capacity)?);
+                    self.outgoing.available = self.peer.wait_for(capacity / REFILL_PARTS, &ends.writer, room)?;
                 }
                 let (address, count) = self.outgoing.advance(&self.shared, part.len());
                 // SAFETY: `advance` gives a range inside the ring, and no longer than `part`.
@@ -100,11 +100,11 @@ impl<P: Peer> Link<P> {
 
     /// Fills `into` with the next bytes.
     pub fn receive(&mut self, mut into: &mut [u8]) -> Result<(), Broken> {
-        let ends = self.shared.ends(self.incoming.direction);
+        let (ends, capacity) = (self.shared.ends(self.incoming.direction), self.shared.capacity());
         while !into.is_empty() {
             if self.incoming.available == 0 {
                 let read = self.incoming.position;
-                let ready = || filled(ends.writer.position.0.load(SeqCst), read);
+                let ready = || filled(ends.writer.position.0.load(SeqCst), read, capacity);
                 self.incoming.available = self.peer.wait_for(1, &ends.reader, ready)?;
             }
             let (address, count) = self.incoming.advance(&self.shared, into.len());
@@ -113,7 +113,7 @@ impl<P: Peer> Link<P> {
             unsafe { ptr::copy_nonoverlapping(address, into.as_mut_ptr(), count) };
             into = &mut into[count..];
             ends.reader.position.0.store(self.incoming.position, SeqCst);
-            if self.incoming.available <= CAPACITY - REFILL {
+            if self.incoming.available <= capacity - capacity / REFILL_PARTS {
                 self.peer.wake_if_asleep(&ends.writer);
             }
         }
@@ -121,8 +121,8 @@ impl<P: Peer> Link<P> {
     }
 }
 
-fn filled(written: u64, read: u64) -> Result<usize, Broken> {
-    written.checked_sub(read).filter(|&bytes| bytes <= CAPACITY as u64).map(|bytes| bytes as usize).ok_or(Broken)
+fn filled(written: u64, read: u64, capacity: usize) -> Result<usize, Broken> {
+    written.checked_sub(read).filter(|&bytes| bytes <= capacity as u64).map(|bytes| bytes as usize).ok_or(Broken)
 }
 
 /// A sleeper sets its flag and then looks again; a waker moves its position and then looks at the flag. Both are

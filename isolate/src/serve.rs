@@ -4,7 +4,7 @@ use crate::ring::{Broken, Doorbell, Link, Peer};
 use crate::shared::{Direction, Shared};
 use crate::{marker::Marker, message::VERSION, os, server::Server};
 use devpick_core::backend::Platform;
-use devpick_host::lock;
+use devpick_host::{limits, lock, modules::is_plug_in};
 use std::io::{self, Read, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
@@ -15,10 +15,11 @@ static SERVED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 /// In a worker started for `name`, serves `make()` and never returns. Elsewhere, only notes that this executable can
 /// serve `name`, for [`Worker::own`](crate::Worker::own).
 ///
-/// Call it first in `main`: whatever comes before it runs again in every worker.
+/// Call it first in `main`: whatever comes before it runs again in every worker. In a plug-in it does nothing, since
+/// the executable is another program's.
 pub fn serve<P: Platform>(name: &str, make: impl FnOnce() -> P) {
     let Some(marker) = Marker::find().filter(|marker| marker.name == name) else {
-        lock(&SERVED).insert(name.into());
+        lock(&SERVED).extend((!is_plug_in()).then(|| name.into()));
         return;
     };
     let mut server = connect(&marker).unwrap_or_else(|error| give_up(&error.to_string()));
@@ -53,6 +54,8 @@ fn connect(marker: &Marker) -> io::Result<Server> {
     let parent = Parent { doorbell: os::duplicate(&io::stderr())?, bell: Arc::default() };
     let (input, bell) = (os::duplicate(&io::stdin())?, parent.bell.clone());
     os::become_worker()?;
+    limits::survive_large_files();
+    limits::share_heaps_if_short();
     thread::Builder::new().name("devpick-watchdog".into()).spawn(move || watch_parent(input, &bell))?;
     // From here on, whatever is printed is the drivers' doing.
     io::stdout().write_all(&[0])?;

@@ -1,16 +1,16 @@
 //! The memory that a parent and its worker share. Neither forms a reference to any of it but atomics.
 
 use crate::os;
+use devpick_host::{files::check_size, limits::Resource};
 use memmap2::MmapRaw;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::{fs, fs::File, io};
+use std::{fs, fs::File, io, ops::RangeInclusive};
 use tempfile::{NamedTempFile, TempPath};
 
-/// The bytes in each ring.
-pub(crate) const CAPACITY: usize = 1 << 20;
+/// The bytes in each ring: a power of two, and the most unless `ulimit -f` forbids a file of that size.
+const CAPACITIES: RangeInclusive<usize> = 4096..=1 << 20;
 const HEADER: usize = 4096;
-const SIZE: usize = HEADER + 2 * CAPACITY;
 const MAGIC: u64 = u64::from_le_bytes(*b"devpick\0");
 
 /// A word on a cache line of its own.
@@ -56,12 +56,15 @@ pub(crate) struct Shared {
 impl Shared {
     /// Fresh memory, and the path by which a worker opens it.
     pub fn create() -> io::Result<(Self, PathBuf)> {
-        let (file, path, temporary) = match os::anonymous_file(SIZE as u64) {
+        let room = Resource::FileSize.limit().map_or(u64::MAX, |limit| limit.saturating_sub(HEADER as u64) / 2);
+        let size = HEADER + (2 << room.clamp(*CAPACITIES.start() as u64, *CAPACITIES.end() as u64).ilog2());
+        check_size(size)?;
+        let (file, path, temporary) = match os::anonymous_file(size as u64) {
             Some((file, path)) => (file, path, None),
             None => {
                 let (mut file, path) = NamedTempFile::with_prefix("devpick-")?.into_parts();
                 // Written out, so that a full disk is an error now and not a signal later.
-                io::copy(&mut io::Read::take(io::repeat(0), SIZE as u64), &mut file)?;
+                io::copy(&mut io::Read::take(io::repeat(0), size as u64), &mut file)?;
                 (file, path.to_path_buf(), Some(path))
             }
         };
@@ -74,12 +77,18 @@ impl Shared {
     pub fn open(path: &Path) -> io::Result<Self> {
         let file = File::options().read(true).write(true).open(path)?;
         let shared = Self { map: MmapRaw::map_raw(&file)?, _file: file, _temporary: None };
-        if shared.map.len() != SIZE || shared.header().magic.0.load(SeqCst) != MAGIC {
+        let is_sized = CAPACITIES.contains(&shared.capacity()) && shared.capacity().is_power_of_two();
+        if !is_sized || shared.header().magic.0.load(SeqCst) != MAGIC {
             return Err(io::Error::other("it is not a worker's shared memory"));
         }
         // An anonymous file has no name to remove.
         let _ = fs::remove_file(path);
         Ok(shared)
+    }
+
+    /// The bytes in each ring.
+    pub fn capacity(&self) -> usize {
+        self.map.len().saturating_sub(HEADER) / 2
     }
 
     fn header(&self) -> &Header {
@@ -98,7 +107,8 @@ impl Shared {
 
     /// The address of a ring's byte at `position`, and how many bytes lie between it and the ring's end.
     pub fn span(&self, direction: Direction, position: u64) -> (*mut u8, usize) {
-        let offset = (position % CAPACITY as u64) as usize;
-        (self.map.as_mut_ptr().wrapping_add(HEADER + direction as usize * CAPACITY + offset), CAPACITY - offset)
+        let capacity = self.capacity();
+        let offset = position as usize & (capacity - 1);
+        (self.map.as_mut_ptr().wrapping_add(HEADER + direction as usize * capacity + offset), capacity - offset)
     }
 }

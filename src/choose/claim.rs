@@ -1,14 +1,13 @@
 //! Having a card to oneself, among the processes that ask for that.
 
 use crate::{Descriptor, Inventory, Result};
-use devpick_host::{digest::digest, environment::path_variable, files::io_error};
-use std::fs::{File, TryLockError};
-use std::io::{self, ErrorKind::AlreadyExists};
-use std::path::Path;
+use devpick_host::files::{LockFile, io_error};
+use devpick_host::{digest::digest, environment::path_variable};
+use std::fs::TryLockError;
 
 /// A lock on a physical device. The system releases it when this is dropped or the process ends, however it ends.
 #[derive(Debug)]
-pub struct Claim(#[cfg_attr(not(unix), expect(dead_code, reason = "it is only held"))] File);
+pub struct Claim(#[cfg_attr(not(unix), expect(dead_code, reason = "it is only held"))] LockFile);
 
 impl Claim {
     /// `None` if another holds it.
@@ -18,9 +17,9 @@ impl Claim {
             || if cfg!(unix) { "/tmp".into() } else { path_variable("PROGRAMDATA").unwrap_or_else(std::env::temp_dir) };
         let name = format!("devpick-{}.lock", digest(inventory.hardware_name(device)));
         let path = path_variable("DEVPICK_LOCK_DIR").unwrap_or_else(shared).join(name);
-        let file = open_for_everyone(&path).map_err(|error| io_error("open", &path, &error))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Self(file))),
+        let lock = LockFile::open(&path).map_err(|error| io_error("open", &path, &error))?;
+        match lock.file.try_lock() {
+            Ok(()) => Ok(Some(Self(lock))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(io_error("lock", &path, &error)),
         }
@@ -31,18 +30,8 @@ impl Claim {
         #[cfg(unix)]
         // SAFETY: the descriptor is open, and this only clears its close-on-exec flag.
         unsafe {
-            libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&self.0), libc::F_SETFD, 0)
+            libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&self.0.file), libc::F_SETFD, 0)
         };
         std::mem::forget(self);
-    }
-}
-
-/// The file may be another user's. Reading it is enough to lock it, and nothing is ever written.
-fn open_for_everyone(path: &Path) -> io::Result<File> {
-    match File::create_new(path) {
-        Err(error) if error.kind() == AlreadyExists && path.is_file() => File::open(path),
-        #[cfg(unix)]
-        Ok(file) => file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644)).map(|()| file),
-        outcome => outcome,
     }
 }

@@ -1,17 +1,18 @@
 //! Making the choice on a real machine: settings, health checks, opening, and falling back.
 
 use super::{Claim, Picker, choices, settings};
-use crate::machine::{Handle, Machine};
+use crate::machine::{Handle, Machine, PLUG_IN_REMEDY};
 use crate::{
     Backend, Choice, Context, Decision, Descriptor, Error, ErrorKind, Inventory, Platform, Preference, Result,
 };
 use devpick_core::{Request, backend::Device, config::Settings, select};
+use devpick_host::modules::is_plug_in;
 use std::borrow::Cow;
 
 /// What one choice is made under.
 pub(super) struct Conditions<'a> {
-    machine: Machine,
-    settings: Cow<'a, Settings>,
+    pub machine: Machine,
+    pub settings: Cow<'a, Settings>,
 }
 
 impl<P: Platform> Picker<P> {
@@ -60,10 +61,7 @@ impl<P: Platform> Picker<P> {
         let (mut conditions, mut request) = (self.conditions()?, self.request.clone());
         let (mut last_failure, mut may_be_stale) = (None::<Error>, true);
         loop {
-            let (decision, claim) = match self.is_exclusive {
-                true => self.claim_for(request.clone(), &conditions)?,
-                false => (self.survey_for(request.clone(), &conditions)?.1, None),
-            };
+            let (decision, claim) = self.choose(request.clone(), &conditions)?;
             let device = match (decision.device(), last_failure) {
                 (Err(_), Some(failure)) => return Err(failure),
                 (device, _) => device?.clone(),
@@ -71,7 +69,7 @@ impl<P: Platform> Picker<P> {
             let handle = self.handle(&device, &conditions);
             let is_unchanged =
                 handle.as_ref().is_ok_and(|handle| handle.descriptor().driver_version == device.driver_version);
-            let context = handle.and_then(|handle| conditions.open(&handle, &decision, claim));
+            let context = handle.and_then(|handle| self.open_handle(&handle, &decision, claim, &conditions));
             let is_gone = context.as_ref().is_err_and(|error| error.kind() == ErrorKind::DeviceLost);
             let was_remembered = conditions.machine.real(device.backend).is_some();
             if (is_gone || !is_unchanged && context.is_ok()) && was_remembered && std::mem::take(&mut may_be_stale) {
@@ -99,6 +97,14 @@ impl<P: Platform> Picker<P> {
         Ok((decision, claim))
     }
 
+    /// Chooses, and claims if the picker is exclusive.
+    pub(super) fn choose(&self, request: Request, conditions: &Conditions) -> Result<(Decision, Option<Claim>)> {
+        match self.is_exclusive {
+            true => self.claim_for(request, conditions),
+            false => Ok((self.survey_for(request, conditions)?.1, None)),
+        }
+    }
+
     fn claim_for(&self, mut request: Request, conditions: &Conditions) -> Result<(Decision, Option<Claim>)> {
         loop {
             let (inventory, decision) = self.survey_for(request.clone(), conditions)?;
@@ -110,14 +116,32 @@ impl<P: Platform> Picker<P> {
         }
     }
 
-    /// The device, in a worker process if the program asks for one, or if the settings do and there is one.
+    /// The device, in a worker process if the program asks for one, or if there is one and the settings or a
+    /// suspect kernel call for it.
     pub(super) fn handle(
         &self,
         device: &Descriptor,
         Conditions { machine, settings }: &Conditions,
     ) -> Result<Handle<P>> {
-        let configured = self.layers.isolation(settings).filter(|_| machine.has_worker(device.backend));
-        machine.device(&self.platform, device, self.isolation.or(configured))
+        let wanted = self.layers.isolation(settings).or_else(|| self.has_suspect_for(device).then(Default::default));
+        machine.device(&self.platform, device, self.isolation.or(wanted.filter(|_| machine.has_worker(device.backend))))
+    }
+
+    /// Opens the device that `decision` chose, and holds the claim for as long as it is open.
+    pub(super) fn open_handle(
+        &self,
+        handle: &Handle<P>,
+        decision: &Decision,
+        claim: Option<Claim>,
+        conditions: &Conditions,
+    ) -> Result<Context<P>> {
+        let is_trial = self.has_suspect_for(decision.device()?);
+        conditions.machine.open(handle, decision.clone(), claim.map(|claim| Box::new(claim) as _), is_trial)
+    }
+
+    fn has_suspect_for(&self, device: &Descriptor) -> bool {
+        let mut kernels = self.request.offers().flatten().chain([&self.request.needs]).flat_map(|needs| &needs.kernels);
+        kernels.any(|kernel| device.health.suspect_kernels.contains(kernel))
     }
 
     pub(super) fn conditions(&self) -> Result<Conditions<'_>> {
@@ -131,7 +155,7 @@ impl<P: Platform> Picker<P> {
     }
 
     /// The devices with what is remembered of their health.
-    fn inventory(&self, machine: &Machine, is_off: bool) -> Inventory {
+    pub(super) fn inventory(&self, machine: &Machine, is_off: bool) -> Inventory {
         let mut inventory =
             if is_off { machine.driverless_inventory(&self.platform) } else { machine.inventory(&self.platform) };
         machine.annotate(&mut inventory);
@@ -154,11 +178,7 @@ impl<P: Platform> Picker<P> {
             else {
                 break;
             };
-            inventory.update(|device| {
-                if device.position == tested.position {
-                    device.health = tested.health.clone();
-                }
-            });
+            note_health(&mut inventory, &tested);
             decision = select(&inventory, &request);
         }
         if !is_off {
@@ -169,32 +189,36 @@ impl<P: Platform> Picker<P> {
         if self.layers.isolation(settings).is_some() && decision.chosen.as_ref().is_some_and(lacks_worker) {
             decision.notes.push("the config asks for isolation, but this program has no worker process".into());
         }
+        if decision.chosen.as_ref().is_some_and(|device| self.has_suspect_for(device)) {
+            let note =
+                "a kernel was under way at an earlier crash, so it is tried by itself, in a worker if there is one";
+            decision.notes.push(note.into());
+        }
         log::debug!("{decision}");
         Ok((inventory, decision))
     }
 }
 
-impl Conditions<'_> {
-    /// Opens the device that `decision` chose, and holds the claim for as long as it is open.
-    pub(super) fn open<P: Platform>(
-        &self,
-        handle: &Handle<P>,
-        decision: &Decision,
-        claim: Option<Claim>,
-    ) -> Result<Context<P>> {
-        self.machine.open(handle, decision.clone(), claim.map(|claim| Box::new(claim) as _))
-    }
+pub(super) fn note_health(inventory: &mut Inventory, tested: &Descriptor) {
+    inventory.update(|device| {
+        if device.position == tested.position {
+            device.health = tested.health.clone();
+        }
+    });
 }
 
 fn unguarded_notes(machine: &Machine) -> Vec<String> {
     let note = |backend| {
-        let (whose, cure) = match Backend::ALL.contains(&backend) {
+        let (whose, call) = match Backend::ALL.contains(&backend) {
             true => (String::new(), "init()".into()),
             false => (format!("{backend} "), format!("isolate::serve(\"{backend}\", …)")),
         };
-        format!(
-            "{whose}drivers were tried in this process, where a broken one can crash it; `devpick::{cure}` prevents that"
-        )
+        let cure = match is_plug_in() {
+            true if whose.is_empty() => PLUG_IN_REMEDY.into(),
+            true => "a plug-in can prevent that with `isolate::Worker::helper`".into(),
+            false => format!("`devpick::{call}` prevents that"),
+        };
+        format!("{whose}drivers were tried in this process, where a broken one can crash it; {cure}")
     };
     let mut notes: Vec<_> = machine.unguarded().map(note).collect();
     notes.dedup();

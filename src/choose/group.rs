@@ -19,7 +19,7 @@ impl<P: Platform> Picker<P> {
             let (decisions, claims): (Vec<_>, Vec<_>) = members.into_iter().unzip();
             let open = |decision: &Decision, claim| {
                 let handle = self.handle(decision.device()?, &conditions)?;
-                conditions.open(&handle, decision, claim)
+                self.open_handle(&handle, decision, claim, &conditions)
             };
             let outcomes: Vec<_> = thread::scope(|scope| {
                 let spawn =

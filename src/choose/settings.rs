@@ -4,31 +4,37 @@ use crate::{Error, ErrorKind, Result, Selector};
 use devpick_core::config::{Config, Scope, Settings};
 use devpick_core::{Variables, fail};
 use devpick_host::environment::{path_variable, user_folder};
-use devpick_host::files::{io_error, write_atomically};
+use devpick_host::files::{LockFile, check_replaceable, io_error, link_target, write_atomically};
 use devpick_host::input::{is_null_device, read_text};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-/// Reads the environment, and the user's and the system's config files. A file that does not exist is empty.
+/// Reads the environment, and the user's and the system's config files. A file that does not exist is empty, and
+/// so is the usual one in a home folder that cannot be read.
 pub fn load() -> Result<Settings> {
     let read = |path: Option<PathBuf>| match path {
         Some(path) => Config::parse(&text_or_empty(&path)?, &path.display().to_string()),
         None => Ok(Config::default()),
     };
     let mut settings = Settings::default();
-    (settings.variables, settings.user, settings.system) = (variables(), read(user_file())?, read(system_file())?);
+    // Services and batch jobs often have a home that they cannot enter.
+    let is_there = |path: &PathBuf| path_variable("DEVPICK_CONFIG").is_some() || fs::symlink_metadata(path).is_ok();
+    let user = read(user_file().filter(is_there))?;
+    (settings.variables, settings.user, settings.system) = (variables(), user, read(system_file())?);
     Ok(settings)
 }
 
 /// Sets the device for `scope` in the user's config file, and returns that file's path. `auto` removes the setting.
 ///
-/// Comments are kept, other writers are waited for, and a file that cannot be understood is left as it is.
+/// Comments are kept, other writers are waited for, and a file that is read-only or cannot be understood is left as
+/// it is.
 pub fn save_choice(scope: &Scope, selector: &Selector) -> Result<PathBuf> {
     let path =
         user_file().ok_or_else(|| Error::new(ErrorKind::Input, "there is no home folder; set DEVPICK_CONFIG"))?;
     if path.exists() && !path.is_file() {
         fail!(Input, "cannot save the choice in {}: it is not a plain file", path.display());
     }
+    check_replaceable(&path)?;
     let _lock = lock_beside(&path)?;
     let old = text_or_empty(&path)?;
     let new = devpick_core::config::set_device(&old, &path.display().to_string(), scope, selector)?;
@@ -40,12 +46,12 @@ pub fn save_choice(scope: &Scope, selector: &Selector) -> Result<PathBuf> {
 }
 
 /// The file itself is replaced on every write, so the lock is on another.
-fn lock_beside(path: &Path) -> Result<fs::File> {
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+fn lock_beside(path: &Path) -> Result<LockFile> {
+    let target = link_target(path);
     let lock = || {
         target.parent().map_or(Ok(()), fs::create_dir_all)?;
-        let file = fs::File::options().create(true).append(true).open(target.with_added_extension("lock"))?;
-        file.lock().map(|()| file)
+        let lock = LockFile::open(&target.with_added_extension("lock"))?;
+        lock.file.lock().map(|()| lock)
     };
     lock().map_err(|error| io_error("lock", path, &error))
 }

@@ -1,6 +1,7 @@
 //! The machine as a loader sees it: variables, directories, libraries and device nodes.
 
-use devpick_host::environment::{DRIVER_LIST, driver_list};
+use devpick_host::environment::{DRIVER_LIST, affects_drivers, driver_list};
+use devpick_host::limits::{TightLimit, share_heaps_if_short, tight_limits};
 use devpick_host::lock;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -18,6 +19,7 @@ const GOOD_FOR: Duration = Duration::from_millis(100);
 #[derive(Default)]
 pub struct Environment {
     pub variables: BTreeMap<OsString, OsString>,
+    pub limits: Vec<TightLimit>,
     linker_cache: OnceLock<String>,
     /// The digest of the computer itself, and that of each backend's drivers, once they have been worked out.
     pub(super) system_fingerprint: OnceLock<String>,
@@ -30,16 +32,32 @@ impl Environment {
         let drivers = driver_list().map(|list| (DRIVER_LIST.into(), list));
         let (now, mut latest) = (Self::with(std::env::vars_os().chain(drivers)), lock(&LATEST));
         let recent = latest.take().filter(|(taken, it)| taken.elapsed() < GOOD_FOR && it.variables == now.variables);
-        Arc::clone(&latest.insert(recent.unwrap_or_else(|| (Instant::now(), Arc::new(now)))).1)
+        let renew = || {
+            share_heaps_if_short();
+            (Instant::now(), Arc::new(Self { limits: tight_limits(), ..now }))
+        };
+        Arc::clone(&latest.insert(recent.unwrap_or_else(renew)).1)
     }
 
     pub fn with(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
         Self { variables: variables.into_iter().collect(), ..Self::default() }
     }
 
+    /// What else than the driver may have caused a failure here.
+    pub fn excuse(&self) -> Option<String> {
+        let limits: Vec<_> = self.limits.iter().map(TightLimit::to_string).collect();
+        (!limits.is_empty())
+            .then(|| format!("the cause may be that this process is limited to {}", limits.join(" and ")))
+    }
+
     /// To the loaders, an empty variable is an unset one.
     pub fn variable(&self, name: &str) -> Option<&Path> {
         self.variables.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(Path::new)
+    }
+
+    pub fn variables_of_drivers(&self) -> devpick_core::Variables {
+        let all = self.variables.iter().map(|(name, value)| (name.to_string_lossy(), value.to_string_lossy()));
+        all.filter(|(name, _)| affects_drivers(name)).collect()
     }
 
     /// The paths in a list such as `LD_LIBRARY_PATH`.
@@ -124,13 +142,13 @@ pub fn device_nodes() -> Vec<(PathBuf, bool)> {
 
 /// Asks without opening, which would wake a sleeping GPU.
 #[cfg(unix)]
-fn may_open(node: &Path) -> bool {
+pub fn may_open(node: &Path) -> bool {
     let Ok(path) = std::ffi::CString::new(node.as_os_str().as_encoded_bytes()) else { return false };
     // SAFETY: `path` ends in a NUL and outlives the call.
     unsafe { libc::access(path.as_ptr(), libc::R_OK | libc::W_OK) == 0 }
 }
 
 #[cfg(not(unix))]
-fn may_open(_: &Path) -> bool {
+pub fn may_open(_: &Path) -> bool {
     true
 }

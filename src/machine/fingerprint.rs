@@ -2,6 +2,7 @@
 
 use super::drivers::Loader;
 use super::environment::{self, Environment};
+use super::workers::DEADLINE_VARIABLE;
 use devpick_core::backend::{BackendInfo, Drivers};
 use devpick_host::{digest::digest, environment::affects_drivers, lock};
 use std::fmt::{Debug, Write};
@@ -76,6 +77,9 @@ fn system_facts(environment: &Environment) -> String {
         let model = Path::new("/sys/class/drm").join(node.file_name().unwrap_or_default()).join("device/modalias");
         note(&(node, may_open, fs::read_to_string(model).ok()));
     }
+    // What fails for lack of room, time or a folder for the driver's own cache says nothing to a process that has them.
+    let has_home = environment.variable("HOME").is_some_and(|home| home.is_dir() && environment::may_open(home));
+    note(&(&environment.limits, environment.variable(DEADLINE_VARIABLE), has_home));
     note(&std::thread::available_parallelism().ok());
     facts
 }

@@ -1,10 +1,10 @@
 //! Listing a platform's devices, with each backend's drivers tried where they can do least harm.
 
-use super::drivers::{Discovery, DriverReport, Thoroughness};
+use super::drivers::{Discovery, DriverChoice, DriverReport, Loader, Thoroughness};
 use super::{Machine, workers::DEFAULT_DEADLINE};
 use devpick_core::backend::{BackendInfo, Drivers, Platform, Process};
 use devpick_core::{Backend, Inventory};
-use devpick_host::cache::{FAILURE_LIFETIME, SUCCESS_LIFETIME, Topic};
+use devpick_host::cache::Topic;
 use devpick_host::{digest::digest, fork::has_inherited_drivers};
 use std::thread;
 
@@ -31,6 +31,16 @@ impl Machine {
         discoveries.into_iter().flat_map(|discovery| discovery.drivers).collect()
     }
 
+    /// The backends for which another program can be given one driver alone.
+    pub fn driver_choices(&self, platform: &impl Platform) -> impl Iterator<Item = (Backend, DriverChoice)> {
+        let choice = |info: &BackendInfo| {
+            let loader =
+                Loader::of(info.drivers, &self.environment).filter(|_| self.workers.serving(info).is_some())?;
+            Some((info.backend, DriverChoice::new(loader, self.recall(platform, info, Thoroughness::EachDriver))?))
+        };
+        in_parallel(self.backends.iter().filter(|info| is_probed(info)), choice).into_iter().flatten()
+    }
+
     /// The backends whose drivers would be tried in a worker if there were one.
     pub fn unguarded(&self) -> impl Iterator<Item = Backend> {
         let is_unguarded = |info: &&BackendInfo| is_probed(info) && self.workers.serving(info).is_none();
@@ -50,17 +60,31 @@ impl Machine {
 
     /// What a probe finds, or found lately.
     pub(super) fn discover(&self, platform: &impl Platform, info: &BackendInfo) -> Discovery {
+        self.recall(platform, info, Thoroughness::WhereInDoubt)
+    }
+
+    fn recall(&self, platform: &impl Platform, info: &BackendInfo, thoroughness: Thoroughness) -> Discovery {
         // What was listed in process says nothing of how a driver behaves, so it is kept apart.
         let has_worker = self.workers.serving(info).is_some();
         // What a forked child cannot load says nothing of the machine.
         if !has_worker && has_inherited_drivers() {
-            return self.probe(platform, info, Thoroughness::WhereInDoubt);
+            return self.probe(platform, info, thoroughness);
         }
-        let key = digest(format!("{} {} {has_worker}", self.environment.fingerprint(info), self.owner));
-        self.cache.section(Topic::Inventories).get_or_make(&key, || {
-            let discovery = self.probe(platform, info, Thoroughness::WhereInDoubt);
-            let is_complete = !discovery.has_failures() && discovery.inventory.devices().next().is_some();
-            (discovery, if is_complete { SUCCESS_LIFETIME } else { FAILURE_LIFETIME })
+        let key = |thoroughness: Thoroughness| {
+            digest(format!("{} {} {has_worker} {thoroughness:?}", self.environment.fingerprint(info), self.owner))
+        };
+        let section = self.cache.section(Topic::Inventories);
+        // The usual probe may have tried each driver already, and a hang is not to be waited for twice.
+        let is_thorough = |usual: &Discovery| usual.has_tried_each;
+        if thoroughness == Thoroughness::EachDriver
+            && let Some(usual) = section.get(&key(Thoroughness::WhereInDoubt)).filter(is_thorough)
+        {
+            return usual;
+        }
+        section.get_or_make(&key(thoroughness), || {
+            let discovery = self.probe(platform, info, thoroughness);
+            let lifetime = discovery.lifetime;
+            (discovery, lifetime)
         })
     }
 
@@ -73,13 +97,19 @@ impl Machine {
     }
 }
 
-/// Drivers are slow to start, so they overlap.
-fn in_parallel<T: Send, R: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+/// Drivers are slow to start, so they overlap. An item for which no thread can be had waits its turn on this one.
+pub(super) fn in_parallel<T: Copy + Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let work = &work;
     thread::scope(|scope| {
-        let threads: Vec<_> = items.into_iter().map(|item| scope.spawn(|| work(item))).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
+        let start = |item| (item, thread::Builder::new().spawn_scoped(scope, move || work(item)));
+        let threads: Vec<_> = items.into_iter().map(start).collect();
+        let results = threads.into_iter().map(|(item, thread)| match thread {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(_) => work(item),
+        });
+        results.collect()
     })
 }

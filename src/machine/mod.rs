@@ -13,18 +13,18 @@ mod rating;
 mod visibility;
 mod workers;
 
-pub use drivers::{DriverReport, DriverStatus};
+pub use drivers::{DriverChoice, DriverReport, DriverStatus};
 pub use health::{examine, forget_all, forget_checkups};
-pub use opening::Handle;
+pub use opening::{Handle, PLUG_IN_REMEDY};
 pub use rating::rate;
 pub use workers::init;
 
 use crate::platforms::is_builtin;
 use devpick_core::backend::{BackendInfo, Platform};
-use devpick_core::{Backend, Result};
-use devpick_host::cache::Cache;
+use devpick_core::{Backend, Error, ErrorKind, Result};
+use devpick_host::cache::{Cache, FAILURE_LIFETIME};
 use environment::Environment;
-use std::{any::type_name, sync::Arc};
+use std::{any::type_name, sync::Arc, time::Duration};
 use workers::Workers;
 
 /// The computer under one platform's backends, as it was when this was made.
@@ -67,5 +67,17 @@ impl Machine {
     /// `None` if it is simulated or is not the platform's, either of which leaves the machine nothing to do.
     pub fn real(&self, backend: Backend) -> Option<&BackendInfo> {
         self.backends.iter().find(|info| !info.is_simulated && info.backend == backend)
+    }
+}
+
+/// How long a driver's failure is remembered. One that is merely busy or full now may be fine in a minute.
+fn lifetime_of(failure: &Error) -> Duration {
+    match failure.kind() {
+        _ if failure.is_external() => Duration::ZERO,
+        ErrorKind::Input => Duration::ZERO,
+        // Long enough for the device that is chosen instead to open apart from this driver.
+        ErrorKind::OutOfMemory => Duration::from_secs(60),
+        ErrorKind::Driver | ErrorKind::Timeout => FAILURE_LIFETIME / 24,
+        _ => FAILURE_LIFETIME,
     }
 }

@@ -1,12 +1,15 @@
 //! Opening a device, in this process or in a worker.
 
-use super::{Machine, listing::is_probed};
+use super::{Machine, health::Custody, listing::is_probed};
 use crate::platforms::Either;
 use crate::run::{Attachments, Context, Guard};
 use devpick_core::backend::{BackendInfo, Device, Drivers, Platform, Process};
 use devpick_core::{Backend, Checkup, Decision, Descriptor, Error, ErrorKind, Result, config::Isolation};
-use devpick_host::fork::has_inherited_drivers;
+use devpick_host::{fork::has_inherited_drivers, modules::is_plug_in};
 use devpick_isolate::{IsolatedDevice, Worker};
+
+pub const PLUG_IN_REMEDY: &str =
+    "a plug-in cannot be its own worker, so use `Auto` and set DEVPICK_WORKER to the path of the `devpick` command";
 
 /// A device that will open in this process, or one that will in a worker.
 pub type Handle<P> = Either<<P as Platform>::Device, IsolatedDevice>;
@@ -39,12 +42,14 @@ impl Machine {
         }
     }
 
-    /// Opens the device that `decision` chose, and holds `guard` until it closes. Its kernels are marked if they kill it.
+    /// Opens the device that `decision` chose, and holds `guard` until it closes. Its kernels are marked if they kill it,
+    /// and on a trial each launch is waited for.
     pub fn open<P: Platform>(
         &self,
         handle: &Handle<P>,
         decision: Decision,
         guard: Option<Guard>,
+        is_trial: bool,
     ) -> Result<Context<P>> {
         let device = decision.device()?.clone();
         let real = self.real(device.backend);
@@ -52,7 +57,7 @@ impl Machine {
             |info: &BackendInfo| info.drivers == Drivers::None && !matches!(info.process, Process::Worker(_));
         let attachments = Attachments {
             survives_fork: matches!(handle, Either::First(_)) && real.is_none_or(needs_only_memory),
-            observer: self.crash_marker(&device),
+            observer: self.witness(&device, Custody { is_in_worker: matches!(handle, Either::Second(_)), is_trial }),
             _guard: guard,
             ..real.map_or_else(Attachments::default, |_| Attachments::real())
         };
@@ -75,12 +80,13 @@ impl Machine {
         Some((info, self.workers.serving(info)?))
     }
 
-    /// A loader loads all of its drivers, so one bad one sends the good ones to a worker too. None survives a fork.
+    /// A loader loads all of its drivers, so one bad one sends the good ones to a worker too. None survives a fork,
+    /// or running into a limit.
     fn has_unsound_driver(&self, platform: &impl Platform, info: &BackendInfo) -> bool {
         if !is_probed(info) {
             return false;
         }
-        if has_inherited_drivers() {
+        if has_inherited_drivers() || self.environment.limits.iter().any(|limit| limit.may_kill()) {
             return true;
         }
         let mut discovery = self.discover(platform, info);
@@ -111,6 +117,7 @@ pub(super) fn open_for_trial<P: Platform>(handle: &Handle<P>, device: &Descripto
 
 fn no_worker(backend: Backend) -> Error {
     let remedy = match Backend::ALL.contains(&backend) {
+        _ if is_plug_in() => PLUG_IN_REMEDY.into(),
         true => "use `Auto`, and call `devpick::init()` first in `main` or set DEVPICK_WORKER".into(),
         false => format!("use `Auto::with`, and call `devpick::isolate::serve(\"{backend}\", …)` first in `main`"),
     };

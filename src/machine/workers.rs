@@ -7,6 +7,7 @@ use devpick_isolate::Worker;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{path::PathBuf, time::Duration};
 
+pub const DEADLINE_VARIABLE: &str = "DEVPICK_PROBE_TIMEOUT";
 pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(10);
 
 static IS_INITIALISED: AtomicBool = AtomicBool::new(false);
@@ -16,11 +17,13 @@ static IS_INITIALISED: AtomicBool = AtomicBool::new(false);
 /// Call it first thing in `main`. A worker is this same executable, and in a worker the call never returns. It also
 /// lets devpick note which kernel was running if a driver does crash this process.
 ///
-/// Without it, and without `DEVPICK_WORKER` naming the `devpick` command, everything happens in this process.
+/// A plug-in has no executable of its own, so there it does nothing. Without it, and without `DEVPICK_WORKER` naming the
+/// `devpick` command, everything happens in this process.
 pub fn init() {
     crate::platforms::serve_builtin();
     devpick_host::environment::driver_list();
-    IS_INITIALISED.store(true, Ordering::Relaxed);
+    // Signal handlers must not outlive a plug-in that is unloaded.
+    IS_INITIALISED.store(!devpick_host::modules::is_plug_in(), Ordering::Relaxed);
 }
 
 #[cfg(unix)]
@@ -36,17 +39,20 @@ pub struct Workers {
 
 impl Workers {
     pub fn new(environment: &Environment) -> Self {
-        const VARIABLE: &str = "DEVPICK_PROBE_TIMEOUT";
-        let deadline =
-            match environment.variable(VARIABLE).map(|value| value.to_string_lossy()).unwrap_or_default().trim() {
-                "" => Ok(DEFAULT_DEADLINE),
-                text => text.parse().ok().and_then(devpick_core::config::seconds).ok_or_else(|| {
-                    Error::new(
-                        ErrorKind::Input,
-                        format_args!("{VARIABLE} is `{text}`, and should be a number of seconds"),
-                    )
-                }),
-            };
+        let deadline = match environment
+            .variable(DEADLINE_VARIABLE)
+            .map(|value| value.to_string_lossy())
+            .unwrap_or_default()
+            .trim()
+        {
+            "" => Ok(DEFAULT_DEADLINE),
+            text => text.parse().ok().and_then(devpick_core::config::seconds).ok_or_else(|| {
+                Error::new(
+                    ErrorKind::Input,
+                    format_args!("{DEADLINE_VARIABLE} is `{text}`, and should be a number of seconds"),
+                )
+            }),
+        };
         Self { helper: environment.variable("DEVPICK_WORKER").map(Into::into), deadline }
     }
 

@@ -40,8 +40,8 @@ pub fn builtin() -> Union<Builtin> {
     each().into_iter().fold(Union::new(None), Union::with)
 }
 
-/// Those through which NVIDIA's own driver tells which cards `CUDA_VISIBLE_DEVICES` leaves.
-pub fn nvidia_compute() -> Union<Builtin> {
+/// Those through which a maker's own driver tells which cards its variables leave.
+pub fn makers_compute() -> Union<Builtin> {
     let is_cuda_or_opencl = |platform: &Builtin| matches!(platform, OneOf4::First(_) | OneOf4::Second(_));
     each().into_iter().filter(is_cuda_or_opencl).fold(Union::new(None), Union::with)
 }

@@ -6,7 +6,7 @@ mod native;
 mod one_of;
 mod union;
 
-pub use builtin::{Builtin, builtin, is_builtin, nvidia_compute, serve_builtin};
+pub use builtin::{Builtin, builtin, is_builtin, makers_compute, serve_builtin};
 pub use one_of::Either;
 pub use union::Union;
 

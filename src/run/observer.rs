@@ -21,6 +21,9 @@ pub trait Observer: Send + Sync + UnwindSafe + RefUnwindSafe {
     /// The observer for the calls that concern one kernel.
     fn of_kernel(&self, kernel: &Kernel) -> Option<Box<dyn Observer>>;
 
+    /// Whether each launch is to include the wait for it.
+    fn awaits_launches(&self) -> bool;
+
     fn before(&self, call: Call);
 
     fn after(&self, call: Call, failure: Option<&Error>);

@@ -33,6 +33,7 @@ pub struct Program<P: Platform = Auto> {
     context: Context<P>,
     kernel: Kernel,
     observer: Option<Box<dyn Observer>>,
+    awaits_launches: bool,
     checker: Option<Checker>,
 }
 
@@ -44,7 +45,8 @@ impl<P: Platform> Program<P> {
         observer: Option<Box<dyn Observer>>,
         checker: Option<Checker>,
     ) -> Self {
-        Self { compiled, context: context.clone(), kernel: kernel.clone(), observer, checker }
+        let awaits_launches = observer.as_ref().is_some_and(|observer| observer.awaits_launches());
+        Self { compiled, context: context.clone(), kernel: kernel.clone(), observer, awaits_launches, checker }
     }
 
     /// Checks the arguments against the kernel's signature, and queues a launch.
@@ -117,7 +119,10 @@ impl<P: Platform> Program<P> {
         if let Some(checker) = &self.checker {
             checker.check(groups, arguments)?;
         }
-        observed(self.observer.as_deref(), Call::Launch, || start(Launch::new(groups, &bound)))
+        observed(self.observer.as_deref(), Call::Launch, || {
+            let started = start(Launch::new(groups, &bound))?;
+            if self.awaits_launches { self.context.backend()?.finish().map(|()| started) } else { Ok(started) }
+        })
     }
 
     fn check_type(&self, parameter: &Parameter, argument: &Argument<P>) -> Result<()> {

@@ -39,8 +39,8 @@ pub struct Driver {
     pub misrounds_doubles: bool,
     /// It silently cuts loops short.
     pub caps_loops: bool,
-    /// How many storage buffers a kernel and its tables may have.
-    pub storage_buffers: u32,
+    /// What a kernel and its tables must keep within.
+    pub limits: devpick_core::Limits,
 }
 
 /// A module to compile. In group 0 it has the kernel's parameters, its tables, any [`GridUniform`], and any
@@ -67,8 +67,9 @@ pub fn prepare(kernel: &KernelSpec, variant: &Variant, driver: Driver) -> Result
         length::shorten(&mut module, resources[parameter], surplus);
     }
     substitute::apply(&mut module, driver)?;
-    let (first, spare) =
-        (resources.len() as u32, driver.storage_buffers.saturating_sub(kernel.needs().storage_buffers as u32));
+    let spare = driver.limits.storage_buffers.unwrap_or(0).saturating_sub(kernel.needs().storage_buffers);
+    let spare = spare.min(driver.limits.bindings.unwrap_or(u64::MAX).saturating_sub(kernel.needs().bindings)) as u32;
+    let first = resources.len() as u32;
     let tables = tables::move_to_buffers(&mut module, first..first + spare)?;
     let checks_loops = driver.caps_loops && (needs_zeroing || cap::has_loops(&module));
     if variant.fold.is_some() || needs_zeroing || checks_loops {

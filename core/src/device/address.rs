@@ -106,9 +106,20 @@ impl FromStr for PciAddress {
     }
 }
 
-/// A device's UUID. It parses with or without dashes and NVIDIA's `GPU-` prefix.
+/// A device's UUID. It parses with or without dashes and NVIDIA's `GPU-` or `MIG-` prefix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Uuid(pub [u8; 16]);
+
+impl Uuid {
+    /// What is left of a UUID, or of its start, without prefix and dashes.
+    pub(crate) fn digits_in(text: &str) -> String {
+        text.trim().to_ascii_lowercase().trim_start_matches("mig-").trim_start_matches("gpu-").replace('-', "")
+    }
+
+    pub(crate) fn starts_with(self, digits: &str) -> bool {
+        self.to_string().replace('-', "").starts_with(digits)
+    }
+}
 
 impl fmt::Display for Uuid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -123,7 +134,7 @@ impl FromStr for Uuid {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let digits = text.trim().to_ascii_lowercase().trim_start_matches("gpu-").replace('-', "");
+        let digits = Self::digits_in(text);
         match u128::from_str_radix(&digits, 16) {
             Ok(number) if digits.len() == 32 => Ok(Self(number.to_be_bytes())),
             _ => Err(malformed(text, "a UUID of 32 hexadecimal digits")),

@@ -15,6 +15,9 @@ pub struct Health {
     /// The fingerprints of kernels that have crashed or lost this device.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fatal_kernels: Vec<String>,
+    /// Those of kernels that were under way when something else may have done so. They are watched, and not barred.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suspect_kernels: Vec<String>,
 }
 
 /// The result of one known-answer kernel.

@@ -39,6 +39,11 @@ impl Class {
     pub fn is_gpu(self) -> bool {
         matches!(self, Self::Discrete | Self::Gpu | Self::Integrated)
     }
+
+    /// Whether its work is done by the host's processor.
+    pub(crate) fn is_host(self) -> bool {
+        matches!(self, Self::Cpu | Self::Software)
+    }
 }
 
 /// One device as one driver presents it. `None` always means that the API cannot tell.
@@ -161,6 +166,9 @@ pub struct Limits {
     pub storage_buffers: Option<u64>,
     /// Uniforms in one kernel.
     pub uniforms: Option<u64>,
+    /// Storage buffers and uniforms together, where they share one set of slots.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bindings: Option<u64>,
     /// One uniform.
     pub uniform_bytes: Option<u64>,
     /// One buffer.

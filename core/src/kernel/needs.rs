@@ -23,6 +23,8 @@ pub struct Needs {
     pub storage_buffers: u64,
     /// Uniforms in one kernel.
     pub uniforms: u64,
+    /// Storage buffers and uniforms together in one kernel.
+    pub bindings: u64,
     /// The largest uniform.
     pub uniform_bytes: u64,
     /// The largest buffer.
@@ -51,6 +53,7 @@ impl Needs {
             workgroup_memory_bytes: self.workgroup_memory_bytes.max(other.workgroup_memory_bytes),
             storage_buffers: self.storage_buffers.max(other.storage_buffers),
             uniforms: self.uniforms.max(other.uniforms),
+            bindings: self.bindings.max(other.bindings),
             uniform_bytes: self.uniform_bytes.max(other.uniform_bytes),
             buffer_bytes: self.buffer_bytes.max(other.buffer_bytes),
             memory_bytes: self.memory_bytes.max(other.memory_bytes),
@@ -83,11 +86,13 @@ impl Needs {
         }
         let mut features = self.features.named().into_iter().zip(device.features.named());
         if let Some(((name, _), _)) = features.find(|((_, needed), (_, offered))| *needed && !offered) {
-            return Some(format!("lacks {name}, which the kernel needs"));
+            // What says nothing of doubles has no list of features.
+            let lacks = if device.f64.is_some() { "lacks" } else { "is not known to have" };
+            return Some(format!("{lacks} {name}, which the kernel needs"));
         }
         self.exceeded_limit(device).or_else(|| {
             let unmet = self.conditions.iter().find(|condition| !condition.matches(device))?;
-            Some(format!("does not meet the need `{unmet}`"))
+            Some(format!("does not meet the need `{unmet}`{}", unmet.doubt_about(device)))
         })
     }
 
@@ -102,6 +107,7 @@ impl Needs {
             ("invocations along z", extent(2)),
             ("storage buffers", (self.storage_buffers, limits.storage_buffers)),
             ("uniforms", (self.uniforms, limits.uniforms)),
+            ("storage buffers and uniforms together", (self.bindings, limits.bindings)),
         ];
         let sizes = [
             ("of workgroup memory", (self.workgroup_memory_bytes, limits.workgroup_memory_bytes)),

@@ -74,5 +74,6 @@ impl Subject<'_> {
         let is_in_processor = self.has_word("b370 b390");
         (self.has_word("arc") && self.words().any(is_model) && !is_in_processor)
             || self.has(&["data center gpu", "xe max"])
+            || self.intel_card_by_id().is_some()
     }
 }

@@ -21,7 +21,7 @@ impl Descriptor {
 
 fn estimate(device: &Descriptor) -> Rating {
     let subject = Subject::new(device);
-    let is_host = matches!(device.class, Class::Cpu | Class::Software);
+    let is_host = device.class.is_host();
     // The share of the peak that kernels reach, and the peak in GFLOP/s of a device that does not tell its size.
     let (share, typical) = match device.class {
         Class::Discrete => (0.7, 5000.0),

@@ -1,6 +1,9 @@
 //! Which descriptors are routes to one piece of hardware.
 //!
-//! A false merge hides a card, while a missed one only adds a row. So two are merged only on positive evidence.
+//! A false merge hides a card, and a missed one has it used twice. What settles most cases is that a driver lists each
+//! card once, so a card never gets two routes through one driver. Within that rule, routes are joined by UUID, then by
+//! PCI address, and those that are left without an address by the name of their model: a driver's first card of a
+//! model is taken for another driver's first.
 
 use super::{Maker, Subject};
 use crate::{Backend, Class, Descriptor, PciAddress, Uuid};
@@ -14,64 +17,168 @@ enum Evidence {
     Host,
 }
 
-/// One driver, which never lists the same card twice.
-fn driver(device: &Descriptor) -> (Backend, u32, &str) {
-    (device.backend, device.position.platform, &device.platform)
+/// What tells one driver from another. Vulkan's are all one platform.
+pub(crate) type Driver<'a> = (Backend, u32, &'a str, Option<&'a str>);
+
+pub(crate) fn driver(device: &Descriptor) -> Driver<'_> {
+    (device.backend, device.position.platform, &device.platform, device.properties.text("driver"))
 }
 
 /// For each device, the index of the first that is the same hardware.
 pub(crate) fn representatives(devices: &[&Descriptor]) -> Vec<usize> {
+    let subjects: Vec<_> = devices.iter().map(|device| Subject::new(device)).collect();
+    let mut cards = Cards::new(&subjects);
+    for witnesses in by_evidence(&subjects) {
+        cards.join(&witnesses);
+    }
+    cards.join_by_model();
+    cards.representatives
+}
+
+/// The devices that share each piece of evidence.
+fn by_evidence(subjects: &[Subject]) -> Vec<Vec<usize>> {
     let mut domains = HashMap::<_, HashSet<_>>::new();
-    for pci in devices.iter().filter_map(|device| device.pci).filter(|pci| pci.domain.is_some()) {
+    for pci in subjects.iter().filter_map(|it| it.device.pci).filter(|pci| pci.domain.is_some()) {
         domains.entry(PciAddress { domain: None, ..pci }).or_default().insert(pci.domain);
     }
     let mut witnesses = HashMap::<_, Vec<usize>>::new();
-    let mut keys = Vec::new();
-    for (index, device) in devices.iter().enumerate().filter(|(_, device)| device.class != Class::Software) {
-        let (maker, is_cpu) = (
-            if device.class == Class::Cpu { Maker::Other } else { Subject::new(device).maker },
-            device.class == Class::Cpu,
-        );
+    for (index, Subject { device, maker, .. }) in subjects.iter().enumerate() {
         let pci = device.pci.and_then(|pci| completed(pci, &domains)).map(Evidence::Pci);
-        let evidence = if is_cpu { [Some(Evidence::Host), None] } else { [device.uuid.map(Evidence::Uuid), pci] };
-        for key in evidence.into_iter().flatten().map(|evidence| (maker, evidence)) {
-            let indices = witnesses.entry(key).or_default();
-            keys.extend(indices.is_empty().then_some(key));
-            indices.push(index);
-        }
+        let (maker, evidence) = match device.class {
+            Class::Software => continue,
+            Class::Cpu => (Maker::Other, [Some(Evidence::Host), None]),
+            _ => (*maker, [device.uuid.map(Evidence::Uuid), pci]),
+        };
+        evidence.into_iter().flatten().for_each(|evidence| witnesses.entry((maker, evidence)).or_default().push(index));
     }
+    let mut shared: Vec<_> = witnesses.into_iter().filter(|(_, indices)| indices.len() > 1).collect();
     // UUIDs first: they tell apart the partitions of a card, which share its address.
-    keys.sort_by_key(|(_, evidence)| !matches!(evidence, Evidence::Uuid(_)));
+    shared.sort_by_key(|((_, evidence), indices)| (!matches!(evidence, Evidence::Uuid(_)), indices[0]));
+    shared.into_iter().map(|(_, indices)| indices).collect()
+}
 
-    let mut groups: Vec<Vec<usize>> = (0..devices.len()).map(|index| vec![index]).collect();
-    let mut representatives: Vec<_> = (0..devices.len()).collect();
-    for key in keys.into_iter().filter(|key| witnesses[key].len() > 1) {
-        let roots: HashSet<_> = witnesses[&key].iter().map(|&index| representatives[index]).collect();
-        let members: Vec<_> = roots.iter().flat_map(|&root| groups[root].iter().copied()).collect();
-        let drivers: HashSet<_> = members.iter().map(|&index| driver(devices[index])).collect();
-        // Evidence that would make one card of two that a driver lists apart is worthless.
-        if drivers.len() == members.len() && !addresses_conflict(members.iter().filter_map(|&index| devices[index].pci))
-        {
-            let first = members.iter().copied().min().unwrap_or_default();
-            members.iter().for_each(|&index| representatives[index] = first);
-            groups[first] = members;
+/// Devices as they are being sorted into cards.
+struct Cards<'a> {
+    subjects: &'a [Subject<'a>],
+    representatives: Vec<usize>,
+    /// The routes of the card that each device represents.
+    routes: Vec<Vec<usize>>,
+}
+
+impl<'a> Cards<'a> {
+    fn new(subjects: &'a [Subject<'a>]) -> Self {
+        let indices = 0..subjects.len();
+        Self { subjects, representatives: indices.clone().collect(), routes: indices.map(|it| vec![it]).collect() }
+    }
+
+    fn devices(&self, card: usize) -> impl Iterator<Item = &Subject<'a>> + Clone {
+        self.routes[card].iter().map(|&index| &self.subjects[index])
+    }
+
+    /// Makes one card of these devices' cards, unless what is known of them forbids it.
+    fn join(&mut self, devices: &[usize]) -> bool {
+        let cards: HashSet<_> = devices.iter().map(|&index| self.representatives[index]).collect();
+        let members: Vec<_> = cards.iter().flat_map(|&card| self.routes[card].iter().copied()).collect();
+        if !may_be_one_card(members.iter().map(|&index| self.subjects[index].device)) {
+            return false;
+        }
+        let first = members.iter().copied().min().unwrap_or_default();
+        members.iter().for_each(|&index| self.representatives[index] = first);
+        cards.into_iter().for_each(|card| self.routes[card].clear());
+        self.routes[first] = members;
+        true
+    }
+
+    fn join_by_model(&mut self) {
+        let is_card = |&card: &usize| self.devices(card).next().is_some_and(|it| !it.device.class.is_host());
+        let address = |card| self.devices(card).find_map(|it| it.device.pci.filter(|&pci| is_known(pci)));
+        let mut cards: Vec<_> = (0..self.routes.len()).filter(is_card).map(|card| (address(card), card)).collect();
+        if cards.iter().all(|(address, _)| address.is_some()) {
+            return;
+        }
+        cards.sort_by_key(|&(address, card)| (address.is_none(), address, card));
+        let mut namesakes = HashMap::<_, Vec<usize>>::new();
+        // How many of a model's cards each driver has been tried against.
+        let mut tried = HashMap::<_, usize>::new();
+        for (address, card) in cards {
+            let subjects = self.subjects;
+            let mut models: Vec<_> = self.devices(card).flat_map(Subject::model_names).collect();
+            models.sort();
+            models.dedup();
+            let finds_its_card = address.is_none()
+                && models.iter().any(|model| {
+                    let next = tried.entry((model.clone(), driver(subjects[card].device))).or_default();
+                    let others = namesakes.get(model).into_iter().flat_map(|others| &others[*next..]).copied();
+                    let found = others.enumerate().find(|&(_, other)| self.join_namesakes(card, other));
+                    *next = found.map_or(namesakes.get(model).map_or(0, Vec::len), |(skipped, _)| *next + skipped + 1);
+                    found.is_some()
+                });
+            if !finds_its_card {
+                models.into_iter().for_each(|model| namesakes.entry(model).or_default().push(card));
+            }
         }
     }
-    representatives
-}
 
-fn addresses_conflict(mut addresses: impl Iterator<Item = PciAddress>) -> bool {
-    addresses.next().is_some_and(|first| addresses.any(|other| !other.agrees_with(first)))
-}
-
-/// An address with no domain takes the only one that its bus and device are seen in. All zeros means unknown.
-fn completed(pci: PciAddress, domains: &HashMap<PciAddress, HashSet<Option<u32>>>) -> Option<PciAddress> {
-    if (pci.domain.unwrap_or(0), pci.bus, pci.device, pci.function) == (0, 0, 0, 0) {
-        return None;
+    /// A name is weaker evidence than UUIDs that differ.
+    fn join_namesakes(&mut self, a: usize, b: usize) -> bool {
+        let [own, others] = [a, b].map(|index| self.devices(self.representatives[index]));
+        let differ = |a: &Subject, b: &Subject| {
+            let have_one_scheme = a.maker == Maker::Nvidia || a.device.backend == b.device.backend;
+            have_one_scheme && a.real_uuid().zip(b.real_uuid()).is_some_and(|(a, b)| a != b)
+        };
+        let is_another = { own }.any(|a| others.clone().any(|b| differ(a, b)));
+        drop(others);
+        !is_another && self.join(&[a, b])
     }
+}
+
+fn may_be_one_card<'a>(routes: impl Iterator<Item = &'a Descriptor> + Clone) -> bool {
+    let mut addresses = routes.clone().filter_map(|route| route.pci).filter(|&pci| is_known(pci));
+    let addresses_agree = addresses.next().is_none_or(|first| addresses.all(|other| other.agrees_with(first)));
+    let mut firsts = HashMap::new();
+    let is_apart = |route| firsts.insert(driver(route), route).is_some_and(|other| !is_repeat(route, other));
+    addresses_agree && !{ routes }.any(is_apart)
+}
+
+/// Vulkan's loader lists a driver's cards again for each file that names it. MoltenVK gives equal cards one UUID, and
+/// so does Dozen, where their LUIDs differ.
+fn is_repeat(a: &Descriptor, b: &Descriptor) -> bool {
+    let is_moltenvk = a.properties.text("driver").is_some_and(|driver| driver.eq_ignore_ascii_case("MoltenVK"));
+    let is_identified = a.uuid.is_some() || a.pci.is_some_and(is_known);
+    let identity = |device: &Descriptor| (device.uuid, device.pci, device.properties.get("luid").cloned());
+    a.platform == "Vulkan" && !is_moltenvk && is_identified && a.name == b.name && identity(a) == identity(b)
+}
+
+/// All zeros means unknown.
+fn is_known(pci: PciAddress) -> bool {
+    (pci.domain.unwrap_or(0), pci.bus, pci.device, pci.function) != (0, 0, 0, 0)
+}
+
+/// An address with no domain takes the only one that its bus and device are seen in.
+fn completed(pci: PciAddress, domains: &HashMap<PciAddress, HashSet<Option<u32>>>) -> Option<PciAddress> {
     match domains.get(&pci) {
+        _ if !is_known(pci) => None,
         None => Some(pci),
         Some(seen) if seen.len() == 1 => seen.iter().next().map(|&domain| PciAddress { domain, ..pci }),
         Some(_) => None,
+    }
+}
+
+/// The words that one API adds to a model's name, and another leaves out.
+const FILLERS: [&str; 9] = ["nvidia", "amd", "intel", "mesa", "graphics", "gpu", "series", "compute", "engine"];
+
+impl Subject<'_> {
+    /// A translation layer makes its UUIDs up.
+    pub(crate) fn real_uuid(&self) -> Option<Uuid> {
+        self.device.uuid.filter(|_| !self.is_translated())
+    }
+
+    /// The names of its model, each as all APIs would agree on it: the product's first, and then AMD's code for the chip.
+    pub(crate) fn model_names(&self) -> Vec<(Maker, String)> {
+        let is_code = |word: &&str| word.starts_with("gfx");
+        let words = self.product().split(|c: char| !c.is_ascii_alphanumeric());
+        let words = words.filter(|word| !word.is_empty() && !FILLERS.contains(word) && !is_code(word));
+        let names = [words.collect::<Vec<_>>().join(" "), self.words().find(is_code).unwrap_or_default().into()];
+        names.into_iter().filter(|name| !name.is_empty()).map(|name| (self.maker, name)).collect()
     }
 }

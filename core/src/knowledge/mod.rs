@@ -4,10 +4,11 @@ mod amd;
 pub(crate) mod classify;
 mod estimate;
 pub(crate) mod identity;
+mod models;
 mod quirks;
 pub(crate) mod subgroups;
 mod throughput;
-mod visibility;
+pub(crate) mod visibility;
 
 pub use quirks::Quirk;
 pub(crate) use quirks::{Route, Treatment};
@@ -15,14 +16,17 @@ pub(crate) use quirks::{Route, Treatment};
 use crate::Descriptor;
 use crate::text::contains_any;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Maker {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Maker {
     Nvidia,
     Amd,
     Intel,
     Apple,
     Other,
 }
+
+/// How the names of Dozen's devices begin. It is Vulkan on Direct3D 12, as under WSL.
+const DOZEN: &str = "microsoft direct3d12";
 
 /// A device with its names in lower case, ready to be searched.
 pub(crate) struct Subject<'a> {
@@ -45,6 +49,20 @@ impl<'a> Subject<'a> {
         let clues = [&name, &device.vendor.to_ascii_lowercase(), &platform];
         let maker = clues.into_iter().find_map(|clue| maker_in(clue)).unwrap_or(Maker::Other);
         Self { device, name, platform, maker }
+    }
+
+    /// Whether it runs through a layer that turns one API into another.
+    fn is_translated(&self) -> bool {
+        contains_any(&self.platform, &["openclon12", "clvk"]) || self.name.starts_with(DOZEN)
+    }
+
+    /// The name under which it is sold, without what drivers add in brackets.
+    fn product(&self) -> &str {
+        // A board's name follows a code, which is one word.
+        let has_board = self.device.board_name.is_some() && !self.device.name.contains(' ');
+        let name = self.name.split_once(' ').filter(|_| has_board).map_or(&*self.name, |(_, board)| board);
+        let name = name.strip_prefix(DOZEN).map_or(name, |inner| inner.trim_start_matches([' ', '(']));
+        name.split(['(', ')']).next().unwrap_or(name)
     }
 
     fn words(&self) -> impl Iterator<Item = &str> {

@@ -73,9 +73,18 @@ const QUIRKS: &[Quirk] = &[
     ),
     quirk(
         Demoted,
-        |it| contains_any(&it.platform, &["openclon12", "clvk"]) || it.name.starts_with("microsoft direct3d12"),
+        |it| it.is_translated(),
         "runs through a translation to another API",
         "darktable report 8700; llama.cpp report 9516",
+    ),
+    quirk(
+        Demoted,
+        |it| {
+            let text = |name| it.device.properties.text(name).unwrap_or_default();
+            text("conformance_version").starts_with("0.") && text("driver") != "MoltenVK"
+        },
+        "has a Vulkan driver that has not passed the conformance tests",
+        "the driver's own conformance version",
     ),
     quirk(
         Demoted,

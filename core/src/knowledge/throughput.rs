@@ -10,23 +10,33 @@ pub(crate) struct Peak {
     pub f64: f64,
 }
 
-/// No real device has more. Drivers that do not know say 0, 1 or 2^32 - 1.
-const MAX_UNITS: u32 = 4096;
+/// No real device has so many. Drivers that do not know say 0, 1 or 2^32 - 1.
+const TOO_MANY_UNITS: u32 = 4097;
 const TYPICAL_CLOCK_MHZ: u32 = 1500;
 
 impl Subject<'_> {
     pub fn peak(&self) -> Option<Peak> {
         let device = self.device;
-        let units = f64::from(device.compute_units.filter(|&units| units <= MAX_UNITS)?);
-        // Apple reports a Radeon's idle clock of 300 MHz, and others 0 or 1.
-        let slowest = if device.class == Class::Discrete { 400 } else { 100 };
-        let clock = device.clock_mhz.filter(|clock| (slowest..=7000).contains(clock)).unwrap_or(TYPICAL_CLOCK_MHZ);
-        let (lanes, f64_penalty) = match (device.class, self.maker) {
-            (Class::Cpu | Class::Software, _) => {
-                // Runtimes for one processor disagree on its clock, and count its threads.
-                return Some(Peak { f32: 32.0 * units, f64: 16.0 * units });
+        let (lanes, f64_penalty) = self.unit();
+        let f32 = match device.compute_units {
+            None if matches!(device.class, Class::Discrete | Class::Gpu) => self.speed_by_model()?,
+            None | Some(TOO_MANY_UNITS..) => return None,
+            // Runtimes for one processor disagree on its clock, and count its threads.
+            Some(units) if device.class.is_host() => f64::from(units) * lanes * 2.0,
+            Some(units) => {
+                // Apple reports a Radeon's idle clock of 300 MHz, and others 0 or 1.
+                let slowest = if device.class == Class::Discrete { 400 } else { 100 };
+                let clock = device.clock_mhz.filter(|clock| (slowest..=7000).contains(clock));
+                f64::from(units) * lanes * 2.0 * f64::from(clock.unwrap_or(TYPICAL_CLOCK_MHZ)) / 1000.0
             }
-            (Class::Accelerator, _) => (16.0, 2.0),
+        };
+        Some(Peak { f32, f64: f32 / f64_penalty })
+    }
+
+    /// Fused multiply-adds per compute unit and cycle, and how many times slower f64 is.
+    fn unit(&self) -> (f64, f64) {
+        match (self.device.class, self.maker) {
+            (Class::Cpu | Class::Software | Class::Accelerator, _) => (16.0, 2.0),
             (_, Maker::Nvidia) => self.nvidia_unit(),
             (_, Maker::Amd) => {
                 let chip = amd::chip_of(self);
@@ -38,12 +48,9 @@ impl Subject<'_> {
             (_, Maker::Other) => {
                 (if self.has(&["adreno"]) || self.name.starts_with("fd") { 128.0 } else { 32.0 }, 16.0)
             }
-        };
-        let f32 = units * lanes * 2.0 * f64::from(clock) / 1000.0;
-        Some(Peak { f32, f64: f32 / f64_penalty })
+        }
     }
 
-    /// Lanes per multiprocessor, and how many times slower f64 is.
     fn nvidia_unit(&self) -> (f64, f64) {
         let part = |names: [&str; 2]| names.into_iter().find_map(|name| self.device.properties.number(name));
         let major = part(["CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV", "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR"]);

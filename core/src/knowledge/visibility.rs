@@ -1,64 +1,168 @@
-//! `CUDA_VISIBLE_DEVICES`, applied to the APIs that ignore it. On a cluster, a hidden card is someone else's.
+//! The variables with which NVIDIA, AMD and Intel hide cards. On a cluster, a hidden card is someone else's.
+//!
+//! Only the maker's own compute driver reads them, so the cards that it lists are the witnesses, and a card that it
+//! leaves out is hidden on every route. Where there is no such driver, the variables are read here, and the cards are
+//! counted as it would count them.
 
-use super::{Maker, Subject};
-use crate::{Backend, Class, Descriptor, Inventory};
+use super::{Maker, Subject, identity};
+use crate::{Backend, Class, Descriptor, Inventory, Position, Uuid, Variables};
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+pub(crate) const CUDA: &str = "CUDA_VISIBLE_DEVICES";
+/// For all of ROCm. The next two count among the cards that it leaves.
+pub(crate) const ROCR: &str = "ROCR_VISIBLE_DEVICES";
+/// For HIP alone.
+pub(crate) const HIP: &str = "HIP_VISIBLE_DEVICES";
+/// For AMD's OpenCL alone.
+pub(crate) const ORDINAL: &str = "GPU_DEVICE_ORDINAL";
+pub(crate) const LEVEL_ZERO: &str = "ZE_AFFINITY_MASK";
+
+const MASKS: [(Maker, &[&str]); 3] =
+    [(Maker::Nvidia, &[CUDA]), (Maker::Amd, &[ROCR, HIP, ORDINAL]), (Maker::Intel, &[LEVEL_ZERO])];
 
 impl Inventory {
-    /// For a process in which `CUDA_VISIBLE_DEVICES` is set: marks as unusable each NVIDIA card that is not among those
-    /// that CUDA, or else NVIDIA's OpenCL, shows in `evidence`.
+    /// Marks as unusable each card that `variables` hide. `evidence` is this inventory with whatever else the makers'
+    /// compute drivers list under the same variables.
     #[doc(hidden)]
-    pub fn hide_nvidia_cards(&mut self, evidence: &Inventory) {
-        let has_cuda = evidence.devices().any(|device| device.backend == Backend::Cuda);
-        let is_witness = |device: &&Descriptor| match has_cuda {
-            true => device.backend == Backend::Cuda,
-            false => device.backend == Backend::OpenCl && device.platform.contains("NVIDIA CUDA"),
-        };
-        self.update(|device| {
-            let mut shown = evidence.devices().filter(is_witness);
-            if is_nvidia_card(device) && !shown.any(|shown| is_same_card(shown, device)) {
-                device.unusable = Some("is hidden by CUDA_VISIBLE_DEVICES".into());
-            }
+    pub fn hide_cards(&mut self, variables: &Variables, evidence: &Inventory) {
+        for (maker, names) in masks_in_force(variables) {
+            let fleet = Fleet::of(maker, evidence);
+            let visible = fleet.visible_routes(variables);
+            self.update(|device| {
+                if card_maker(device) == Some(maker) && !visible.contains(&device.position) {
+                    device.unusable = Some(format!("is hidden by {}", names.join(" or ")));
+                }
+            });
+        }
+    }
+
+    /// Whether a card is listed by an API that may ignore one of `variables`.
+    #[doc(hidden)]
+    pub fn may_show_hidden_cards(&self, variables: &Variables) -> bool {
+        let mut others = self.devices().filter(|device| device.backend != Backend::Cuda);
+        let makers: Vec<_> = masks_in_force(variables).map(|(maker, _)| Some(maker)).collect();
+        !makers.is_empty() && others.any(|device| makers.contains(&card_maker(device)))
+    }
+}
+
+fn masks_in_force(variables: &Variables) -> impl Iterator<Item = (Maker, Vec<&'static str>)> {
+    let in_force =
+        |names: &[&'static str]| names.iter().copied().filter(|name| entries(variables, name).is_some()).collect();
+    MASKS.into_iter().map(move |(maker, names)| (maker, in_force(names))).filter(|(_, names)| !Vec::is_empty(names))
+}
+
+/// What a variable lists, unless it restricts nothing.
+pub(crate) fn entries<'a>(variables: &'a Variables, name: &str) -> Option<Vec<&'a str>> {
+    let list = variables.get(name)?.trim();
+    let is_no_mask = name == LEVEL_ZERO && matches!(list, "" | "default");
+    (!is_no_mask).then(|| list.split(',').map(str::trim).filter(|_| !list.is_empty()).collect())
+}
+
+pub(crate) fn card_maker(device: &Descriptor) -> Option<Maker> {
+    // An FPGA is none of its maker's GPUs.
+    device.class.is_gpu().then(|| Subject::new(device).maker)
+}
+
+/// Whether its driver reads its maker's variables.
+pub(crate) fn is_witness(device: &Descriptor) -> bool {
+    let drivers = ["NVIDIA CUDA", "AMD Accelerated", "Intel(R) OpenCL"];
+    let is_makers_own = drivers.iter().any(|name| device.platform.starts_with(name));
+    device.class.is_gpu() && (device.backend == Backend::Cuda || device.backend == Backend::OpenCl && is_makers_own)
+}
+
+/// One maker's cards.
+pub(crate) struct Fleet<'a> {
+    maker: Maker,
+    /// The routes to each, in the order in which the maker's driver would number them.
+    pub cards: Vec<Vec<&'a Descriptor>>,
+    /// The cards that this driver does list, in its order, as indices into `cards`.
+    pub witnessed: Vec<usize>,
+}
+
+impl<'a> Fleet<'a> {
+    pub fn of(maker: Maker, machine: &'a Inventory) -> Self {
+        let mut cards = machine.hardware();
+        cards.retain(|routes| card_maker(routes[0]) == Some(maker));
+        // CUDA begins with the fastest, and Intel with the discrete ones.
+        cards.sort_by_cached_key(|routes| {
+            let speed = Subject::new(routes[0]).peak().filter(|_| maker == Maker::Nvidia).map(|peak| peak.f32 as u64);
+            let is_integrated = maker == Maker::Intel && routes[0].class == Class::Integrated;
+            let position = routes.iter().map(|route| route.position).min();
+            (Reverse(speed), is_integrated, routes.iter().find_map(|route| route.pci), position)
         });
+        let witness = |routes: &[&Descriptor]| routes.iter().filter(|it| is_witness(it)).map(|it| it.position).min();
+        let mut witnessed: Vec<_> = (0..cards.len()).filter(|&card| witness(&cards[card]).is_some()).collect();
+        // Intel's driver spreads its cards over platforms, which the loader shuffles.
+        if maker != Maker::Intel {
+            witnessed.sort_by_key(|&card| witness(&cards[card]));
+        }
+        Self { maker, cards, witnessed }
     }
 
-    /// Whether an NVIDIA card is listed by an API that may ignore `CUDA_VISIBLE_DEVICES`.
-    #[doc(hidden)]
-    pub fn may_show_hidden_cards(&self) -> bool {
-        self.devices().any(|device| device.backend != Backend::Cuda && is_nvidia_card(device))
-    }
-}
-
-fn is_nvidia_card(device: &Descriptor) -> bool {
-    !matches!(device.class, Class::Cpu | Class::Software) && Subject::new(device).maker == Maker::Nvidia
-}
-
-fn is_same_card(a: &Descriptor, b: &Descriptor) -> bool {
-    a.id == b.id || (a.uuid.is_some() && a.uuid == b.uuid) || a.pci.zip(b.pci).is_some_and(|(a, b)| a.agrees_with(b))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn hidden(cards: &[(&str, &str, u8)]) -> Vec<String> {
-        let card = |&(position, platform, bus): &(&str, &str, u8)| {
-            let name = if bus == 9 { "AMD Radeon" } else { "NVIDIA A100" };
-            let mut device = Descriptor::new(position.parse().unwrap(), name, Class::Discrete);
-            (device.platform, device.pci) = (platform.into(), format!("{bus:02}:00.0").parse().ok());
-            device
+    fn visible_routes(&self, variables: &Variables) -> HashSet<Position> {
+        let visible: HashSet<_> = self.visible_cards(variables).into_iter().collect();
+        let routes =
+            || self.cards.iter().enumerate().flat_map(|(card, routes)| routes.iter().map(move |it| (card, *it)));
+        let mut has_hidden_twin = HashMap::<_, bool>::new();
+        for (card, route) in routes() {
+            *has_hidden_twin.entry((identity::driver(route), &route.name)).or_default() |= !visible.contains(&card);
+        }
+        // A route that was joined to its card by name alone may as well lead to a twin.
+        let is_certain = |card: usize, route: &Descriptor| {
+            let is_identified = route.pci.is_some() || Subject::new(route).real_uuid().is_some();
+            is_identified || is_witness(route) || self.cards[card].len() == 1
         };
-        let mut machine: Inventory = cards.iter().map(card).collect();
-        machine.hide_nvidia_cards(&machine.clone());
-        machine.devices().filter(|it| it.unusable.is_some()).map(|it| it.position.to_string()).collect()
+        let is_visible = |&(card, route): &(usize, &Descriptor)| {
+            visible.contains(&card)
+                && (is_certain(card, route) || !has_hidden_twin[&(identity::driver(route), &route.name)])
+        };
+        routes().filter(is_visible).map(|(_, route)| route.position).collect()
     }
 
-    #[test]
-    fn a_card_is_hidden_unless_nvidias_own_driver_shows_it() {
-        let vulkan = [("wgpu:0", "Vulkan", 1), ("wgpu:1", "Vulkan", 2), ("wgpu:2", "Vulkan", 9)];
-        let beside = |other| hidden(&[&vulkan[..], &[other]].concat());
-        assert_eq!(hidden(&vulkan), ["wgpu:0", "wgpu:1"]);
-        assert_eq!(beside(("cuda:0", "CUDA", 2)), ["wgpu:0"]);
-        assert_eq!(beside(("opencl:0.0", "NVIDIA CUDA", 1)), ["wgpu:1"]);
-        assert_eq!(beside(("opencl:0.0", "rusticl", 1)), ["wgpu:0", "wgpu:1", "opencl:0.0"]);
+    fn visible_cards(&self, variables: &Variables) -> Vec<usize> {
+        let keep = |name, cards: &[usize]| match entries(variables, name) {
+            Some(entries) => self.named(&entries, cards),
+            None => cards.to_vec(),
+        };
+        let all = Vec::from_iter(0..self.cards.len());
+        match self.maker {
+            Maker::Amd if self.witnessed.is_empty() => {
+                let left = keep(ROCR, &all);
+                let for_opencl = keep(ORDINAL, &left);
+                keep(HIP, &left).into_iter().filter(|card| for_opencl.contains(card)).collect()
+            }
+            Maker::Amd => {
+                let Some(for_hip) = entries(variables, HIP) else { return self.witnessed.clone() };
+                let ordinals = entries(variables, ORDINAL);
+                let is_for_hip = |&(index, _): &(usize, &usize)| match &ordinals {
+                    Some(ordinals) => ordinals.get(index).is_some_and(|ordinal| for_hip.contains(ordinal)),
+                    None => self.named(&for_hip, &self.witnessed).contains(&self.witnessed[index]),
+                };
+                self.witnessed.iter().enumerate().filter(is_for_hip).map(|(_, &card)| card).collect()
+            }
+            _ if !self.witnessed.is_empty() => self.witnessed.clone(),
+            Maker::Intel => keep(LEVEL_ZERO, &all),
+            _ => keep(CUDA, &all),
+        }
+    }
+
+    /// Those of `cards` that `entries` name. Intel's driver skips an entry that names none, and the others stop at it.
+    fn named(&self, entries: &[&str], cards: &[usize]) -> Vec<usize> {
+        let by_uuid = |entry: &str| {
+            let digits = Uuid::digits_in(entry.starts_with(['G', 'M']).then_some(entry)?);
+            let has_it =
+                |route: &&Descriptor| Subject::new(route).real_uuid().is_some_and(|uuid| uuid.starts_with(&digits));
+            cards.iter().copied().find(|&card| self.cards[card].iter().any(has_it))
+        };
+        // The 1 of Intel's `0.1` is a tile.
+        let by_index = |entry: &str| cards.get(entry.split('.').next()?.parse::<usize>().ok()?).copied();
+        let found = entries.iter().map(|entry| by_index(entry).or_else(|| by_uuid(entry)));
+        match self.maker {
+            Maker::Intel => found.flatten().collect(),
+            // No other API knows ROCm's UUIDs, but as many of them as there are cards leave none out.
+            Maker::Amd if entries.iter().filter(|it| it.starts_with("GPU-")).count() >= cards.len() => cards.to_vec(),
+            _ => found.map_while(|card| card).collect(),
+        }
     }
 }

@@ -55,8 +55,12 @@ fn unusable(info: &Info) -> Option<&'static str> {
 fn limits(info: &Info) -> Limits {
     let known = |limit: Option<u64>| limit.filter(|&limit| limit > 0);
     let extents = info.max_work_item_sizes.and_then(|sizes| sizes.first_chunk::<3>());
+    // AMD's usual answer is for kernels that do not state their size, and ours do. Its own `clinfo` leaves the real
+    // limit out, which is also that of each axis.
+    let is_amds = info.platform_name.is_some_and(|name| name.starts_with("AMD Accelerated"));
+    let stated_size = info.max_work_group_size_amd.or(extents.filter(|_| is_amds).map(|sizes| sizes[0]));
     Limits {
-        workgroup_invocations: known(info.max_work_group_size),
+        workgroup_invocations: known(info.max_work_group_size.max(stated_size)),
         workgroup_size: extents.map(|sizes| sizes.map(|size| size.try_into().unwrap_or(u32::MAX))),
         workgroup_memory_bytes: known(info.local_mem_size),
         // Each buffer is passed as a pointer and a length.

@@ -178,6 +178,7 @@ table! {
     pci_bus_id_nv: number = "CL_DEVICE_PCI_BUS_ID_NV", 0x4008, Number if NVIDIA;
     pci_slot_id_nv: number = "CL_DEVICE_PCI_SLOT_ID_NV", 0x4009, Number if NVIDIA;
     pci_domain_id_nv: number = "CL_DEVICE_PCI_DOMAIN_ID_NV", 0x400A, Number if NVIDIA;
+    max_work_group_size_amd: number = "CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD", 0x4031, Number if AMD;
     topology_amd: text = "CL_DEVICE_TOPOLOGY_AMD", 0x4037, Topology if AMD;
     board_name_amd: text = "CL_DEVICE_BOARD_NAME_AMD", 0x4038, Text if AMD;
     wavefront_width_amd: number = "CL_DEVICE_WAVEFRONT_WIDTH_AMD", 0x4043, Number if AMD;

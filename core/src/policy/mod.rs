@@ -100,7 +100,8 @@ fn stand<'a>(device: &'a Descriptor, request: &Request, alternatives: &[Alternat
     if matching.peek().is_none() {
         let failed = alternatives.iter().filter_map(|alternative| alternative.failed_term(device));
         let failed: Vec<_> = failed.map(|term| format!("`{}`", term.text)).collect();
-        return Err((Verdict::Unmatched, format!("does not match {}", failed.join(" or "))));
+        let doubt = request.preference.selector.doubt_about(device);
+        return Err((Verdict::Unmatched, format!("does not match {}{doubt}", failed.join(" or "))));
     }
     request.fit(device)?;
     if let Some(reason) = request.refusal(device) {

@@ -13,8 +13,8 @@ pub(super) struct Rank<'a> {
     key: Key<'a>,
 }
 
-/// Compared field by field, which makes the order total. Position comes last, so enumeration order matters only
-/// between devices that nothing else tells apart.
+/// Compared field by field, which makes the order total. Enumeration order matters only between devices that nothing
+/// else tells apart, and between cards of which neither speed nor address is known.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Key<'a> {
     alternative: usize,
@@ -27,6 +27,8 @@ struct Key<'a> {
     backend: Backend,
     draws_screen: bool,
     memory: Reverse<Option<u64>>,
+    /// For a card of unknown speed, whose name would be no better a guess: drivers tend to list their best first.
+    place: Option<(Option<PciAddress>, u32)>,
     identity: (&'a str, &'a str, Option<PciAddress>, Option<Uuid>, &'a str),
     position: Position,
 }
@@ -45,6 +47,7 @@ impl<'a> Rank<'a> {
             backend: device.backend,
             draws_screen: device.display == Some(true),
             memory: Reverse(device.global_memory_bytes),
+            place: (gflops.is_none() && device.class.is_gpu()).then_some((device.pci, device.position.device)),
             identity: (&device.name, &device.platform, device.pci, device.uuid, &device.id),
             position: device.position,
         };
@@ -62,7 +65,7 @@ impl<'a> Rank<'a> {
         self.key.alternative
     }
 
-    /// Whether a rank loses little by taking this in place of `best`. One driver's devices are never the same card.
+    /// Whether a rank loses little by taking this in place of `best`.
     pub fn is_as_good_as(&self, best: &Self) -> bool {
         let standing = |rank: &Self| {
             (rank.key.alternative, rank.key.score, rank.key.class, rank.key.backend, rank.key.position.platform)
@@ -106,6 +109,9 @@ impl<'a> Rank<'a> {
             "is no faster, and draws a screen".into()
         } else if own.memory != best.memory {
             "is no faster, and has less memory".into()
+        } else if own.place != best.place && self.device.name != winner.device.name {
+            let order = if own.place.unzip().0 == best.place.unzip().0 { "its driver's list" } else { "address" };
+            format!("is of unknown speed too, and comes later by {order}")
         } else {
             "is as good, and comes later by name and address".into()
         }

@@ -99,6 +99,12 @@ impl Request {
         self.score = Some(Arc::new(score));
     }
 
+    /// What it forbids, without what it asks for.
+    pub(crate) fn rules(&self) -> Self {
+        let (denials, filters) = (self.denials.clone(), self.filters.clone());
+        Self { denials, filters, failures: self.failures.clone(), ..Self::default() }
+    }
+
     pub(super) fn refusal(&self, device: &Descriptor) -> Option<String> {
         if self.claimed.contains(&device.position) {
             return Some("is claimed by another process".into());

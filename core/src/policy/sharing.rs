@@ -1,6 +1,7 @@
 //! Several devices for one process, and several processes on one machine.
 
 use super::{Decision, Verdict, rank::Rank};
+use crate::knowledge::{Subject, identity};
 use crate::{Class, Descriptor, Inventory, Variables};
 
 /// The innermost launcher comes first: `torchrun` and `mpirun` are often started by `srun`.
@@ -26,6 +27,9 @@ pub(crate) fn local_rank(variables: &Variables) -> Option<LocalRank> {
 pub(super) fn take_turn(ranking: &mut [&Rank], rank: usize) -> Option<usize> {
     let best = *ranking.first()?;
     let mut peers: Vec<_> = (0..ranking.len()).filter(|&index| ranking[index].is_as_good_as(best)).collect();
+    // Vulkan may list a card twice.
+    let cards = identity::representatives(&Vec::from_iter(peers.iter().map(|&index| ranking[index].device)));
+    peers = peers.into_iter().zip(cards).enumerate().filter(|(at, (_, card))| at == card).map(|(_, it)| it.0).collect();
     // Every rank must count in the same order, and the memory that a driver reports can differ between processes.
     peers.sort_by_key(|&index| (ranking[index].device.pci, &ranking[index].device.id));
     ranking[..=peers[rank % peers.len()]].rotate_right(1);
@@ -59,12 +63,10 @@ impl Decision {
 impl Inventory {
     /// A name for the physical device behind `device`, the same through every route and in every process.
     pub fn hardware_name(&self, device: &Descriptor) -> String {
-        let is_its_card = |routes: &Vec<&Descriptor>| routes.iter().any(|route| route.position == device.position);
-        let routes = self.hardware().into_iter().find(is_its_card).unwrap_or_default();
-        let is_sibling = |other: &&Descriptor| {
-            other.position != device.position && (other.backend, &other.platform) == (device.backend, &device.platform)
-        };
-        let mut siblings = self.devices().filter(is_sibling);
+        let (cards, routes) = (self.hardware(), self.routes_to(device));
+        let is_elsewhere = |other: &&Descriptor| !routes.iter().any(|route| route.position == other.position);
+        let is_sibling = |other: &&Descriptor| (other.backend, &other.platform) == (device.backend, &device.platform);
+        let mut siblings = self.devices().filter(is_sibling).filter(is_elsewhere);
         if device.class == Class::Cpu {
             return if siblings.any(|other| other.class == Class::Cpu) { device.id.clone() } else { "cpu".into() };
         }
@@ -72,8 +74,21 @@ impl Inventory {
         let address =
             routes.iter().find_map(|route| route.pci).filter(|&pci| !siblings.any(|other| other.pci == Some(pci)));
         let by_address = address.map(|pci| crate::PciAddress { domain: pci.domain.or(Some(0)), ..pci }.to_string());
-        by_address
-            .or_else(|| routes.iter().find_map(|route| Some(route.uuid?.to_string())))
-            .unwrap_or_else(|| device.id.clone())
+        let by_uuid = || routes.iter().find_map(|route| Some(Subject::new(route).real_uuid()?.to_string()));
+        let by_model = || {
+            let model = |route: &Descriptor| Subject::new(route).model_names().into_iter().next();
+            let (own, first) =
+                (model(routes.first()?)?, |card: &[&Descriptor]| card.iter().map(|it| it.position).min());
+            let is_earlier_twin =
+                |card: &&Vec<&Descriptor>| first(card) < first(&routes) && model(card[0]).as_ref() == Some(&own);
+            Some(format!("{own:?} {}", cards.iter().filter(is_earlier_twin).count()))
+        };
+        by_address.or_else(by_uuid).or_else(by_model).unwrap_or_else(|| device.id.clone())
+    }
+
+    /// Every route to the hardware behind `device`, best first.
+    pub(crate) fn routes_to(&self, device: &Descriptor) -> Vec<&Descriptor> {
+        let is_its_card = |routes: &Vec<&Descriptor>| routes.iter().any(|route| route.position == device.position);
+        self.hardware().into_iter().find(is_its_card).unwrap_or_default()
     }
 }

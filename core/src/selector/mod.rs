@@ -54,6 +54,12 @@ impl Selector {
         Self { text: text.into(), alternatives: vec![Alternative::of(text, test)] }
     }
 
+    /// To end a sentence that says why `device` does not match: what is unknown of it, if that may be all.
+    pub(crate) fn doubt_about(&self, device: &Descriptor) -> String {
+        let unknown = self.alternatives.iter().find_map(|it| it.failed_term(device)?.unknown_fact(device));
+        unknown.map(|fact| format!(", since {fact} is unknown")).unwrap_or_default()
+    }
+
     /// Whether any alternative holds for `device`.
     pub fn matches(&self, device: &Descriptor) -> bool {
         self.alternatives.iter().any(|alternative| alternative.failed_term(device).is_none())

@@ -107,7 +107,7 @@ fn unquote(value: &str, term: &str) -> Result<String> {
 }
 
 fn uuid_prefix(value: &str) -> Result<Test> {
-    let digits = value.trim_start_matches("gpu-").replace('-', "");
+    let digits = crate::Uuid::digits_in(value);
     if !(1..=32).contains(&digits.len()) || !digits.chars().all(|c| c.is_ascii_hexdigit()) {
         fail!(Input, "`{value}` is not a UUID or the start of one");
     }

@@ -37,6 +37,17 @@ impl Term {
     pub fn matches(&self, device: &Descriptor) -> bool {
         self.test.holds(device) != self.negated
     }
+
+    /// The fact that it asks for, if the driver or the dump of `device` does not tell it.
+    pub fn unknown_fact(&self, device: &Descriptor) -> Option<&'static str> {
+        match self.test {
+            Test::MemoryAtLeast(_) if device.global_memory_bytes.is_none() => Some("its memory"),
+            Test::F64 if device.f64.is_none() => Some("whether it has f64"),
+            Test::F16 if device.f16.is_none() => Some("whether it has f16"),
+            Test::Display if device.display.is_none() => Some("whether it draws a screen"),
+            _ => None,
+        }
+    }
 }
 
 impl Test {
@@ -57,7 +68,7 @@ impl Test {
             Self::Platform(fragment) => device.platform.to_lowercase().contains(fragment),
             Self::Id(id) => device.id.eq_ignore_ascii_case(id),
             Self::Pci(address) => device.pci.is_some_and(|pci| pci.agrees_with(*address)),
-            Self::Uuid(digits) => device.uuid.is_some_and(|uuid| uuid.to_string().replace('-', "").starts_with(digits)),
+            Self::Uuid(digits) => device.uuid.is_some_and(|uuid| uuid.starts_with(digits)),
             Self::Fragment(fragment) => self.names(device) || vendor_has(device, fragment),
             Self::WholeName(whole) => device.id.eq_ignore_ascii_case(whole) || any_name(device, |name| name == whole),
         }

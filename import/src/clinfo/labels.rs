@@ -67,6 +67,7 @@ const LABELS: &[(&[&str], Meaning)] = &[
     (&["max work item dimensions", "max work items dimensions"], One("CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS")),
     (&["max work item sizes"], One("CL_DEVICE_MAX_WORK_ITEM_SIZES")),
     (&["max work group size"], One("CL_DEVICE_MAX_WORK_GROUP_SIZE")),
+    (&["max work group size (amd)"], One("CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD")),
     (&["device endianess", "device endianness"], One("CL_DEVICE_ENDIAN_LITTLE")),
     (&["error correction support"], One("CL_DEVICE_ERROR_CORRECTION_SUPPORT")),
     (&["unified memory for host and device"], One("CL_DEVICE_HOST_UNIFIED_MEMORY")),

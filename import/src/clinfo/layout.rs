@@ -13,6 +13,7 @@ pub fn arrange(facts: Vec<Fact>) -> Result<Dump> {
     while let Some(fact) = facts.next() {
         let unfinished = matches!(facts.peek(), Some(Fact::Unfinished));
         match fact {
+            Fact::PlatformCount(0) => return Ok(Dump { declared_platforms: Some(0), ..Dump::default() }),
             Fact::PlatformCount(count) => layout.dump.declared_platforms = Some(count),
             Fact::DeviceCount(count) => layout.current().declared_devices = Some(count),
             Fact::Listed(name) => {
@@ -23,6 +24,8 @@ pub fn arrange(facts: Vec<Fact>) -> Result<Dump> {
             Fact::Section(name) => layout.open(name),
             Fact::Device(index) => layout.add_device(index),
             Fact::Value(name, value) if unfinished && !layout.is_credible(name, &value) => {}
+            // What follows the last platform is another program's.
+            Fact::Value(PLATFORM_NAME, _) if layout.is_at_last_section() => break,
             Fact::Value(name, value) if is_for_platform(name) => {
                 let devices_follow = match facts.peek() {
                     Some(Fact::DeviceCount(_)) => true,
@@ -32,7 +35,7 @@ pub fn arrange(facts: Vec<Fact>) -> Result<Dump> {
                 layout.platform_value(name, value, devices_follow);
             }
             Fact::Value(name, value) => layout.device_value(name, value),
-            Fact::Unfinished => layout.dump.cut_off = layout.dump.declared_platforms != Some(0),
+            Fact::Unfinished => layout.dump.cut_off = true,
         }
         // Each section is sought among the platforms, so their number must not wait to be checked.
         Inventory::check_counts(layout.dump.platforms.len(), 0)?;
@@ -66,6 +69,10 @@ impl Layout {
             NAME => self.dump.declared_platforms.is_none(),
             _ => false,
         }
+    }
+
+    fn is_at_last_section(&self) -> bool {
+        self.dump.declared_platforms.is_some_and(|count| self.opened as u64 >= count)
     }
 
     fn open(&mut self, name: Option<String>) {
@@ -114,8 +121,11 @@ impl Layout {
     fn device_value(&mut self, name: &'static str, value: String) {
         let platform = self.current();
         let is_full = platform.declared_devices.is_some_and(|count| platform.devices.len() as u64 >= count);
-        let begins = |(_, record): &(u32, Record)| matches!(name, NAME | TYPE) && record.contains_key(name);
-        if !is_full && platform.devices.last().is_none_or(begins) {
+        let begins = match platform.devices.last() {
+            Some((_, record)) => matches!(name, NAME | TYPE) && record.contains_key(name),
+            None => matches!(name, NAME | TYPE) || platform.declared_devices.is_some(),
+        };
+        if begins && !is_full {
             self.add_device(0);
         }
         if let Some((_, record)) = self.current().devices.last_mut() {

@@ -19,44 +19,9 @@ pub enum Fact {
     Unfinished,
 }
 
-/// The facts of each run of clinfo.
-pub fn runs(lines: &[Line]) -> Vec<Vec<Fact>> {
-    let mut runs = Vec::new();
-    let mut lexer = Lexer::default();
-    for line in lines {
-        let label = labels::split(&line.text);
-        let is_first = matches!(label, Some((Meaning::PlatformCount, _))) || line.text.starts_with("Platform #0:");
-        if is_first {
-            runs.push(std::mem::take(&mut lexer).facts);
-        }
-        if !lexer.ended {
-            lexer.line(line, label);
-        }
-    }
-    runs.push(lexer.facts);
-    runs.retain(|facts| !facts.is_empty());
-    runs.extend(raw_list(lines));
-    runs
-}
-
-/// `clinfo -l --raw`: `0: platform`, then `0.0: device`. So little marks it that the numbers must count up.
-fn raw_list(lines: &[Line]) -> Option<Vec<Fact>> {
-    let (mut facts, mut platforms, mut devices) = (Vec::new(), 0, 0);
-    for (place, name) in lines.iter().filter_map(|line| line.text.split_once(": ")) {
-        if place.parse() == Ok(platforms) {
-            facts.push(Fact::Listed(name.into()));
-            (platforms, devices) = (platforms + 1, 0);
-        } else if platforms > 0u32 && place == format!("{}.{devices}", platforms - 1) {
-            facts.extend([Fact::Device(devices), Fact::Value(NAME, name.into())]);
-            devices += 1;
-        }
-    }
-    (facts.len() > platforms as usize).then_some(facts)
-}
-
 #[derive(Default)]
-struct Lexer<'a> {
-    facts: Vec<Fact>,
+pub struct Lexer<'a> {
+    pub facts: Vec<Fact>,
     /// The bit field being read. It counts only once something follows it.
     bits: Option<(&'static str, Option<String>)>,
     extents: Vec<&'a str>,
@@ -66,11 +31,11 @@ struct Lexer<'a> {
     in_extensions: bool,
     has_device_type: bool,
     offline: bool,
-    ended: bool,
+    pub ended: bool,
 }
 
 impl<'a> Lexer<'a> {
-    fn line(&mut self, line: &'a Line, label: Option<(Meaning, &'a str)>) {
+    pub fn line(&mut self, line: &'a Line, label: Option<(Meaning, &'a str)>) {
         let text = line.text.as_str();
         if self.in_extensions && text.starts_with("cl_") {
             if let Some(Fact::Value(_, list)) = self.facts.last_mut() {
@@ -99,7 +64,7 @@ impl<'a> Lexer<'a> {
         is_filtered && first > 0 && indent == first + 2
     }
 
-    fn listed(&mut self, text: &str) -> Option<()> {
+    pub fn listed(&mut self, text: &str) -> Option<()> {
         let (place, name) = text.trim_start_matches(['+', '`', '|', '-', '\\', ' ']).split_once(':')?;
         let (what, index) = place.split_once(" #")?;
         let (index, name) = (index.parse().ok()?, name.trim().into());

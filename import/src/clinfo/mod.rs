@@ -4,6 +4,7 @@ mod json;
 mod labels;
 mod layout;
 mod lex;
+mod runs;
 mod value;
 
 pub use json::from_json;
@@ -37,10 +38,9 @@ struct Platform {
     devices: Vec<(u32, Record)>,
 }
 
-/// Reads the fullest run of clinfo in the text, since people often paste `clinfo -l` as well.
+/// `None` if the text holds no run of clinfo.
 pub fn from_text(lines: &[Line]) -> Result<Option<Inventory>> {
-    let fullest = lex::runs(lines).into_iter().rev().max_by_key(Vec::len).unwrap_or_default();
-    let dump = layout::arrange(fullest)?;
+    let dump = layout::arrange(runs::best(lines))?;
     let names = |platform: &Platform| {
         platform.record.contains_key(PLATFORM_NAME)
             || platform.devices.iter().any(|(_, device)| device.contains_key(NAME))

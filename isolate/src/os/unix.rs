@@ -1,6 +1,6 @@
 use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::{fs::MetadataExt, process::CommandExt};
-use std::process::{Child, Command};
+use std::os::unix::{fs::MetadataExt, process::CommandExt, process::ExitStatusExt};
+use std::process::{Child, Command, ExitStatus};
 use std::{fs::File, io, mem};
 
 /// A file in memory that nobody can shrink, and a path to it. It takes no room in `/dev/shm`.
@@ -73,6 +73,12 @@ pub(crate) fn exit_with_descendants() -> ! {
     // SAFETY: takes no pointer. A group with our number exists only if we lead it.
     unsafe { libc::kill(-libc::getpid(), libc::SIGKILL) };
     exit_at_once(0)
+}
+
+/// Whether a signal ended it that a user, a batch system or a lack of memory sends, and no fault raises.
+pub(crate) fn was_killed(status: ExitStatus) -> bool {
+    use libc::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
+    matches!(status.signal(), Some(SIGHUP | SIGINT | SIGQUIT | SIGKILL | SIGTERM | SIGUSR1 | SIGUSR2 | SIGXCPU))
 }
 
 /// Whether the child has ended. It is not reaped, so that its number stays its own until [`kill`].

@@ -1,7 +1,7 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::os::windows::io::{AsHandle, IntoRawHandle};
 use std::os::windows::process::CommandExt;
-use std::process::{Child, Command};
+use std::process::{Child, Command, ExitStatus};
 use std::{env, fs::File, io};
 
 #[link(name = "kernel32")]
@@ -61,6 +61,11 @@ pub(crate) fn exit_at_once(status: i32) -> ! {
 
 pub(crate) fn exit_with_descendants() -> ! {
     exit_at_once(0)
+}
+
+/// The Task Manager and `taskkill` end a process with 1, and a fault with its exception's code.
+pub(crate) fn was_killed(status: ExitStatus) -> bool {
+    status.code() == Some(1)
 }
 
 pub(crate) fn has_ended(child: &mut Child) -> bool {

@@ -1,18 +1,24 @@
 //! Turns what the probes saw into an inventory and a report on each driver.
 
-use super::DriverStatus::{Broken, Misbehaving, NoDevice, NoDriver, NoLoader, Working};
+use super::DriverStatus::{Broken, Hindered, Misbehaving, NoDevice, NoDriver, NoLoader, Working};
 use super::installed::{Driver, Installed};
 use super::loader::NO_LOADER;
 use super::probe::{Probes, errors, is_clean};
 use super::{Discovery, DriverReport, Route};
-use devpick_core::{Class, Inventory, PlatformRecord, Problem, Result};
+use crate::machine::lifetime_of;
+use devpick_core::{Class, ErrorKind, Inventory, PlatformRecord, Problem, Result};
+use devpick_host::cache::{FAILURE_LIFETIME, SUCCESS_LIFETIME};
 use devpick_isolate::{Exit, Listing};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 pub fn conclude(installed: &Installed, Probes { together, mut alone }: Probes) -> Discovery {
-    if is_filter_ignored(&together, &alone) {
+    let outcomes = || alone.iter().flatten().chain([&together]);
+    let shortest_life = outcomes().filter_map(|outcome| outcome.as_ref().err()).map(lifetime_of).min();
+    let is_all_hindered = outcomes().all(|outcome| outcome.as_ref().is_err_and(|error| error.is_external()));
+    let has_tried_each = !alone.is_empty();
+    if is_all_hindered || is_filter_ignored(&together, &alone) {
         alone.clear();
     }
     let reports = installed.drivers.iter().enumerate().map(|(index, driver)| match alone.get(index) {
@@ -35,27 +41,29 @@ pub fn conclude(installed: &Installed, Probes { together, mut alone }: Probes) -
         drivers.push(whole);
     }
     let is_safe_in_process = is_clean_together && !has_culprit && !is_apart;
-    let (platforms, mut problems, routes) = match together {
-        _ if is_apart => {
-            let (platforms, routes) = join(installed, alone);
-            (platforms, Vec::new(), routes)
-        }
+    let (joined, routes) = join(installed, alone);
+    let (platforms, mut problems) = match together {
+        _ if is_apart => (joined, Vec::new()),
         Ok(Listing { inventory, .. }) => {
             // Errors are told again below, with the name of the driver's file.
             let repeated: Vec<_> = errors(&inventory).cloned().collect();
             let (platforms, mut problems) = inventory.into_parts();
             problems.retain(|problem| !repeated.contains(problem));
-            (platforms, problems, BTreeMap::new())
+            (platforms, problems)
         }
         Err(_) => Default::default(),
     };
     if platforms.is_empty() && is_clean_together {
         explain_absence(installed, &problems, &mut drivers);
     }
-    drivers.extend(installed.closed_node_reports());
+    drivers.extend(installed.closed_node_reports().chain(installed.unregistered.iter().cloned()));
     let faults = drivers.iter().filter(|driver| driver.status.is_fault()).map(DriverReport::problem);
     problems.splice(0..0, faults);
-    Discovery { inventory: Inventory::new(platforms, problems), drivers, is_safe_in_process, routes }
+    let inventory = Inventory::new(platforms, problems);
+    let has_failures = drivers.iter().any(|driver| matches!(driver.status, Broken | Misbehaving | Hindered));
+    let usual = if has_failures || inventory.devices().next().is_none() { FAILURE_LIFETIME } else { SUCCESS_LIFETIME };
+    let lifetime = shortest_life.unwrap_or(usual);
+    Discovery { inventory, drivers, is_safe_in_process, lifetime, has_tried_each, is_apart, routes }
 }
 
 fn count(outcome: &Result<Listing>) -> usize {
@@ -78,9 +86,27 @@ fn judge_driver(installed: &Installed, driver: &Driver, outcome: &Result<Listing
     if is_empty && driver.report.status.is_fault() { driver.report.clone() } else { report }
 }
 
+/// Under tight limits, a sound driver fails in all the ways that a broken one does.
 fn judge(installed: &Installed, file: Option<&Path>, outcome: &Result<Listing>) -> DriverReport {
+    let report = judge_as_seen(installed, file, outcome);
+    match (&installed.excuse, report.status) {
+        (Some(excuse), Broken | Hindered) => {
+            installed.report(file, Hindered, format_args!("{}; {excuse}", report.detail))
+        }
+        (Some(excuse), NoDevice) => DriverReport { detail: format!("{}; {excuse}", report.detail), ..report },
+        _ => report,
+    }
+}
+
+fn judge_as_seen(installed: &Installed, file: Option<&Path>, outcome: &Result<Listing>) -> DriverReport {
     let Listing { inventory, exit } = match outcome {
         Ok(listing) => listing,
+        Err(error) if error.is_external() => return installed.report(file, Hindered, error),
+        Err(error) if error.kind() == ErrorKind::Timeout => {
+            let remedy =
+                "If the machine is only busy, raise DEVPICK_PROBE_TIMEOUT. Otherwise update or remove the driver";
+            return installed.report(file, Broken, error).with_remedy(remedy);
+        }
         Err(error) => return installed.report(file, Broken, error),
     };
     let errors: Vec<_> = errors(inventory).map(|problem| problem.message.as_str()).collect();
@@ -97,7 +123,11 @@ fn judge(installed: &Installed, file: Option<&Path>, outcome: &Result<Listing>) 
         }
         _ if !devices.is_empty() => installed.report(file, Working, devices.join("; ")),
         [] => no_device("finds no hardware, or does not load"),
-        [platform, ..] => no_device(&format!("the platform {} has no devices", platform.name)),
+        [platform, ..] => {
+            let report = no_device(&format!("the platform {} has no devices", platform.name));
+            let dormant = installed.dormant.iter().find(|dormant| dormant.platform == platform.name);
+            dormant.into_iter().fold(report, |report, dormant| report.with_remedy(dormant.remedy))
+        }
     }
 }
 

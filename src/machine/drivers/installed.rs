@@ -1,6 +1,6 @@
 //! What can be said of a backend's drivers without loading any.
 
-use super::loader::{Filter, Loader, Registration};
+use super::loader::{Dormant, Filter, Loader, Registration};
 use super::{DriverReport, DriverStatus};
 use crate::machine::environment::{self, Environment};
 use devpick_core::{Backend, backend::BackendInfo};
@@ -23,6 +23,11 @@ pub struct Installed {
     pub has_loader: bool,
     pub drivers: Vec<Driver>,
     pub closed_nodes: Vec<PathBuf>,
+    /// The drivers whose libraries are there, and which no file names.
+    pub unregistered: Vec<DriverReport>,
+    /// The drivers that, if they are installed, have not been switched on.
+    pub dormant: Vec<&'static Dormant>,
+    pub excuse: Option<String>,
 }
 
 impl Installed {
@@ -36,7 +41,17 @@ impl Installed {
         let has_loader = loader.is_none_or(|loader| !environment.libraries(Path::new(loader.library)).is_empty());
         let nodes = environment::device_nodes();
         let closed_nodes = nodes.into_iter().filter(|(_, may_open)| !may_open).map(|(node, _)| node).collect();
-        Self { backend, loader, has_loader, drivers, closed_nodes }
+        let unregistered =
+            loader.into_iter().flat_map(|loader| loader.often_unregistered).filter_map(|(name, remedy)| {
+                let library = environment.libraries(Path::new(name)).into_iter().next()?;
+                let detail = "it is installed, but nothing tells the loader of it";
+                let report = DriverReport::new(backend, Some(&library), DriverStatus::NoDriver, detail);
+                (!seen.contains(&fs::canonicalize(&library).ok()?)).then(|| report.with_remedy(remedy))
+            });
+        let dormant = loader.into_iter().flat_map(|loader| loader.dormant);
+        let dormant = dormant.filter(|dormant| environment.variable(dormant.switch).is_none()).collect();
+        let (unregistered, excuse) = (unregistered.collect(), environment.excuse());
+        Self { backend, loader, has_loader, drivers, closed_nodes, unregistered, dormant, excuse }
     }
 
     pub fn report(&self, file: Option<&Path>, status: DriverStatus, detail: impl std::fmt::Display) -> DriverReport {

@@ -2,7 +2,8 @@
 
 use crate::machine::environment::{self, Environment};
 use devpick_core::backend::Drivers;
-use std::ffi::{OsStr, OsString};
+use devpick_host::modules::preloaded_with;
+use std::ffi::{CStr, OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,13 @@ pub type Filter = Vec<(String, Option<OsString>)>;
 pub struct Registration {
     pub file: PathBuf,
     pub library: io::Result<PathBuf>,
+}
+
+/// A driver that shows no device until a variable asks for it.
+pub struct Dormant {
+    pub platform: &'static str,
+    pub switch: &'static str,
+    pub remedy: &'static str,
 }
 
 pub struct Loader {
@@ -26,6 +34,13 @@ pub struct Loader {
     pub has_platform_per_driver: bool,
     /// A variable that puts another library in the loader's place.
     replaced_by: Option<&'static str>,
+    /// A function of the loader's. A preloaded library that has it takes the loader's place too.
+    interposed_by: Option<&'static CStr>,
+    /// The variable with which [`Loader::only`] also turns layers off.
+    pub layer_switch: Option<&'static str>,
+    /// Libraries that containers are given without the file that registers them, each with the remedy.
+    pub often_unregistered: &'static [(&'static str, &'static str)],
+    pub dormant: &'static [Dormant],
     pub registrations: fn(&Environment) -> Vec<Registration>,
     /// From a driver's file and library.
     pub only: fn(&Path, &Path) -> Filter,
@@ -45,7 +60,8 @@ impl Loader {
     pub fn replacements(drivers: Drivers, environment: &Environment) -> Vec<PathBuf> {
         let list = Self::usual(drivers).and_then(|loader| environment.variable(loader.replaced_by?));
         let list = list.map(Path::to_string_lossy).unwrap_or_default();
-        list.split(';').filter(|path| !path.is_empty()).map(Into::into).collect()
+        let preloaded = Self::usual(drivers).and_then(|loader| preloaded_with(loader.interposed_by?));
+        preloaded.into_iter().chain(list.split(';').filter(|path| !path.is_empty()).map(Into::into)).collect()
     }
 
     fn usual(drivers: Drivers) -> Option<&'static Self> {
@@ -65,10 +81,25 @@ const OPENCL: Loader = Loader {
     file_kind: ".icd file",
     has_platform_per_driver: true,
     replaced_by: Some("OPENCL_DYLIB_PATH"),
+    interposed_by: Some(c"clGetPlatformIDs"),
+    layer_switch: None,
+    often_unregistered: &[(
+        "libnvidia-opencl.so.1",
+        "Register NVIDIA's OpenCL driver, as a container's image must: mkdir -p /etc/OpenCL/vendors && echo \
+         libnvidia-opencl.so.1 > /etc/OpenCL/vendors/nvidia.icd",
+    )],
+    dormant: &[Dormant {
+        platform: "rusticl",
+        switch: "RUSTICL_ENABLE",
+        remedy: "For most GPUs rusticl must be switched on: set RUSTICL_ENABLE to Mesa's driver for yours, such as \
+                 radeonsi, iris or nouveau",
+    }],
     registrations: icd_files,
     // ocl-icd takes a library in the first. Khronos's loader finds no directory there, and takes the second.
     only: |_, library| set(&["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"], library),
 };
+
+const VULKAN_LAYERS: &str = "VK_LOADER_LAYERS_DISABLE";
 
 const VULKAN: Loader = Loader {
     library: "libvulkan.so.1",
@@ -78,12 +109,16 @@ const VULKAN: Loader = Loader {
     file_kind: "Vulkan manifest",
     has_platform_per_driver: false,
     replaced_by: None,
+    interposed_by: None,
+    layer_switch: Some(VULKAN_LAYERS),
+    often_unregistered: &[],
+    dormant: &[],
     registrations: manifests,
     only: |manifest, _| {
         let mut filter = set(&["VK_DRIVER_FILES", "VK_ICD_FILENAMES"], manifest);
         filter.push(("VK_ADD_DRIVER_FILES".into(), None));
         // An overlay's layer may be what failed, and computing needs none.
-        filter.push(("VK_LOADER_LAYERS_DISABLE".into(), Some("~implicit~".into())));
+        filter.push((VULKAN_LAYERS.into(), Some("~implicit~".into())));
         filter
     },
 };

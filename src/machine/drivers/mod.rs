@@ -1,5 +1,6 @@
 //! Finds out which drivers work, so that a bad one costs nothing but its own devices.
 
+mod choice;
 mod diagnose;
 mod installed;
 mod loader;
@@ -8,6 +9,7 @@ mod report;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 
+pub use choice::DriverChoice;
 pub use loader::Loader;
 pub use probe::Thoroughness;
 pub use report::{DriverReport, DriverStatus};
@@ -27,7 +29,12 @@ pub struct Discovery {
     pub drivers: Vec<DriverReport>,
     /// Whether the application itself may load every installed driver.
     pub is_safe_in_process: bool,
-    /// By id; empty if the drivers were listed together.
+    /// For how long all this can be believed.
+    pub lifetime: Duration,
+    pub has_tried_each: bool,
+    /// Whether the inventory was put together from drivers that were listed alone.
+    is_apart: bool,
+    /// By id, for the drivers that were tried alone.
     routes: BTreeMap<String, Route>,
 }
 
@@ -58,18 +65,15 @@ impl Discovery {
         diagnose::conclude(&installed, probe::probe(&installed, worker, deadline, thoroughness))
     }
 
-    /// Whether anything crashed, hung or reported an error.
-    pub fn has_failures(&self) -> bool {
-        self.drivers.iter().any(|driver| matches!(driver.status, DriverStatus::Broken | DriverStatus::Misbehaving))
-    }
-
     /// The device, in a worker that loads the drivers with which it was listed.
     pub fn device(&self, worker: Worker, descriptor: &Descriptor) -> Result<IsolatedDevice> {
         if !self.inventory.devices().any(|device| device.id == descriptor.id) {
             return Err(device_gone(descriptor));
         }
         let mut descriptor = descriptor.clone();
-        let Some(route) = self.routes.get(&descriptor.id) else { return Ok(IsolatedDevice::new(worker, descriptor)) };
+        let Some(route) = self.routes.get(&descriptor.id).filter(|_| self.is_apart) else {
+            return Ok(IsolatedDevice::new(worker, descriptor));
+        };
         descriptor.id.clone_from(&route.id);
         Ok(IsolatedDevice::new(probe::filtered(&worker, &route.filter), descriptor))
     }

@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 /// Which drivers are tried alone.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Thoroughness {
     WhereInDoubt,
     /// Even if all is well, so that each has a result of its own.
@@ -47,7 +47,9 @@ pub fn probe(installed: &Installed, worker: &Worker, deadline: Duration, thoroug
             receiver
         };
         let wait = |receiver: mpsc::Receiver<_>| {
-            receiver.recv().unwrap_or_else(|_| Err(Error::new(ErrorKind::OutOfMemory, "cannot start a thread")))
+            receiver
+                .recv()
+                .unwrap_or_else(|_| Err(Error::new(ErrorKind::OutOfMemory, "cannot start a thread").external()))
         };
         let together = list(worker.clone());
         let early = together.recv_timeout(deadline / 3).ok();

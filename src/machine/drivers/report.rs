@@ -27,12 +27,14 @@ pub enum DriverStatus {
     Misbehaving,
     /// It crashed, hung or reported an error, or its file is malformed.
     Broken,
+    /// It could not be given a fair trial: this process is short of memory, files or time, or its worker was killed.
+    Hindered,
 }
 
 impl DriverStatus {
     /// Whether something needs mending.
     pub fn is_fault(self) -> bool {
-        matches!(self, Self::Dangling | Self::NoPermission | Self::Misbehaving | Self::Broken)
+        matches!(self, Self::Dangling | Self::NoPermission | Self::Misbehaving | Self::Broken | Self::Hindered)
     }
 }
 
@@ -48,6 +50,7 @@ impl fmt::Display for DriverStatus {
             Self::NoPermission => "no permission",
             Self::Misbehaving => "misbehaving",
             Self::Broken => "broken",
+            Self::Hindered => "hindered",
         })
     }
 }
@@ -76,6 +79,10 @@ impl DriverReport {
             DriverStatus::Misbehaving | DriverStatus::Broken => {
                 Some("Update, reinstall or remove the driver, then run `devpick doctor`")
             }
+            DriverStatus::Hindered => Some(
+                "The driver may be sound. Check `ulimit -a`, DEVPICK_PROBE_TIMEOUT and DEVPICK_WORKER, and that the \
+                 program calls `devpick::init()` first in `main`",
+            ),
             _ => None,
         };
         let file = file.map(|file| one_line(&file.to_string_lossy()));

@@ -2,6 +2,7 @@ use super::DriverStatus::{Broken, Dangling, Installed as Present, NoDevice, NoDr
 use super::*;
 use devpick_core::backend::Drivers;
 use devpick_core::{Backend, Class, Error, ErrorKind, Position, Problem};
+use devpick_host::cache::{FAILURE_LIFETIME, SUCCESS_LIFETIME};
 use std::{fs, path::Path};
 
 fn environment(variables: &[(&str, &Path)]) -> Environment {
@@ -20,6 +21,7 @@ fn opencl(files: &[(&str, &str)]) -> Installed {
     Installed {
         has_loader: true,
         closed_nodes: Vec::new(),
+        unregistered: Vec::new(),
         ..Installed::find(&BackendInfo::new(Backend::OpenCl, Drivers::OpenClLoader), &environment)
     }
 }
@@ -76,7 +78,7 @@ fn only_the_driver_that_crashes_is_lost() {
     assert_eq!(statuses(&found), [Broken, Working]);
     assert!(found.inventory.problems()[0].message.ends_with("a.icd: SIGSEGV"));
     assert_eq!(found.routes["opencl/good"].filter[0].1, Some("b.so".into()));
-    assert!(found.has_failures() && !found.is_safe_in_process);
+    assert!(found.lifetime == FAILURE_LIFETIME && !found.is_safe_in_process);
 }
 
 #[test]
@@ -94,7 +96,7 @@ fn a_hidden_driver_is_recovered_and_an_idle_one_does_no_harm() {
     assert_eq!((hidden.inventory.devices().count(), hidden.is_safe_in_process), (1, false));
     let idle = conclude(&two_drivers(), listing(&["good"]), vec![listing(&[]), listing(&["good"])]);
     assert_eq!(statuses(&idle), [NoDevice, Working]);
-    assert!(idle.is_safe_in_process && !idle.has_failures());
+    assert!(idle.is_safe_in_process && idle.lifetime == SUCCESS_LIFETIME);
 }
 
 #[test]

@@ -4,9 +4,8 @@ use crate::machine::{Machine, opening::open_for_trial};
 use crate::run::{Context, Kernel};
 use bytemuck::Pod;
 use devpick_core::backend::Platform;
-use devpick_core::{Descriptor, Error, ErrorKind, Result, fail};
+use devpick_core::{Descriptor, Result, fail};
 use devpick_isolate::Exit;
-use std::time::Duration;
 
 const COUNT: usize = 64;
 /// The workgroup size in both kernels. The smallest GPUs allow 12.
@@ -30,17 +29,6 @@ pub fn run<P: Platform>(machine: &Machine, platform: &P, device: &Descriptor, do
         compare(outputs.into_iter().map(f64::from).collect(), expected, 1e-3)?;
     }
     context.close()
-}
-
-/// A device that is merely busy or full now may be fine in a minute.
-pub fn lifetime_of(error: &Error, usual: Duration) -> Duration {
-    match error.kind() {
-        ErrorKind::Input => Duration::ZERO,
-        // Long enough for the device that is chosen instead to open apart from this driver.
-        ErrorKind::OutOfMemory => Duration::from_secs(60),
-        ErrorKind::Driver | ErrorKind::Timeout => usual / 24,
-        _ => usual,
-    }
 }
 
 fn compute<T: Pod, P: Platform>(context: &Context<P>, source: &str, inputs: &[T]) -> Result<Vec<T>> {

@@ -1,17 +1,19 @@
 //! Whether devices really work, and the memory of that.
 
-mod crash_marks;
 mod known_answer;
+mod marks;
 #[cfg(unix)]
 mod signals;
+mod witness;
 
-use super::Machine;
+pub use witness::Custody;
+
+use super::{Machine, listing::in_parallel};
 use devpick_core::backend::{BackendInfo, Platform};
 use devpick_core::{Checkup, Descriptor, Inventory, Rating, Result};
 use devpick_host::cache::{CRASH_LIFETIME, Cache, FAILURE_LIFETIME, SUCCESS_LIFETIME, Topic};
 use devpick_host::digest::digest;
 use devpick_isolate::Exit;
-use std::thread;
 
 /// Lists the devices and checks each that has not been checked lately, in both precisions.
 pub fn examine<P: Platform>(platform: &P) -> Inventory {
@@ -24,11 +26,7 @@ pub fn examine<P: Platform>(platform: &P) -> Inventory {
         device.health
     };
     let is_real = |device: &Descriptor| machine.real(device.backend).is_some();
-    let mut results = thread::scope(|scope| {
-        let devices = inventory.devices().filter(|device| is_real(device));
-        let threads: Vec<_> = devices.map(|device| scope.spawn(|| examined(device))).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap_or_default()).collect::<Vec<_>>().into_iter()
-    });
+    let mut results = in_parallel(inventory.devices().filter(|device| is_real(device)), examined).into_iter();
     inventory.update(|device| {
         if is_real(device) {
             device.health = results.next().unwrap_or_default();
@@ -63,16 +61,20 @@ impl Machine {
         let [checkups, ratings, crashes] =
             [Topic::Checkups, Topic::Ratings, Topic::Crashes].map(|it| self.cache.section(it));
         let recent = crashes.files().filter(|file| file.age < CRASH_LIFETIME);
-        let crashes: Vec<_> = recent.filter_map(|file| file.path.file_name()?.to_str().map(String::from)).collect();
+        let mut crashes: Vec<_> = recent.filter_map(|file| file.path.file_name()?.to_str().map(String::from)).collect();
+        crashes.sort();
         inventory.update(|device| {
             let Some(info) = self.real(device.backend) else { return };
             [device.health.single, device.health.double] =
                 [false, true].map(|double| checkups.get(&self.checkup_key(info, device, double)));
             device.measured = ratings.get(&rating_key(device)).or(device.measured);
             let prefix = self.health_key(device) + "-";
-            device.health.fatal_kernels =
-                crashes.iter().filter_map(|name| name.strip_prefix(&prefix)).map(String::from).collect();
-            device.health.fatal_kernels.sort();
+            let marked = || crashes.iter().filter_map(|name| name.strip_prefix(&prefix));
+            let banned: Vec<_> =
+                marked().filter_map(|name| name.strip_suffix(marks::BANNED)).map(String::from).collect();
+            let is_suspect = |name: &String| !name.ends_with(marks::BANNED) && !banned.contains(name);
+            device.health.suspect_kernels = marked().map(String::from).filter(is_suspect).collect();
+            device.health.fatal_kernels = banned;
         });
     }
 
@@ -101,7 +103,10 @@ impl Machine {
         let run = || match known_answer::run(self, platform, device, double) {
             Ok(Exit::Clean) => (Checkup::Passed, SUCCESS_LIFETIME),
             Ok(Exit::Unclean) => (Checkup::PassedInWorker, FAILURE_LIFETIME),
-            Err(error) => (Checkup::Failed(error.to_string()), known_answer::lifetime_of(&error, FAILURE_LIFETIME)),
+            Err(error) => {
+                let excuse = self.environment.excuse().map(|excuse| format!("; {excuse}")).unwrap_or_default();
+                (Checkup::Failed(format!("{error}{excuse}")), super::lifetime_of(&error))
+            }
         };
         self.cache.section(Topic::Checkups).get_or_make(&self.checkup_key(info, device, double), run)
     }

@@ -1,17 +1,23 @@
-//! Leaves a mark when a driver ends this process in the middle of a kernel.
+//! Marks the kernels that are under way when this process dies.
 //!
 //! Only the signals of a fault are handled, so Ctrl-C and `kill` mark nothing. The process still dies as it would have.
 
-use super::crash_marks::{DRIVER_CALLS, LATEST};
+use super::marks::Mark;
+use super::witness::{BUILDS, DRIVER_CALLS};
+use devpick_host::fork::Generation;
 use libc::{SIGABRT, SIGBUS, SIGILL, SIGSEGV, SIGTRAP, c_int, c_void};
-use std::sync::OnceLock;
+use std::sync::{OnceLock, atomic::Ordering::Relaxed};
 use std::{mem, ptr};
 
 const FAULTS: [c_int; 5] = [SIGSEGV, SIGBUS, SIGILL, SIGABRT, SIGTRAP];
 
 static EARLIER_HANDLERS: OnceLock<[libc::sigaction; FAULTS.len()]> = OnceLock::new();
 
+/// A forked child inherits the handlers and the marks, but none of the work.
+static OWNER: OnceLock<Generation> = OnceLock::new();
+
 pub fn install() {
+    OWNER.get_or_init(Generation::current);
     // SAFETY: a zeroed `sigaction` is valid, and both handlers do only what is allowed where they run.
     EARLIER_HANDLERS.get_or_init(|| unsafe {
         libc::atexit(on_exit);
@@ -26,14 +32,18 @@ pub fn install() {
 }
 
 fn mark() {
-    if let Some(mark) = LATEST.get() {
+    let is_ours = OWNER.get().is_some_and(|owner| !owner.is_ancestor());
+    let unfinished = Mark::all().filter(|mark| is_ours && mark.unfinished.load(Relaxed) > 0);
+    let is_alone = unfinished.clone().count() == 1;
+    for mark in unfinished {
+        let file = if is_alone && mark.is_on_trial.load(Relaxed) { &mark.ban } else { &mark.suspicion };
         // SAFETY: the path ends in a NUL, and both calls are allowed in a signal handler.
-        unsafe { libc::close(libc::open(mark.c_path.as_ptr(), libc::O_CREAT | libc::O_WRONLY | libc::O_TRUNC, 0o644)) };
+        unsafe { libc::close(libc::open(file.c_path.as_ptr(), libc::O_CREAT | libc::O_WRONLY | libc::O_TRUNC, 0o644)) };
     }
 }
 
 extern "C" fn on_exit() {
-    if DRIVER_CALLS.get() > 0 {
+    if DRIVER_CALLS.get() > 0 || BUILDS.load(Relaxed) > 0 {
         mark();
     }
 }

@@ -1,14 +1,16 @@
 //! Bounds on a kernel's size, so that no source can exhaust the stack, the memory or the user's patience.
 
 mod expansion;
+mod stack;
 mod types;
 
 pub use expansion::check as check_expansion;
+pub use stack::with_deep_stack;
 pub use types::check as check_types;
 
 use crate::tokens::tokens;
 use devpick_core::text::Bytes;
-use devpick_core::{Error, ErrorKind, Result, fail};
+use devpick_core::{Result, fail};
 
 /// A kernel and all that it imports.
 const MAX_SOURCE_BYTES: usize = 1 << 20;
@@ -89,15 +91,4 @@ impl TextBudget {
         }
         Ok(())
     }
-}
-
-/// Runs `work` where the deepest source within the limits fits, and where a panic in naga is only an error.
-pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().name("devpick-wgsl".into()).stack_size(256 << 20);
-        let thread = thread.spawn_scoped(scope, work).map_err(|error| Error::new(ErrorKind::OutOfMemory, error))?;
-        thread
-            .join()
-            .unwrap_or_else(|_| fail!(Kernel, "the WGSL front end failed on this kernel, which is a bug in it"))
-    })
 }

@@ -44,6 +44,7 @@ pub fn needs(shader: &Shader, signature: &Signature, program: &ir::Program) -> N
     needs.workgroup_size = signature.workgroup_size;
     needs.workgroup_invocations = program.invocations().into();
     needs.workgroup_memory_bytes = program.bytes_in(&ir::Space::Workgroup);
+    needs.bindings = signature.parameters.len() as u64;
     for parameter in &signature.parameters {
         let (count, largest) = match parameter.access {
             Access::Uniform => (&mut needs.uniforms, &mut needs.uniform_bytes),

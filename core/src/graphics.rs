@@ -1,4 +1,6 @@
-//! The makers behind the ids that graphics APIs report.
+//! What graphics APIs report, read alike from a live driver and from a pasted dump.
+
+use crate::Class;
 
 /// The maker with this PCI or Khronos id, or else the one that begins the device's name. Empty if unknown.
 pub fn vendor_name(id: u64, device_name: &str) -> &'static str {
@@ -18,4 +20,19 @@ pub fn vendor_name(id: u64, device_name: &str) -> &'static str {
         // Metal has no ids, and its names begin with the vendor's.
         _ => ["Apple", "AMD", "Intel", "NVIDIA"].into_iter().find(|name| device_name.starts_with(name)).unwrap_or(""),
     }
+}
+
+/// A Vulkan heap.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Heap {
+    /// Its size.
+    pub bytes: u64,
+    /// Whether it is the device's own memory.
+    pub is_local: bool,
+}
+
+/// The memory that buffers live in. Heaps can overlap, so they are not added up.
+pub fn memory_bytes(class: Class, heaps: impl IntoIterator<Item = Heap>) -> Option<u64> {
+    // An integrated GPU's own heap may be only what the firmware set aside.
+    heaps.into_iter().filter(|heap| heap.is_local || class == Class::Integrated).map(|heap| heap.bytes).max()
 }
