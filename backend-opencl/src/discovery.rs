@@ -5,6 +5,7 @@ use crate::decode;
 use devpick_core::opencl::{QUERIES, Query, describe};
 use devpick_core::{Backend, Inventory, PlatformRecord, Position, Problem, Properties, text::one_line};
 use devpick_host::{fork::claim_drivers, lock};
+use devpick_wgsl::with_deep_stack;
 use opencl3::device::CL_DEVICE_TYPE_ALL;
 use opencl3::error_codes::{CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR};
 use opencl3::types::{cl_device_id, cl_platform_id};
@@ -41,7 +42,11 @@ pub fn discover() -> (Inventory, Vec<DeviceIds>) {
 }
 
 /// As [`discover`], for the platforms whose names are wanted. Listing a driver's devices is what starts it up.
-pub fn discover_where(is_wanted: impl Fn(&str) -> bool) -> (Inventory, Vec<DeviceIds>) {
+pub fn discover_where(is_wanted: impl Fn(&str) -> bool + Send) -> (Inventory, Vec<DeviceIds>) {
+    with_deep_stack(|| Ok(discover_here(is_wanted))).unwrap_or_else(|error| (problem(error).into(), Vec::new()))
+}
+
+fn discover_here(is_wanted: impl Fn(&str) -> bool) -> (Inventory, Vec<DeviceIds>) {
     if let Err(problem) = claim_drivers(Backend::OpenCl) {
         return (problem.into(), Vec::new());
     }

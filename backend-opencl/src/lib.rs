@@ -76,6 +76,6 @@ impl Device for OpenClDevice {
     }
 
     fn open(&self) -> Result<OpenClContext> {
-        OpenClContext::open(self.ids, &self.descriptor)
+        devpick_wgsl::with_deep_stack(|| OpenClContext::open(self.ids, &self.descriptor))
     }
 }

@@ -5,6 +5,7 @@ use crate::describe::{COMPUTE_FEATURES, api_name, describe};
 use crate::gpu::{Gpu, catch, creation_lock};
 use devpick_core::backend::{BackendInfo, Device, Drivers, Platform, find_device};
 use devpick_core::{Backend, Descriptor, Error, ErrorKind, Inventory, PlatformRecord, Position, Problem, Result, fail};
+use devpick_wgsl::with_deep_stack;
 
 const REMEDY: &str = if cfg!(target_vendor = "apple") {
     "Run on a machine whose GPU supports Metal; some virtual machines have none"
@@ -68,7 +69,7 @@ fn discover() -> (Inventory, Vec<wgpu::Adapter>) {
         return nothing(problem);
     }
     devpick_host::limits::widen_driver_stacks();
-    let listed = catch(|| {
+    let list = || {
         let mut instance = creation_lock();
         let instance = instance.get_or_insert_with(|| {
             // The default flags differ between debug and release builds. Dozen, the only route to a GPU under WSL, has
@@ -79,8 +80,9 @@ fn discover() -> (Inventory, Vec<wgpu::Adapter>) {
         });
         let adapters = pollster::block_on(instance.enumerate_adapters(backends));
         (Inventory::new(platforms(&adapters), Vec::new()), adapters)
-    });
-    match listed {
+    };
+    // wgpu and its drivers need more stack than the caller may have.
+    match with_deep_stack(|| Ok(catch(list))).unwrap_or_else(|error| Err(error.to_string())) {
         Ok((_, adapters)) if adapters.is_empty() => {
             nothing(Problem::absence(Backend::Wgpu, "no graphics adapter was found").with_remedy(REMEDY))
         }
@@ -139,11 +141,11 @@ impl Device for WgpuDevice {
             ..Default::default()
         };
         let _creating = creation_lock();
-        let opened = catch(|| {
+        let open = || {
             let (device, queue) = pollster::block_on(self.adapter.request_device(&request))
                 .map_err(|error| Error::new(ErrorKind::Driver, error))?;
             WgpuContext::new(Gpu::new(device, queue))
-        });
-        opened.map_err(|panic| Error::new(ErrorKind::Driver, panic))?
+        };
+        with_deep_stack(|| catch(open).map_err(|panic| Error::new(ErrorKind::Driver, panic))?)
     }
 }

@@ -66,7 +66,7 @@ impl<P: Platform> Picker<P> {
             loader.entrance = loop {
                 let mut entrance = Export::entrance(loader.backend, &chosen, &inventory, &request).cloned();
                 let Some(device) = &mut entrance else { break None };
-                if !machine.check_health(&self.platform, device, true) {
+                if !machine.check_health(&self.platform, device, false) {
                     break entrance;
                 }
                 super::decide::note_health(&mut inventory, device);

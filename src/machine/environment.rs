@@ -46,8 +46,7 @@ impl Environment {
     /// What else than the driver may have caused a failure here.
     pub fn excuse(&self) -> Option<String> {
         let limits: Vec<_> = self.limits.iter().map(TightLimit::to_string).collect();
-        (!limits.is_empty())
-            .then(|| format!("the cause may be that this process is limited to {}", limits.join(" and ")))
+        (!limits.is_empty()).then(|| format!("this process is limited to {}", limits.join(" and ")))
     }
 
     /// To the loaders, an empty variable is an unset one.

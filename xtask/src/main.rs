@@ -32,6 +32,8 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         options: Vec<OsString>,
     },
+    /// Checks `--compat` and `exec` against the real PyOpenCL, sasmodels and Boost.Compute, also beside faulty drivers
+    Compat,
     /// Runs the slow checks: of features, other drivers and systems, packages and other tools
     ReleaseCheck {
         /// Run only these [default: all]
@@ -53,6 +55,7 @@ fn main() -> ExitCode {
         Task::TestHardware(options) => hardware::run(&options),
         Task::Api(options) => api::run(&options),
         Task::Bench { options } => bench::run(|benchmark| _ = benchmark.args(options)),
+        Task::Compat => compat::run(),
         Task::ReleaseCheck { checks } => release_check::run(&checks),
         Task::Oclgrind { bench: true, .. } => oclgrind::bench(),
         Task::Oclgrind { options, .. } => oclgrind::run(&options),

@@ -13,7 +13,7 @@ mod parts;
 use crate::Mock;
 use devpick_core::{Backend, Class, Inventory, Problem};
 pub(crate) use parts::native;
-use parts::{Chip, GIB, adapter};
+use parts::{Chip, GIB, adapter, cuda, dozen, rasteriser};
 use std::fmt;
 
 /// One machine of the gallery. It is displayed as its name and its provenance.
@@ -60,7 +60,19 @@ impl fmt::Display for Machine {
 
 /// Every machine. Later releases may add more.
 pub fn all() -> Vec<Machine> {
-    vec![hybrid_laptop(), apple_silicon(), multi_gpu_server(), fpga_emulator(), no_drivers(), no_devices(), h200()]
+    let machines = [
+        hybrid_laptop,
+        apple_silicon,
+        multi_gpu_server,
+        fpga_emulator,
+        no_drivers,
+        no_devices,
+        h200,
+        windows_desktop,
+        wsl_laptop,
+        amd_cluster_node,
+    ];
+    machines.map(|make| make()).into()
 }
 
 /// Intel graphics without f64, listed first, and a GeForce, each under OpenCL and Vulkan. Constructed.
@@ -86,6 +98,46 @@ pub fn multi_gpu_server() -> Machine {
     let cards = (0..).zip([0x01, 0x25, 0x41, 0x61, 0x81, 0xa1, 0xc1]).map(card);
     let cpu = native("AMD EPYC 7543 32-Core Processor", "AMD", 128, 512 * GIB);
     Machine::constructed("multi-gpu-server", cards.chain([cpu]).collect())
+}
+
+/// A GeForce under CUDA, OpenCL, Vulkan and Direct3D 12, and Intel graphics under the last three. Direct3D gives no PCI
+/// address, and adds a software adapter. Constructed.
+pub fn windows_desktop() -> Machine {
+    let geforce = Chip::nvidia("NVIDIA GeForce RTX 4070", [8, 9], 46, 2475, 12 * GIB).on_bus(1).at(0, 0);
+    let uhd = Chip::intel_graphics("Intel(R) UHD Graphics 770", 32, 1550, 12 * GIB).at(1, 0);
+    let cards = [(&geforce, Class::Discrete), (&uhd, Class::Integrated)];
+    let vulkan = (0..).zip(cards).map(|(index, (card, class))| adapter("Vulkan", index, card, class));
+    let direct3d = (2..).zip(cards).map(|(index, (card, class))| adapter("Direct3D 12", index, card, class));
+    let others = [
+        rasteriser("Direct3D 12", 4, "Microsoft Basic Render Driver", "Microsoft"),
+        native("13th Gen Intel(R) Core(TM) i7-13700K", "Intel", 24, 32 * GIB),
+    ];
+    let compute = [cuda(&geforce), geforce.clone(), uhd.clone()];
+    Machine::constructed("windows-desktop", compute.into_iter().chain(vulkan).chain(direct3d).chain(others).collect())
+}
+
+/// Linux under Windows: a GeForce under CUDA, and it and Intel graphics under Dozen, which turns Vulkan into Direct3D
+/// and gives no PCI address. There is no OpenCL. Constructed.
+pub fn wsl_laptop() -> Machine {
+    let geforce = Chip::nvidia("NVIDIA GeForce RTX 4060 Laptop GPU", [8, 9], 24, 1890, 8 * GIB).on_bus(1).at(0, 0);
+    let iris = Chip::intel_graphics("Intel(R) Iris(R) Xe Graphics", 96, 1500, 8 * GIB).at(1, 0);
+    let devices = Inventory::from_iter([
+        cuda(&geforce),
+        dozen(0, &geforce, Class::Discrete),
+        dozen(1, &iris, Class::Integrated),
+        rasteriser("Vulkan", 2, "llvmpipe (LLVM 19.1.7, 256 bits)", "Mesa"),
+        native("13th Gen Intel(R) Core(TM) i7-13700H", "Intel", 20, 8 * GIB),
+    ]);
+    let no_opencl = Problem::absence(Backend::OpenCl, "no OpenCL driver was found");
+    Machine::constructed("wsl-laptop", Inventory::merge([devices, no_opencl.into()]))
+}
+
+/// Four MI250X boards, which ROCm's OpenCL lists as eight cards, and not in the order of their addresses. Constructed.
+pub fn amd_cluster_node() -> Machine {
+    let card = |(index, bus)| Chip::instinct("gfx90a:sramecc+:xnack-", "AMD Instinct MI250X", 110, bus).at(0, index);
+    let cards = (0..).zip([0xc1, 0xc6, 0xc9, 0xce, 0x81, 0x86, 0x89, 0x8e]).map(card);
+    let cpu = native("AMD EPYC 7763 64-Core Processor", "AMD", 128, 512 * GIB);
+    Machine::constructed("amd-cluster-node", cards.chain([cpu]).collect())
 }
 
 /// An emulator that is listed first and claims to be an accelerator, beside a GPU with less memory. Constructed.

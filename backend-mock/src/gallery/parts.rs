@@ -31,6 +31,24 @@ impl Chip {
             .workgroup([512; 3])
     }
 
+    pub fn instinct(name: &str, board: &str, units: u64, bus: u8) -> Self {
+        let vendor = "Advanced Micro Devices, Inc.";
+        Self::gpu(name, units, 1700, 64 * GIB)
+            .driver("AMD Accelerated Parallel Processing", vendor, 0x1002, "OpenCL 2.0", "3635.0 (HSA1.1,LC)")
+            .words(
+                "CL_DEVICE_EXTENSIONS",
+                "cl_khr_fp64 cl_khr_fp16 cl_khr_int64_base_atomics cl_amd_device_attribute_query",
+            )
+            .set("CL_DEVICE_BOARD_NAME_AMD", board)
+            .set("CL_DEVICE_TOPOLOGY_AMD", &*format!("{bus:02x}:00.0"))
+            .set("CL_DEVICE_WAVEFRONT_WIDTH_AMD", 64)
+            .set("CL_DEVICE_HOST_UNIFIED_MEMORY", false)
+            .set("CL_DEVICE_LOCAL_MEM_SIZE", 64 << 10)
+            .workgroup([1024; 3])
+            .set("CL_DEVICE_MAX_WORK_GROUP_SIZE", 256)
+            .set("CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD", 1024)
+    }
+
     pub fn apple(name: &str, units: u64, memory: u64) -> Self {
         Self::gpu(name, units, 1000, memory)
             .driver("Apple", "Apple", 0x0102_7f00, "OpenCL 1.2", "1.2 1.0")
@@ -96,12 +114,39 @@ impl Chip {
     }
 }
 
-/// The same card through wgpu, which tells nothing of its units, clock or memory.
+/// The same card through CUDA.
+pub fn cuda(card: &Descriptor) -> Descriptor {
+    let mut device = Descriptor::new(Position::new(Backend::Cuda, 0, card.position.device), &card.name, card.class);
+    (device.platform, device.vendor) = ("CUDA".into(), "NVIDIA".into());
+    (device.compute_units, device.clock_mhz, device.pci) = (card.compute_units, card.clock_mhz, card.pci);
+    (device.f64, device.f16, device.features) = (Some(true), Some(true), Features::ALL);
+    (device.global_memory_bytes, device.limits) = (card.global_memory_bytes, card.limits);
+    (device.limits.buffer_bytes, device.subgroup_size) = (card.global_memory_bytes, Some(32));
+    device
+}
+
+/// The same card through Mesa's Vulkan on Direct3D 12.
+pub fn dozen(index: u32, card: &Descriptor, class: Class) -> Descriptor {
+    let mut device = adapter("Vulkan", index, card, class);
+    device.name = format!("Microsoft Direct3D12 ({})", card.name);
+    (device.pci, device.global_memory_bytes) = (None, card.global_memory_bytes);
+    device.properties.insert("driver", "Dozen");
+    device.properties.insert("conformance_version", "0.0.0.0");
+    device
+}
+
+pub fn rasteriser(api: &str, index: u32, name: &str, vendor: &str) -> Descriptor {
+    let mut device = Descriptor::new(Position::new(Backend::Wgpu, 0, index), name, Class::Software);
+    (device.platform, device.vendor, device.f64) = (api.into(), vendor.into(), Some(true));
+    device
+}
+
+/// The same card through wgpu, which tells nothing of its clock.
 pub fn adapter(api: &str, index: u32, card: &Descriptor, class: Class) -> Descriptor {
     let mut device = Descriptor::new(Position::new(Backend::Wgpu, 0, index), &card.name, class);
     device.platform = api.into();
     device.vendor = card.vendor.split([' ', '(']).take(1).collect();
-    (device.pci, device.f64, device.f16) = (card.pci, card.f64, Some(true));
+    (device.pci, device.f64, device.f16) = (card.pci.filter(|_| api == "Vulkan"), card.f64, Some(true));
     (device.features.f16, device.features.int64, device.features.subgroups) = (true, true, true);
     device.limits.workgroup_invocations = Some(1024);
     device.limits.workgroup_memory_bytes = card.limits.workgroup_memory_bytes;

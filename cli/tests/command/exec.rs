@@ -1,7 +1,7 @@
-//! `exec` on recorded machines. `cargo xtask release-check compat` tries it on the real tools.
+//! `exec` on recorded machines. `cargo xtask compat` tries it on the real tools.
 
 use crate::sandbox::{Sandbox, finish};
-use devpick::{Class, Descriptor, Inventory};
+use devpick::{Class, Descriptor, Inventory, mock::gallery};
 use serde_json::{Value, json};
 
 /// A position, a platform, a name, and for a card its number.
@@ -111,4 +111,66 @@ fn a_shell_reads_back_what_is_printed() {
     let script = printed.stdout + r#"printf '%s|%s' "$OCL_DEVICE" "${OCL_TYPE-gone}""#;
     let read = finish(std::process::Command::new("sh").args(["-c", &script]).env("OCL_TYPE", "GPU"), 0);
     assert_eq!(read.stdout, format!("{name}|gone"));
+}
+
+fn export_from(inventory: Inventory, selector: &str, variables: &[(&str, &str)]) -> Value {
+    let sandbox = Sandbox::new();
+    sandbox.write("machine.json", inventory.to_json());
+    let mut command = sandbox.command(&format!("exec --inventory machine.json --print --json --device {selector}"));
+    finish(command.envs(variables.iter().copied()), 0).json()
+}
+
+#[test]
+fn an_amd_card_is_left_alone_with_rocm_and_never_hidden_from_hip() {
+    let masks = |selector, variables| {
+        let set = &export_from(gallery::amd_cluster_node().inventory, selector, variables)["set"];
+        json!(
+            ["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "PYOPENCL_CTX"].map(|it| &set[it])
+        )
+    };
+    let alone = |card: &str| json!([card, "0", null, "AMD Accelerated Parallel Processing:0"]);
+    assert_eq!(masks("opencl:0.5", &[]), alone("5"));
+    // The ranks go by address, and ROCm by its own order.
+    assert_eq!(masks("auto", &[("LOCAL_RANK", "0")]), alone("4"));
+    assert_eq!(
+        masks("opencl:0.1", &[("ROCR_VISIBLE_DEVICES", "6,GPU-0123456789abcdef")]),
+        alone("GPU-0123456789abcdef")
+    );
+    assert_eq!(masks("native", &[]), json!(["-1", null, "", null]));
+}
+
+#[test]
+fn an_amd_card_beside_nvidias_is_not_hidden_with_it() {
+    let mut radeon = Descriptor::new("wgpu:7".parse().unwrap(), "AMD Radeon RX 7600", Class::Discrete);
+    radeon.platform = "Vulkan".into();
+    let machine = Inventory::merge([gallery::windows_desktop().inventory, Inventory::from_iter([radeon])]);
+    let Value::Object(export) = export_from(machine, "radeon", &[]) else { panic!("not an object") };
+    let names = ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
+    assert_eq!(json!(names.map(|name| &export["set"][name])), json!([null, null, "0", "0"]));
+    assert!(export["notes"][0].as_str().unwrap().contains("HIP reads it too"));
+}
+
+#[test]
+fn intels_mask_names_its_card_or_none() {
+    let mask =
+        |selector| export_from(gallery::hybrid_laptop().inventory, selector, &[])["set"]["ZE_AFFINITY_MASK"].take();
+    assert_eq!([mask("iris"), mask("geforce")], ["0", "255"]);
+}
+
+#[test]
+fn a_denied_device_that_cannot_be_hidden_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("config.toml", "deny = ['radeon']");
+    let notes = sandbox.run("exec --inventory machine.json --print", 0).stderr;
+    assert!(notes.contains("(opencl:1.0) is denied, but stays visible"), "{notes}");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_commands_name_is_the_application_unless_one_is_given() {
+    let sandbox = Sandbox::new();
+    sandbox.write("config.toml", "[app.printenv]\ndevice = 'cpu'");
+    let device = |flag| sandbox.run(&format!("exec --inventory machine.json {flag} -- printenv OCL_DEVICE"), 0).stdout;
+    assert_eq!(device(""), "Xeon\n");
+    assert!(device("--app other").starts_with("Radeon"));
 }

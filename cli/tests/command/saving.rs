@@ -59,3 +59,40 @@ fn twenty_writers_at_once_lose_nothing() {
     let saved = String::from_utf8(sandbox.read("config.toml")).unwrap();
     assert!((0..20).all(|index| saved.contains(&format!("[app.app{index}]\ndevice = \"native\""))), "{saved}");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_config_keeps_its_link_owner_and_mode_and_a_read_only_one_is_refused() {
+    use std::fs::{self, Permissions};
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
+    let sandbox = Sandbox::new();
+    let (link, real) = (sandbox.path("config.toml"), sandbox.path("real.toml"));
+    symlink("real.toml", &link).unwrap();
+    sandbox.run("use native", 0);
+    fs::set_permissions(&real, Permissions::from_mode(0o600)).unwrap();
+    // Only root can give it away. For anybody else, the owner stays all the same.
+    _ = chown(&real, Some(65534), Some(65534));
+    let identity = || fs::metadata(&real).map(|file| (file.uid(), file.gid(), file.mode())).unwrap();
+    let before = identity();
+    sandbox.run("use cpu --inventory machine.json", 0);
+    assert!(link.is_symlink() && identity() == before);
+
+    fs::set_permissions(&real, Permissions::from_mode(0o444)).unwrap();
+    sandbox.refuses("use native", "read-only");
+    assert_eq!(sandbox.read("real.toml"), b"device = \"cpu\"\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_home_that_cannot_be_read_holds_no_config() {
+    let sandbox = Sandbox::new();
+    let homeless = |arguments, code| {
+        let mut command = sandbox.command(arguments);
+        ["DEVPICK_CONFIG", "DEVPICK_CACHE_DIR", "XDG_CONFIG_HOME"]
+            .iter()
+            .fold(&mut command, |it, name| it.env_remove(name));
+        finish(command.env("HOME", "/dev/null"), code)
+    };
+    assert!(homeless(PICK, 0).json()["chosen"].is_object());
+    assert!(homeless("use native", 2).stderr.contains("/dev/null/"));
+}

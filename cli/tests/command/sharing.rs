@@ -86,3 +86,19 @@ fn mpirun_puts_two_ranks_on_each_of_two_devices() {
     devices.sort();
     assert!(matches!(devices[..], [a, b, c, d] if a == b && b != c && c == d), "{printed}");
 }
+
+#[test]
+fn the_gallerys_cards_count_once_however_many_routes_they_have() {
+    let sandbox = Sandbox::new();
+    for (machine, cards) in [
+        (gallery::windows_desktop(), 2),
+        (gallery::wsl_laptop(), 2),
+        (gallery::amd_cluster_node(), 8),
+        (gallery::apple_silicon(), 1),
+    ] {
+        sandbox.write("machine.json", machine.inventory.to_json());
+        for (count, code) in [(cards, 0), (cards + 1, 1)] {
+            sandbox.run(&format!("pick --inventory machine.json --device gpu --count {count}"), code);
+        }
+    }
+}

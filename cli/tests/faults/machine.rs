@@ -1,6 +1,6 @@
 //! A folder that stands for a machine with PoCL and some fake drivers, and the command run on it.
 
-use crate::rig::Rig;
+use crate::{applications, rig::Rig};
 use serde_json::Value;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -26,6 +26,8 @@ pub struct Machine<'a> {
     rig: &'a Rig,
     folder: tempfile::TempDir,
     pub variables: Vec<(&'static str, PathBuf)>,
+    /// What `ulimit` would set.
+    pub limits: Vec<(libc::__rlimit_resource_t, libc::rlim_t)>,
 }
 
 /// A line of a fake's log.
@@ -39,7 +41,7 @@ pub struct Event {
 impl<'a> Machine<'a> {
     /// PoCL and nothing else.
     pub fn new(rig: &'a Rig) -> Self {
-        let machine = Self { rig, folder: tempfile::tempdir().unwrap(), variables: Vec::new() };
+        let machine = Self { rig, folder: tempfile::tempdir().unwrap(), variables: Vec::new(), limits: Vec::new() };
         for folder in ["vendors", "drivers", "tmp"] {
             fs::create_dir(machine.path(folder)).unwrap();
         }
@@ -96,6 +98,12 @@ impl<'a> Machine<'a> {
         self.start_program(env!("CARGO_BIN_EXE_devpick").as_ref(), arguments)
     }
 
+    /// Runs one of the [applications](crate::applications).
+    #[track_caller]
+    pub fn application(&self, arguments: &str) -> Ended {
+        self.start_program(&env::current_exe().unwrap(), &format!("{} {arguments}", applications::FLAG)).finish()
+    }
+
     pub fn start_program(&self, program: &Path, arguments: &str) -> Running {
         let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(self.path("")).env_clear();
@@ -107,6 +115,7 @@ impl<'a> Machine<'a> {
             ("OCL_ICD_VENDORS", "vendors"),
             ("VK_ICD_FILENAMES", "no-vulkan.json"),
             ("DEVPICK_CACHE_DIR", "cache"),
+            ("DEVPICK_LOCK_DIR", ""),
             ("DEVPICK_CONFIG", "config.toml"),
             ("DEVPICK_SYSTEM_CONFIG", "system.toml"),
         ];
@@ -117,9 +126,15 @@ impl<'a> Machine<'a> {
         // Files, because a worker that was left behind would hold a pipe open.
         let streams = [(); 2].map(|()| tempfile::NamedTempFile::new_in(self.path("")).unwrap());
         command.stdin(Stdio::null()).stdout(streams[0].reopen().unwrap()).stderr(streams[1].reopen().unwrap());
-        // SAFETY: `signal` may be called after a fork. Background jobs inherit an ignored SIGINT.
+        let limits = self.limits.clone();
+        // SAFETY: both calls may be made after a fork. Background jobs inherit an ignored SIGINT.
         unsafe {
-            command.pre_exec(|| {
+            command.pre_exec(move || {
+                for &(resource, limit) in &limits {
+                    if libc::setrlimit(resource, &libc::rlimit { rlim_cur: limit, rlim_max: limit }) != 0 {
+                        return Err(std::io::Error::last_os_error());
+                    }
+                }
                 libc::signal(libc::SIGINT, libc::SIG_DFL);
                 Ok(())
             })

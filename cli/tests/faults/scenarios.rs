@@ -1,26 +1,17 @@
 //! Faults that take more than one driver, process or start to show.
 
-use crate::machine::{ANSWER, FAKE, Machine, POCL, files, kernel, platform, wait_for};
+use crate::applications::CROWD;
+use crate::machine::{FAKE, Machine, POCL, files, platform};
 use crate::rig::Rig;
-use devpick::{Auto, Kernel};
+use crate::trials::{Test, named};
 use serde_json::json;
-use std::os::unix::{fs::PermissionsExt, process::ExitStatusExt};
-use std::{env, fs, path::Path, sync::Barrier, thread};
-
-macro_rules! named {
-    ($($test:ident),* $(,)?) => { &[$((stringify!($test), $test)),*] };
-}
-
-type Test = fn(&Rig);
+use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
 pub const ALL: &[(&str, Test)] = named![
     a_healthy_driver_is_chosen_and_runs_in_process,
     a_launch_is_started_before_anything_waits_for_it,
     drivers_that_crash_only_together_are_kept_apart,
     a_crash_in_an_exit_handler_spares_the_application,
-    a_kernel_that_killed_a_device_is_kept_off_it_until_a_reset,
-    a_kernel_that_kills_a_worker_is_retried_elsewhere,
-    an_interrupted_launch_marks_nothing,
     a_demanded_device_is_never_replaced,
     a_warm_cache_loads_no_driver_until_the_drivers_change,
     a_kernel_is_compiled_once_and_again_if_its_binary_is_bad,
@@ -29,11 +20,9 @@ pub const ALL: &[(&str, Test)] = named![
     many_processes_choose_and_run_at_once,
     many_threads_choose_and_run_at_once,
     doctor_tells_causes_apart,
+    doctor_names_the_missing_icd_file,
+    the_real_cuda_library_beats_the_stub,
 ];
-
-const CROWD: usize = 32;
-/// The argument that makes this executable an application.
-pub const THREADED_APPLICATION: &str = "--threaded-application";
 
 /// Without this, the other tests could pass by never wanting the fake.
 fn a_healthy_driver_is_chosen_and_runs_in_process(rig: &Rig) {
@@ -74,69 +63,6 @@ fn a_crash_in_an_exit_handler_spares_the_application(rig: &Rig) {
     assert_eq!(machine.compute("squares", "--device opencl,cpu"), POCL);
     machine.assert_never_in_application("fake");
     machine.assert_tidy("fake");
-}
-
-pub fn vulkan_crash(rig: &Rig, lavapipe: &Path) {
-    let mut machine = Machine::new(rig);
-    let driver = json!({"library_path": machine.library("fake", "load segfault"), "api_version": "1.3.0"});
-    machine.write("fake_icd.json", json!({"file_format_version": "1.0.0", "ICD": driver}).to_string());
-    let manifests = env::join_paths([&machine.path("fake_icd.json"), lavapipe]).unwrap();
-    machine.variables.push(("VK_ICD_FILENAMES", manifests.into()));
-
-    let problems = machine.json("list")["problems"].to_string();
-    assert!(problems.contains("fake_icd.json"), "{problems}");
-    let device = machine.finish_kernel(machine.start_kernel("squares", "out.bin", "--device wgpu"), "out.bin");
-    assert!(device["name"].as_str().unwrap().contains("llvmpipe"), "{}", device["name"]);
-    assert_eq!(machine.compute("squares", "--device opencl"), POCL);
-    machine.assert_never_in_application("fake");
-    machine.assert_tidy("fake");
-}
-
-fn a_kernel_that_killed_a_device_is_kept_off_it_until_a_reset(rig: &Rig) {
-    for (fault, signal) in [("segfault", libc::SIGSEGV), ("abort", libc::SIGABRT)] {
-        let machine = Machine::with_fake(rig, &format!("kernel:deadly {fault}"));
-        let first = machine.start_kernel("deadly", "out.bin", "").finish();
-        assert_eq!(first.status.signal(), Some(signal), "{first}");
-        assert_ne!(machine.compute("deadly", ""), FAKE);
-        assert_eq!(machine.compute("squares", ""), FAKE);
-
-        machine.script("fake", "");
-        assert_ne!(machine.compute("deadly", ""), FAKE);
-        machine.start("doctor --reset").finish();
-        assert_eq!(machine.compute("deadly", ""), FAKE);
-    }
-}
-
-fn a_kernel_that_kills_a_worker_is_retried_elsewhere(rig: &Rig) {
-    let machine = Machine::with_fake(rig, "kernel:deadly segfault");
-    machine.write("config.toml", "isolate = true");
-    for _ in 0..2 {
-        assert_ne!(machine.compute("deadly", ""), FAKE);
-        assert_eq!(machine.events("fake").iter().filter(|event| event.what == "segfault").count(), 1);
-    }
-    assert_eq!(machine.compute("squares", ""), FAKE);
-    machine.assert_never_in_application("fake");
-    machine.assert_tidy("fake");
-}
-
-fn an_interrupted_launch_marks_nothing(rig: &Rig) {
-    for (signal, isolate) in
-        [(libc::SIGINT, false), (libc::SIGKILL, false), (libc::SIGINT, true), (libc::SIGKILL, true)]
-    {
-        let machine = Machine::with_fake(rig, "kernel:deadly hang");
-        machine.write("config.toml", format!("isolate = {isolate}"));
-        let running = machine.start_kernel("deadly", "out.bin", "");
-        let launch = wait_for("the launch", || machine.events("fake").into_iter().find(|event| event.what == "hang"));
-        running.signal(signal);
-        assert_eq!(running.finish().status.signal(), Some(signal));
-        if isolate {
-            // SAFETY: no status is asked for. The orphan has become our child.
-            let reap = || unsafe { libc::waitpid(launch.pid as i32, std::ptr::null_mut(), libc::WNOHANG) };
-            wait_for("the worker to die with its parent", || (reap() > 0).then_some(()));
-        }
-        machine.script("fake", "");
-        assert_eq!(machine.compute("deadly", ""), FAKE, "after signal {signal}");
-    }
 }
 
 fn a_demanded_device_is_never_replaced(rig: &Rig) {
@@ -234,26 +160,10 @@ fn many_threads_choose_and_run_at_once(rig: &Rig) {
     for (script, expected) in [("", FAKE), ("load segfault", POCL)] {
         let mut machine = Machine::with_fake(rig, script);
         machine.variables.push(("DEVPICK_DEVICE", "opencl".into()));
-        let platforms = machine.start_program(&env::current_exe().unwrap(), THREADED_APPLICATION).finish().json();
+        let platforms = machine.application("threads").json();
         assert_eq!(platforms, json!(vec![expected; CROWD]));
         machine.assert_tidy("fake");
     }
-}
-
-/// Prints the platform that each thread ran on.
-pub fn threaded_application() {
-    let (kernel, start) = (Kernel::wgsl(&kernel("squares")).unwrap(), Barrier::new(CROWD));
-    let compute = || -> devpick::Result<String> {
-        start.wait();
-        let context = devpick::open(Auto::new(), &kernel)?;
-        let mut values = context.zeros::<u32>(ANSWER.len())?;
-        context.compile(&kernel)?.launch(ANSWER.len(), (&mut values,))?;
-        assert_eq!(values.to_vec()?, ANSWER);
-        Ok(context.device().platform.clone())
-    };
-    let platforms =
-        thread::scope(|scope| [(); CROWD].map(|()| scope.spawn(compute)).map(|thread| thread.join().unwrap().unwrap()));
-    println!("{}", json!(platforms));
 }
 
 fn doctor_tells_causes_apart(rig: &Rig) {
@@ -276,4 +186,30 @@ fn doctor_tells_causes_apart(rig: &Rig) {
         assert!(remedy.is_some(), "{all:?}");
         assert!(all[..index].iter().all(|other| other.0 != *status && other.1 != *remedy), "{all:?}");
     }
+}
+
+fn doctor_names_the_missing_icd_file(rig: &Rig) {
+    let mut machine = Machine::new(rig);
+    machine.write("drivers/libnvidia-opencl.so.1", "");
+    machine.variables.push(("LD_LIBRARY_PATH", machine.path("drivers")));
+    let is_advised =
+        |machine: &Machine| machine.start("doctor").finish().stdout.contains("/etc/OpenCL/vendors/nvidia.icd");
+    assert!(is_advised(&machine));
+    machine.write("vendors/nvidia.icd", "libnvidia-opencl.so.1");
+    assert!(!is_advised(&machine));
+}
+
+/// The first function that is missed shows which of the two was loaded.
+fn the_real_cuda_library_beats_the_stub(rig: &Rig) {
+    let mut machine = Machine::new(rig);
+    for (file, functions) in [("libcuda.so", &["cuInit"][..]), ("libcuda.so.1", &["cuInit", "cuGetErrorName"])] {
+        let define = |name| format!("#[unsafe(no_mangle)] extern \"C\" fn {name}() {{}}");
+        machine.write("cuda.rs", functions.iter().map(define).collect::<String>());
+        let mut rustc = crate::rig::rustc(&machine.path("cuda.rs"), &machine.path("drivers").join(file));
+        assert!(rustc.arg("-Clink-arg=-Wl,-soname,libcuda.so.1").status().unwrap().success());
+    }
+    machine.variables.push(("LD_LIBRARY_PATH", machine.path("drivers")));
+    let problems = machine.json("list")["problems"].to_string();
+    assert!(problems.contains("has no cuDriverGetVersion"), "{problems}");
+    assert_eq!(files(&machine.path("tmp")), [Path::new(""); 0]);
 }

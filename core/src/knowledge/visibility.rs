@@ -121,29 +121,30 @@ impl<'a> Fleet<'a> {
     }
 
     fn visible_cards(&self, variables: &Variables) -> Vec<usize> {
-        let keep = |name, cards: &[usize]| match entries(variables, name) {
-            Some(entries) => self.named(&entries, cards),
-            None => cards.to_vec(),
+        let is_witnessed = !self.witnessed.is_empty();
+        let keep = |name, cards: Vec<usize>| {
+            let Some(entries) = entries(variables, name) else { return cards };
+            // A driver that lists more cards than a variable names has not read it.
+            let is_obeyed = is_witnessed && cards.len() <= entries.iter().take_while(|it| !it.starts_with('-')).count();
+            if is_obeyed && name != HIP { cards } else { self.named(&entries, &cards) }
         };
-        let all = Vec::from_iter(0..self.cards.len());
+        let listed = if is_witnessed { self.witnessed.clone() } else { (0..self.cards.len()).collect() };
         match self.maker {
-            Maker::Amd if self.witnessed.is_empty() => {
-                let left = keep(ROCR, &all);
-                let for_opencl = keep(ORDINAL, &left);
-                keep(HIP, &left).into_iter().filter(|card| for_opencl.contains(card)).collect()
-            }
             Maker::Amd => {
-                let Some(for_hip) = entries(variables, HIP) else { return self.witnessed.clone() };
-                let ordinals = entries(variables, ORDINAL);
-                let is_for_hip = |&(index, _): &(usize, &usize)| match &ordinals {
-                    Some(ordinals) => ordinals.get(index).is_some_and(|ordinal| for_hip.contains(ordinal)),
-                    None => self.named(&for_hip, &self.witnessed).contains(&self.witnessed[index]),
-                };
-                self.witnessed.iter().enumerate().filter(is_for_hip).map(|(_, &card)| card).collect()
+                let for_opencl = keep(ORDINAL, keep(ROCR, listed));
+                match entries(variables, ORDINAL).zip(entries(variables, HIP)) {
+                    // OpenCL's cards have lost the numbers by which HIP knows them.
+                    Some((ordinals, for_hip)) => for_opencl
+                        .into_iter()
+                        .zip(ordinals)
+                        .filter(|(_, it)| for_hip.contains(it))
+                        .map(|it| it.0)
+                        .collect(),
+                    None => keep(HIP, for_opencl),
+                }
             }
-            _ if !self.witnessed.is_empty() => self.witnessed.clone(),
-            Maker::Intel => keep(LEVEL_ZERO, &all),
-            _ => keep(CUDA, &all),
+            Maker::Intel => keep(LEVEL_ZERO, listed),
+            _ => keep(CUDA, listed),
         }
     }
 

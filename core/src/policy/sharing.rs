@@ -66,15 +66,16 @@ impl Inventory {
         let (cards, routes) = (self.hardware(), self.routes_to(device));
         let is_elsewhere = |other: &&Descriptor| !routes.iter().any(|route| route.position == other.position);
         let is_sibling = |other: &&Descriptor| (other.backend, &other.platform) == (device.backend, &device.platform);
-        let mut siblings = self.devices().filter(is_sibling).filter(is_elsewhere);
+        let siblings = || self.devices().filter(is_sibling).filter(is_elsewhere);
         if device.class == Class::Cpu {
-            return if siblings.any(|other| other.class == Class::Cpu) { device.id.clone() } else { "cpu".into() };
+            return if siblings().any(|other| other.class == Class::Cpu) { device.id.clone() } else { "cpu".into() };
         }
-        // The partitions of one card share its address.
+        // The partitions of one card share its address, and some drivers give equal cards one UUID.
         let address =
-            routes.iter().find_map(|route| route.pci).filter(|&pci| !siblings.any(|other| other.pci == Some(pci)));
+            routes.iter().find_map(|route| route.pci).filter(|&pci| !siblings().any(|other| other.pci == Some(pci)));
         let by_address = address.map(|pci| crate::PciAddress { domain: pci.domain.or(Some(0)), ..pci }.to_string());
-        let by_uuid = || routes.iter().find_map(|route| Some(Subject::new(route).real_uuid()?.to_string()));
+        let uuid = routes.iter().find_map(|route| Subject::new(route).real_uuid());
+        let by_uuid = || Some(uuid.filter(|&uuid| !siblings().any(|other| other.uuid == Some(uuid)))?.to_string());
         let by_model = || {
             let model = |route: &Descriptor| Subject::new(route).model_names().into_iter().next();
             let (own, first) =

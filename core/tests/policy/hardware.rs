@@ -39,6 +39,9 @@ fn classes() {
         (AMD, "AMD A10-7850K APU with Radeon(TM) R7 Graphics", "", Cpu),
         ("OpenCLOn12", "Intel(R) Arc(TM) A770 Graphics", "GPU unified", Discrete),
         ("Intel(R) OpenCL Graphics", "Intel(R) Arc(TM) 140V GPU (16GB)", "", Integrated),
+        ("Intel(R) OpenCL Graphics", "Intel(R) Graphics [0x56a0]", "", Discrete),
+        ("Intel(R) OpenCL Graphics", "Intel(R) Graphics [0xe20b]", "GPU unified", Discrete),
+        ("Intel(R) OpenCL Graphics", "Intel(R) Graphics [0x4680]", "", Integrated),
         ("OpenCLOn12", "Microsoft Basic Render Driver", "GPU", Software),
         ("Intel(R) FPGA Emulation Platform for OpenCL(TM)", "Intel(R) FPGA Emulation Device", "ACCELERATOR", Software),
         ("Some simulation", "Thing", "GPU", Software),
@@ -80,8 +83,9 @@ fn a_troubled_driver_is_demoted_and_still_usable() {
     assert_eq!(winner(&[clover], false), 0);
 }
 
+/// Each route has a name of its own, which is then no evidence.
 fn card_sizes(rows: &[(&str, &str)]) -> Vec<usize> {
-    let inventory: Inventory = rows.iter().map(|(position, facts)| device(position, NVIDIA, "Card", facts)).collect();
+    let inventory: Inventory = rows.iter().map(|(position, facts)| device(position, NVIDIA, position, facts)).collect();
     let mut sizes: Vec<_> = inventory.hardware().iter().map(Vec::len).collect();
     sizes.sort();
     sizes

@@ -2,8 +2,10 @@
 
 mod explanations;
 mod hardware;
+mod identity;
 mod inventory;
 mod machines;
+mod models;
 mod properties;
 mod selectors;
 mod workloads;

@@ -89,13 +89,13 @@ fn judge_driver(installed: &Installed, driver: &Driver, outcome: &Result<Listing
 /// Under tight limits, a sound driver fails in all the ways that a broken one does.
 fn judge(installed: &Installed, file: Option<&Path>, outcome: &Result<Listing>) -> DriverReport {
     let report = judge_as_seen(installed, file, outcome);
-    match (&installed.excuse, report.status) {
-        (Some(excuse), Broken | Hindered) => {
-            installed.report(file, Hindered, format_args!("{}; {excuse}", report.detail))
-        }
-        (Some(excuse), NoDevice) => DriverReport { detail: format!("{}; {excuse}", report.detail), ..report },
-        _ => report,
-    }
+    let Some(excuse) = &installed.excuse else { return report };
+    let status = match report.status {
+        Broken | Hindered => Hindered,
+        NoDevice => NoDevice,
+        _ => return report,
+    };
+    DriverReport { status, ..report }.with_remedy(&format!("The driver may be sound: {excuse}"))
 }
 
 fn judge_as_seen(installed: &Installed, file: Option<&Path>, outcome: &Result<Listing>) -> DriverReport {

@@ -80,7 +80,7 @@ impl DriverReport {
                 Some("Update, reinstall or remove the driver, then run `devpick doctor`")
             }
             DriverStatus::Hindered => Some(
-                "The driver may be sound. Check `ulimit -a`, DEVPICK_PROBE_TIMEOUT and DEVPICK_WORKER, and that the \
+                "The driver may be sound. Try again; check DEVPICK_PROBE_TIMEOUT and DEVPICK_WORKER, and that the \
                  program calls `devpick::init()` first in `main`",
             ),
             _ => None,

@@ -1,7 +1,8 @@
 //! Leaves each maker's compute driver with the chosen card alone, or with none.
 
-use crate::knowledge::Maker;
+use super::View;
 use crate::knowledge::visibility::{CUDA, Fleet, HIP, LEVEL_ZERO, ORDINAL, ROCR, card_maker, entries};
+use crate::knowledge::{Maker, Subject};
 use crate::{Backend, Descriptor, Inventory, Variables};
 
 /// An empty mask means no mask to Intel's driver, so this names a card that no machine has.
@@ -17,14 +18,15 @@ pub struct Mask {
 }
 
 /// `routes` are all that lead to the chosen hardware.
-pub fn for_choice(routes: &[&Descriptor], machine: &Inventory, inherited: &Variables) -> Vec<Mask> {
+pub(super) fn for_choice(routes: &[&Descriptor], view: &View, inherited: &Variables) -> Vec<Mask> {
+    let machine = view.machine;
     let chosen_maker = routes.first().and_then(|route| card_maker(route));
     let mask = |(maker, name, nothing): (Maker, &'static str, &str)| {
         let fleet = Fleet::of(maker, machine);
-        let card = Card { routes, fleet: &fleet, inherited };
+        let card = Card { routes, fleet: &fleet, view, inherited };
         let values = match (maker, chosen_maker) {
             (Maker::Nvidia, Some(Maker::Nvidia)) => card.for_nvidia().ok_or("this card's name under CUDA is unknown"),
-            (Maker::Amd, Some(Maker::Amd)) => card.for_amd(machine).ok_or("this card's number under ROCm is unknown"),
+            (Maker::Amd, Some(Maker::Amd)) => card.for_amd().ok_or("this card's number under ROCm is unknown"),
             (Maker::Intel, Some(Maker::Intel)) => card.for_intel().ok_or("this card's number is unknown"),
             (Maker::Nvidia, Some(Maker::Amd)) if fleet.cards.is_empty() => return None,
             (Maker::Nvidia, Some(Maker::Amd)) => Err("HIP reads it too, and would lose this card"),
@@ -52,21 +54,22 @@ fn has_rocm_runtime(machine: &Inventory) -> bool {
 struct Card<'a> {
     routes: &'a [&'a Descriptor],
     fleet: &'a Fleet<'a>,
+    view: &'a View<'a>,
     inherited: &'a Variables,
 }
 
 impl Card<'_> {
     fn for_nvidia(&self) -> Option<Vec<(&'static str, String)>> {
         let by_uuid = self.routes.iter().find_map(|route| {
-            let uuid = crate::knowledge::Subject::new(route).real_uuid()?;
+            let uuid = Subject::new(route).real_uuid()?;
             Some(format!("{}-{uuid}", if route.name.contains(" MIG ") { "MIG" } else { "GPU" }))
         });
         let is_numbered = self.routes.iter().any(|route| route.backend == Backend::Cuda);
         Some(vec![(CUDA, by_uuid.or_else(|| self.entry(&[CUDA]).filter(|_| is_numbered))?)])
     }
 
-    fn for_amd(&self, machine: &Inventory) -> Option<Vec<(&'static str, String)>> {
-        if !has_rocm_runtime(machine) {
+    fn for_amd(&self) -> Option<Vec<(&'static str, String)>> {
+        if !has_rocm_runtime(self.view.machine) {
             return self.entry(&[ORDINAL]).map(|entry| vec![(ORDINAL, entry.clone()), (HIP, entry)]);
         }
         // The others count among what is left. HIP's also overrules an inherited `CUDA_VISIBLE_DEVICES`.
@@ -87,7 +90,9 @@ impl Card<'_> {
         let Fleet { cards, witnessed, .. } = self.fleet;
         let card = cards.iter().position(|routes| routes[0].position == self.routes[0].position)?;
         if witnessed.is_empty() {
-            return Some(card.to_string());
+            // It is our own count, which a child can repeat only if its one driver has all the cards.
+            let are_all_shown = cards.iter().all(|routes| routes.iter().any(|route| self.view.shows(route)));
+            return are_all_shown.then(|| card.to_string());
         }
         let lists: Vec<_> = masks.iter().filter_map(|name| entries(self.inherited, name)).collect();
         // A card that the driver leaves out for no known reason may still have a number.

@@ -159,7 +159,7 @@ impl Export {
         // Among all the loader's drivers, a platform that loses cards may move or vanish.
         let is_told_by_index =
             opencl.is_some_and(|it| (view.is_loaded)(it).is_none() && !view.platform_has_own_name(it));
-        for mask in masks::for_choice(routes, view.machine, inherited) {
+        for mask in masks::for_choice(routes, view, inherited) {
             let is_other = |device: &&Descriptor| !routes.iter().any(|route| route.position == device.position);
             let obeys = |device: &&Descriptor| is_witness(device) && card_maker(device) == Some(mask.maker);
             let others: Vec<_> = view.machine.devices().filter(obeys).filter(is_other).collect();

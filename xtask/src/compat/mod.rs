@@ -1,5 +1,7 @@
 //! `--compat` and `exec` against the real PyOpenCL, sasmodels and Boost.Compute.
 
+mod shield;
+
 use crate::{cargo, process::output};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -60,7 +62,7 @@ const SASMODELS: &[Settings] = &[
 struct Tool {
     name: &'static str,
     table: &'static [Settings],
-    /// A command that prints the position of the tool's choice.
+    /// A command that prints the tool's choice, in the form that one more argument names.
     probe: Vec<OsString>,
 }
 
@@ -75,6 +77,7 @@ pub fn run() -> Result<()> {
     })?
     .concat();
     outcomes.extend(bench.check_curves(Path::new(&tools[2].probe[0]))?);
+    outcomes.extend(shield::check(bench, &tools)?);
     let failures = outcomes.iter().filter(|&&agreed| !agreed).count();
     ensure!(failures == 0, "{failures} of {} cases disagree", outcomes.len());
     eprintln!("All {} cases agree", outcomes.len());
@@ -124,13 +127,14 @@ impl Bench<'_> {
             ensure!(devices.len() >= fewest_devices, "with {machine}, PoCL or Mesa lacks devices: {devices:?}");
             fewest_devices = devices.len() + 1;
             for settings in tool.table {
-                let theirs = output(self.command(&tool.probe[0], [machine, settings]).args(&tool.probe[1..]))?;
+                let theirs =
+                    output(self.command(&tool.probe[0], [machine, settings]).args(&tool.probe[1..]).arg("position"))?;
                 compare(format!("{machine}|{settings}"), &self.pick(tool, [machine, settings])?, &theirs);
             }
-            for device in &devices {
+            for (position, name) in &devices {
                 let mut exec = self.command(&self.devpick, [machine, STALE]);
-                let theirs = output(exec.args(["exec", "--device", device, "--"]).args(&tool.probe))?;
-                compare(format!("{machine} exec"), device, &theirs);
+                let theirs = output(exec.args(["exec", "--device", position, "--"]).args(&tool.probe).arg("name"))?;
+                compare(format!("{machine} exec"), name, &theirs);
             }
         }
         Ok(outcomes)
@@ -162,10 +166,14 @@ impl Bench<'_> {
         Ok(platforms.iter().filter_map(|platform| platform["devices"].as_array()).flatten().cloned().collect())
     }
 
-    fn opencl_devices(&self, machine: Settings) -> Result<Vec<String>> {
-        let devices = self.devices(machine)?;
-        let positions = devices.iter().filter_map(|device| device["position"].as_str());
-        Ok(positions.filter(|position| position.starts_with("opencl:")).map(String::from).collect())
+    /// The position of each, and its name as the probes print it.
+    fn opencl_devices(&self, machine: Settings) -> Result<Vec<(String, String)>> {
+        let devices = self.devices(machine)?.into_iter().filter(|device| device["backend"] == "opencl");
+        let describe = |device: Value| {
+            let [position, platform, name] = ["position", "platform", "name"].map(|key| device[key].as_str());
+            Some((position?.into(), format!("{}: {}", platform?, name?)))
+        };
+        Ok(devices.filter_map(describe).collect())
     }
 
     fn pick(&self, tool: &Tool, settings: [Settings; 2]) -> Result<String> {
