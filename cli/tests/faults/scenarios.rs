@@ -5,7 +5,7 @@ use crate::machine::{FAKE, Machine, POCL, files, platform};
 use crate::rig::Rig;
 use crate::trials::{Test, named};
 use serde_json::json;
-use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+use std::{fs, os::unix::fs::PermissionsExt};
 
 pub const ALL: &[(&str, Test)] = named![
     a_healthy_driver_is_chosen_and_runs_in_process,
@@ -211,5 +211,5 @@ fn the_real_cuda_library_beats_the_stub(rig: &Rig) {
     machine.variables.push(("LD_LIBRARY_PATH", machine.path("drivers")));
     let problems = machine.json("list")["problems"].to_string();
     assert!(problems.contains("has no cuDriverGetVersion"), "{problems}");
-    assert_eq!(files(&machine.path("tmp")), [Path::new(""); 0]);
+    assert!(files(&machine.path("tmp")).is_empty());
 }
