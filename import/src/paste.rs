@@ -11,6 +11,15 @@ pub struct Line {
     pub unfinished: bool,
 }
 
+impl Line {
+    /// What follows a shell's prompt.
+    pub fn command(&self) -> Option<&str> {
+        let (prompt, command) = self.text.split_once(['$', '#', '%', '❯'])?;
+        let is_prompt = prompt.is_empty() || prompt.contains('@') && prompt.split(' ').count() <= 3;
+        command.strip_prefix(' ').filter(|_| is_prompt)
+    }
+}
+
 pub fn lines(text: &str) -> Vec<Line> {
     let line = |raw: &str| {
         let plain = without_colours(raw);

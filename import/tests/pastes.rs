@@ -13,7 +13,10 @@ Agent 2
       Name:                    amdgcn-amd-amdhsa--gfx1032
 *** Done ***
 ";
-const LOGS: [&str; 4] = [
+const LOGS: [&str; 7] = [
+    "My log:\nDevice #1: GeForce GTX 1650, 1024/4096 MB allocatable, 14MCU\n",
+    "$ ./app --list\nPlatform #0: Other\n  Device #0: Ghost\n  Device #1: Phantom\n  Device #2: Spook\n",
+    "Number of platforms: 1\nPlatform Name: Other\nDevice Name: Ghost\n",
     "and the log says:\n   PLATFORM NAME & VENDOR:   Some Platform, Some Vendor\n   DRIVER VERSION:           1.0\n",
     "Platform name: Other\nDevice name: Ghost\nDevice type: GPU\nDriver version: 1\nDevice name: Phantom\nDevice vendor: X\n",
     "user@host:~$ ./solver\nPlatform Name Other\nDevice Name Ghost\n",
@@ -31,7 +34,8 @@ fn names(text: &str) -> Vec<String> {
 
 #[test]
 fn no_neighbour_adds_or_changes_a_device() {
-    let dumps: [(String, &[&str]); 7] = [
+    let dumps: [(String, &[&str]); 8] = [
+        ("[AMD/0] CL_DEVICE_NAME Hawaii\n[AMD/0] CL_DEVICE_TYPE CL_DEVICE_TYPE_GPU\n".into(), &["Hawaii"]),
         ("Platform #0: AMD APP\n `-- Device #0: gfx1101\n".into(), &["gfx1101"]),
         ("Number of platforms 0\n".into(), &[]),
         ("Number of platforms 1\n Platform Name A\n Platform Name A\nNumber of devices 0\n".into(), &[]),
@@ -81,7 +85,12 @@ fn old_and_filtered_vulkaninfo_is_read() {
     let grep = "deviceType = PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU\ndeviceName = UHD\ndriverName = a\ndriverName = a
                 deviceType = PHYSICAL_DEVICE_TYPE_DISCRETE_GPU\ndeviceName = RTX\n";
     assert_eq!(kinds(grep), [("UHD".into(), Class::Integrated), ("RTX".into(), Class::Discrete)]);
-    assert_eq!(names("$ vulkaninfo | grep deviceName\ndeviceName = A\ndeviceName = A\n"), ["A", "A"]);
+    assert_eq!(names(&"$ vulkaninfo | grep deviceName\ndeviceName = A\ndeviceName = A\n".repeat(2)), ["A", "A"]);
+    let mentions = "GPU id = 0 (AMD Radeon 780M (RADV GFX1103_R1))\nGPU id = 1 (NVIDIA GeForce GTX 1650)\n".repeat(3);
+    assert_eq!(
+        Vec::from_iter(kinds(&mentions).into_iter().map(|(_, class)| class)),
+        [Class::Integrated, Class::Discrete]
+    );
 }
 
 const FULL: &str = "GPU0:

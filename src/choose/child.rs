@@ -89,7 +89,10 @@ impl<P: Platform> Picker<P> {
                 None => remove.extend(settings.variables.get(&name).is_some().then_some(name)),
             }
         }
-        notes.extend(export.notes);
+        // A driver's failure matters to the child if it cannot be kept out, or leaves the child with none.
+        let is_served = |backend| loaders.iter().any(|loader| loader.backend == backend && loader.entrance.is_some());
+        let failures = inventory.problems().iter().filter(|problem| !problem.is_absence && !is_served(problem.backend));
+        notes.extend(export.notes.into_iter().chain(failures.map(ToString::to_string)));
         Ok(ChildEnvironment { decision, set, remove, notes, claim })
     }
 

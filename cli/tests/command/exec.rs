@@ -151,6 +151,13 @@ fn an_amd_card_beside_nvidias_is_not_hidden_with_it() {
 }
 
 #[test]
+fn a_card_that_only_hip_can_see_is_hidden_only_if_the_gpu_is_turned_off() {
+    let mask =
+        |selector| export_from(gallery::no_drivers().inventory, selector, &[])["set"]["CUDA_VISIBLE_DEVICES"].take();
+    assert_eq!(json!(["auto", "gpu;auto", "cpu", "native"].map(mask)), json!([null, null, "", ""]));
+}
+
+#[test]
 fn intels_mask_names_its_card_or_none() {
     let mask =
         |selector| export_from(gallery::hybrid_laptop().inventory, selector, &[])["set"]["ZE_AFFINITY_MASK"].take();

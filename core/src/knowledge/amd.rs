@@ -63,3 +63,44 @@ pub fn chip_of(subject: &Subject) -> &'static Chip {
     };
     CHIPS.iter().find(|chip| chip.names.split_ascii_whitespace().any(is_named)).unwrap_or(&OTHER)
 }
+
+/// The `gfx` code behind each code name of Mesa's and of AMD's older drivers.
+const CODES: [(&str, &str); 29] = [
+    ("600", "tahiti"),
+    ("601", "pitcairn verde capeverde"),
+    ("602", "oland hainan"),
+    ("701", "hawaii"),
+    ("704", "bonaire"),
+    ("802", "tonga"),
+    ("803", "fiji polaris10 polaris11 polaris12 vegam ellesmere baffin lexa"),
+    ("900", "vega10"),
+    ("902", "raven picasso"),
+    ("904", "vega12"),
+    ("906", "vega20"),
+    ("908", "arcturus"),
+    ("909", "raven2"),
+    ("90a", "aldebaran"),
+    ("90c", "renoir"),
+    ("1010", "navi10"),
+    ("1011", "navi12"),
+    ("1012", "navi14"),
+    ("1030", "navi21 sienna_cichlid"),
+    ("1031", "navi22 navy_flounder"),
+    ("1032", "navi23 dimgrey_cavefish"),
+    ("1033", "vangogh"),
+    ("1034", "navi24 beige_goby"),
+    ("1035", "rembrandt yellow_carp"),
+    ("1036", "raphael_mendocino"),
+    ("1100", "navi31"),
+    ("1101", "navi32"),
+    ("1102", "navi33"),
+    ("1103", "phoenix"),
+];
+
+/// The `1030` of `gfx1030`, however the name spells the chip. Mesa's newer names are the codes themselves.
+pub fn code_of<'a>(subject: &'a Subject) -> Option<&'a str> {
+    subject.words().find_map(|word| match word.strip_prefix("gfx") {
+        Some(code) => code.split('_').next(),
+        None => CODES.iter().find(|(_, names)| names.split(' ').any(|name| name == word)).map(|(code, _)| *code),
+    })
+}

@@ -28,7 +28,13 @@ pub(crate) fn opencl(device: &Descriptor, info: &Info) -> Class {
 
 /// Corrects what any API, or a recording of one, claims.
 pub(crate) fn corrected(device: &Descriptor) -> Class {
-    if Subject::new(device).is_software() { Class::Software } else { device.class }
+    let (subject, has) = (Subject::new(device), |name| device.properties.get(name).is_some());
+    match device.class {
+        _ if subject.is_software() => Class::Software,
+        // From a `vulkaninfo` that was filtered down to its names.
+        Class::Gpu if has("backend") && !has("device_type") => subject.gpu_class(None),
+        class => class,
+    }
 }
 
 impl Subject<'_> {

@@ -5,7 +5,7 @@
 //! PCI address, and those that are left without an address by the name of their model: a driver's first card of a
 //! model is taken for another driver's first.
 
-use super::{Maker, Subject};
+use super::{Maker, Subject, amd};
 use crate::{Backend, Class, Descriptor, PciAddress, Uuid};
 use std::collections::{HashMap, HashSet};
 
@@ -15,6 +15,14 @@ enum Evidence {
     Pci(PciAddress),
     /// A machine has one set of processors, whichever runtimes offer it.
     Host,
+}
+
+/// A way in which drivers name a card's model.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Model {
+    Product(String),
+    PciId(u32),
+    Chip(String),
 }
 
 /// What tells one driver from another. Vulkan's are all one platform.
@@ -146,7 +154,7 @@ fn is_repeat(a: &Descriptor, b: &Descriptor) -> bool {
     let is_moltenvk = a.properties.text("driver").is_some_and(|driver| driver.eq_ignore_ascii_case("MoltenVK"));
     let is_identified = a.uuid.is_some() || a.pci.is_some_and(is_known);
     let identity = |device: &Descriptor| (device.uuid, device.pci, device.properties.get("luid").cloned());
-    a.platform == "Vulkan" && !is_moltenvk && is_identified && a.name == b.name && identity(a) == identity(b)
+    a.platform == "Vulkan" && !is_moltenvk && is_identified && identity(a) == identity(b)
 }
 
 /// All zeros means unknown.
@@ -173,12 +181,18 @@ impl Subject<'_> {
         self.device.uuid.filter(|_| !self.is_translated())
     }
 
-    /// The names of its model, each as all APIs would agree on it: the product's first, and then AMD's code for the chip.
-    pub(crate) fn model_names(&self) -> Vec<(Maker, String)> {
-        let is_code = |word: &&str| word.starts_with("gfx");
+    /// What other APIs would call its model too, the most telling first.
+    pub(crate) fn model_names(&self) -> Vec<(Model, Maker)> {
         let words = self.product().split(|c: char| !c.is_ascii_alphanumeric());
-        let words = words.filter(|word| !word.is_empty() && !FILLERS.contains(word) && !is_code(word));
-        let names = [words.collect::<Vec<_>>().join(" "), self.words().find(is_code).unwrap_or_default().into()];
-        names.into_iter().filter(|name| !name.is_empty()).map(|name| (self.maker, name)).collect()
+        let is_telling = |word: &&str| {
+            !word.is_empty() && !FILLERS.contains(word) && !word.starts_with("gfx") && !word.starts_with("0x")
+        };
+        let product = words.filter(is_telling).collect::<Vec<_>>().join(" ");
+        let names = [
+            (!product.is_empty()).then_some(Model::Product(product)),
+            self.pci_id().map(Model::PciId),
+            amd::code_of(self).map(|code| Model::Chip(code.into())),
+        ];
+        names.into_iter().flatten().map(|name| (name, self.maker)).collect()
     }
 }

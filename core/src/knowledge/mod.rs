@@ -25,8 +25,8 @@ pub(crate) enum Maker {
     Other,
 }
 
-/// How the names of Dozen's devices begin. It is Vulkan on Direct3D 12, as under WSL.
-const DOZEN: &str = "microsoft direct3d12";
+/// What Mesa's translation layers put before a card's name in brackets. The first is Dozen's, as under WSL.
+const WRAPPERS: [&str; 3] = ["microsoft direct3d12", "d3d12 (", "zink"];
 
 /// A device with its names in lower case, ready to be searched.
 pub(crate) struct Subject<'a> {
@@ -53,7 +53,7 @@ impl<'a> Subject<'a> {
 
     /// Whether it runs through a layer that turns one API into another.
     fn is_translated(&self) -> bool {
-        contains_any(&self.platform, &["openclon12", "clvk"]) || self.name.starts_with(DOZEN)
+        contains_any(&self.platform, &["openclon12", "clvk"]) || WRAPPERS.iter().any(|name| self.name.starts_with(name))
     }
 
     /// The name under which it is sold, without what drivers add in brackets.
@@ -61,7 +61,8 @@ impl<'a> Subject<'a> {
         // A board's name follows a code, which is one word.
         let has_board = self.device.board_name.is_some() && !self.device.name.contains(' ');
         let name = self.name.split_once(' ').filter(|_| has_board).map_or(&*self.name, |(_, board)| board);
-        let name = name.strip_prefix(DOZEN).map_or(name, |inner| inner.trim_start_matches([' ', '(']));
+        let is_wrapped = WRAPPERS.iter().any(|wrapper| name.starts_with(wrapper));
+        let name = name.split_once('(').filter(|_| is_wrapped).map_or(name, |(_, inner)| inner);
         name.split(['(', ')']).next().unwrap_or(name)
     }
 

@@ -4,7 +4,7 @@
 //! tier's share of that, also for a card that is not yet built. The figures are rough GFLOP/s in `f32`: they only have
 //! to put the cards of one machine in order.
 
-use super::{Maker, Subject};
+use super::{Maker, Subject, amd};
 
 /// The upper card of each GeForce generation, such as the GTX 1080 for 10.
 const GEFORCE: [(u32, f64); 12] = [
@@ -33,8 +33,9 @@ const RADEON: [(u32, f64); 7] =
     [(2, 3500.0), (3, 3800.0), (4, 5800.0), (50, 11_000.0), (60, 18_000.0), (70, 32_000.0), (90, 44_000.0)];
 const RADEON_IDS: [(u32, u32); 5] = [(0, 2), (0x67c0, 4), (0x7300, 50), (0x73a0, 60), (0x7440, 70)];
 /// The largest chip of each `gfx` family.
-const GFX: [(u32, f64); 8] = [
+const GFX: [(u32, f64); 9] = [
     (6, 2500.0),
+    (7, 4000.0),
     (8, 5000.0),
     (9, 12_000.0),
     (10, 9000.0),
@@ -92,7 +93,10 @@ impl Subject<'_> {
         let is_mobile = self.has_word("laptop mobile") || self.has(&["max-q"]) || self.words().any(is_suffixed);
         let boosts = [("ti", 1.18), ("super", 1.12), ("xt", 1.12), ("xtx", 1.25)];
         let boost: f64 = boosts.iter().filter(|(word, _)| self.has_word(word)).map(|(_, gain)| gain).product();
-        boost * if is_mobile { 0.7 } else { 1.0 }
+        // A partition such as `MIG 3g.20gb` has so many sevenths of its card.
+        let sevenths =
+            self.words().skip_while(|word| *word != "mig").find_map(|word| word.strip_suffix('g')?.parse::<u8>().ok());
+        boost * if is_mobile { 0.7 } else { 1.0 } * f64::from(sevenths.unwrap_or(7)) / 7.0
     }
 
     /// The numbered words of the product's name. What follows in brackets is the driver's.
@@ -134,29 +138,33 @@ impl Subject<'_> {
     /// Workstations' cards run from 400 to 8000, and servers' from the T4 to the H200 and the A800.
     fn nvidia_professional_tier(&self, number: u32) -> u32 {
         match number {
+            // A chip's own name, such as GA106.
+            101..120 => 9u32.saturating_sub((number % 10).saturating_sub(3)),
             100..400 => 9,
             800 if !self.has_word("quadro") => 9,
-            ..10 => 7,
+            ..4 => 4,
+            4..10 => 7,
             10..100 => 8,
             _ => row(&[(0, 3), (1000, 4), (2000, 5), (3000, 6), (4000, 7), (5000, 8), (6000, 9)], number).1,
         }
     }
 
     fn radeon_by_name(&self) -> Option<f64> {
-        if self.has_word("vii fury") || self.has_word("vega") {
-            return Some(if self.has_word("fury") { 8000.0 } else { 12_000.0 });
+        if self.has_word("vii fury vega") {
+            return Some(if self.has_word("m") { 3000.0 } else { 11_000.0 });
         }
         let is_model = |&(letters, number): &(&str, u32)| {
             matches!(letters, "mi") || matches!(letters, "" | "w" | "r" | "rx" | "hd") && number >= 200
         };
         let (generation, tier) = match self.models().find(is_model)? {
             ("mi", number) => return Some(row(&[(0, 12e3), (100, 23e3), (200, 24e3), (300, 160e3)], number).1),
+            // A whole series, such as the R9 200.
+            (_, number @ ..1000) if number % 100 == 0 => return None,
             (_, number @ ..1000) => (number / 100, number % 100 / 10),
             (_, number) if self.has_word("wx") => (4, number / 1000 + 1),
+            (_, number) if self.has_word("firepro") => (2, number / 1000),
             // These numbers were used before, for the generations that led up to the 200s.
-            (letters, number) if letters == "hd" || self.has_word("hd firepro") => {
-                (2, (number % 1000 / 100).max(1) - 1)
-            }
+            (letters, number) if letters == "hd" || self.has_word("hd") => (2, (number % 1000 / 100).max(1) - 1),
             // From 9000 on the tier is in the tens, as NVIDIA's is.
             (_, number @ 9000..) if number % 1000 < 100 => (number / 100, number % 100 / 10),
             (_, number) => (number / 1000 * 10, number % 1000 / 100),
@@ -164,22 +172,18 @@ impl Subject<'_> {
         Some(speed(&RADEON, generation, tier))
     }
 
-    /// A family's chips are numbered from its largest, as in `gfx1100` and `navi31`.
+    /// From RDNA on, a family's chips are numbered from its largest.
     fn amd_by_chip(&self) -> Option<f64> {
-        let (family, step) = self.words().find_map(|word| match (word, split_model(word)?) {
-            ("gfx908" | "gfx90a", _) => Some((103, 0)),
-            (_, ("gfx", 940..1000)) => Some((130, -4)),
-            (_, ("gfx", code @ ..1000)) => Some((code / 100, 0)),
+        let code = amd::code_of(self)?;
+        let (family, step) = match code.parse().ok() {
+            _ if matches!(code, "908" | "90a") => (103, 0),
+            Some(940..1000) => return Some(160_000.0),
+            Some(code @ ..1000) => (code / 100, 0),
             // RDNA 4 counts from its smallest.
-            (_, ("gfx", 1200) | ("navi", 44)) => Some((120, 1)),
-            (_, ("gfx", 1201) | ("navi", 48)) => Some((120, 0)),
-            (_, ("gfx", code)) => Some((code / 10, (code % 10) as i32)),
-            (_, ("navi", code)) => {
-                Some((row(&[(0, 10), (20, 103), (30, 110), (50, 130)], code).1, (code % 10).max(1) as i32 - 1))
-            }
-            _ => None,
-        })?;
-        Some(row(&GFX, family).1 * 0.65f64.powi(step))
+            Some(code @ (1200 | 1201)) => (120, 1201 - code),
+            code => (code? / 10, code? % 10),
+        };
+        Some(row(&GFX, family).1 * 0.65f64.powi(step as i32))
     }
 
     /// An Arc's letter is its generation, and its first digit the tier.
@@ -206,7 +210,7 @@ impl Subject<'_> {
     }
 
     /// Intel's OpenCL puts it in the name of a card that it does not know.
-    fn pci_id(&self) -> Option<u32> {
+    pub(super) fn pci_id(&self) -> Option<u32> {
         let in_name = || u32::from_str_radix(self.words().find_map(|word| word.strip_prefix("0x"))?, 16).ok();
         in_name().or_else(|| self.device.properties.number("device")?.try_into().ok()).filter(|&id| id != 0)
     }

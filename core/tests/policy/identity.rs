@@ -57,6 +57,25 @@ fn a_route_with_no_address_joins_its_card_by_name() {
 }
 
 #[test]
+fn a_chips_code_or_a_pci_id_stands_for_the_name() {
+    for (opencl, vulkan) in [
+        ("gfx1030", "AMD Radeon RX 6800 XT (RADV NAVI21)"),
+        ("AMD Hawaii", "AMD Radeon R9 390 Series (RADV HAWAII)"),
+        ("zink Vulkan 1.3(NVIDIA GeForce RTX 3060 (NVIDIA_PROPRIETARY))", "NVIDIA GeForce RTX 3060"),
+    ] {
+        assert_cards(
+            &[&format!("opencl:0.0 | P | {opencl} |"), &format!("wgpu:0 | Vulkan | {vulkan} |")],
+            &["opencl:0.0 wgpu:0"],
+        );
+    }
+    let mut intel =
+        machine(&["opencl:0.0 | P | Intel(R) Graphics [0x56a0] |", "wgpu:0 | Vulkan | Intel(R) Arc(tm) A770 |"]);
+    assert_eq!(intel.hardware().len(), 2);
+    intel.update(|device| device.properties.insert("device", 0x56a0));
+    assert_eq!(intel.hardware().len(), 1);
+}
+
+#[test]
 fn equal_cards_stay_two() {
     let twins = |position: &str, platform: &str, facts: [&str; 2]| {
         [0, 1].map(|index| format!("{position}{index} | {platform} | NVIDIA RTX 4070 | {}", facts[index]))

@@ -31,7 +31,7 @@ prop_compose! {
 /// Devices that a bus address tells apart.
 fn devices() -> impl Strategy<Value = Vec<Descriptor>> {
     vec(device(), 0..7).prop_map(|mut devices| {
-        for (bus, device) in devices.iter_mut().enumerate() {
+        for (bus, device) in (1..).zip(&mut devices) {
             device.pci = format!("{bus:02x}:00.0").parse().ok();
         }
         devices

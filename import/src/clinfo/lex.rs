@@ -49,7 +49,6 @@ impl<'a> Lexer<'a> {
             Some((Meaning::One(NAME | PLATFORM_NAME), name)) if self.is_echo(name, line.indent) => self.ended = true,
             Some((meaning, value)) => self.labelled(meaning, value, line.unfinished),
             None if text.starts_with("clCreateContextFromType(NULL") => self.ended = true,
-            None if self.listed(text).is_some() => return,
             None => self.raw(text),
         }
         if line.unfinished && self.facts.len() > before && !self.ended {

@@ -5,7 +5,7 @@ mod describe;
 use crate::paste::{Line, number};
 use devpick_core::graphics::Heap;
 use devpick_core::{Backend, Inventory, PlatformRecord, Problem, Result};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 /// Each device has these once, at its start.
 const HEAD: [&str; 6] = ["apiVersion", "driverVersion", "vendorID", "deviceID", "deviceType", "deviceName"];
@@ -25,10 +25,16 @@ struct Record<'a> {
 
 pub fn parse(lines: &[Line]) -> Result<Option<Inventory>> {
     let has_headings = lines.iter().any(|line| heading(&line.text).is_some());
-    let is_named = lines.iter().any(|line| line.text.to_ascii_lowercase().contains("vulkaninfo"));
+    let is_named = lines
+        .iter()
+        .any(|line| line.text.to_ascii_lowercase().contains("vulkaninfo") || line.text.starts_with("GPU id"));
     let (mut records, mut has_lost_value) = (Vec::<Record>::new(), false);
     for line in lines {
         let field = field(&line.text);
+        // Another `grep` would tell of the same devices again.
+        if line.command().is_some() && !has_headings && !records.is_empty() {
+            break;
+        }
         if let Some(index) = heading(&line.text) {
             records.pop_if(|last| last.is_empty());
             // A second listing repeats the first.
@@ -49,6 +55,9 @@ pub fn parse(lines: &[Line]) -> Result<Option<Inventory>> {
             record.read(&line.text);
         }
     }
+    if records.iter().all(Record::is_empty) {
+        records = mentioned(lines);
+    }
     let has_banner = lines.iter().any(|line| matches!(&*line.text, "VULKANINFO" | "VULKAN INFO"));
     let is_whole = |record: &Record| ["deviceName", "deviceType"].iter().all(|key| record.fields.contains_key(key));
     // Other programs' logs have a `deviceName` too.
@@ -63,6 +72,16 @@ pub fn parse(lines: &[Line]) -> Result<Option<Inventory>> {
     let devices = records.iter().filter(|record| !record.is_empty()).map(describe::device).collect();
     let platform = PlatformRecord::new(Backend::Wgpu, "Vulkan", devices);
     Ok(Some(Inventory::new(vec![platform], problem.into_iter().collect())))
+}
+
+/// The devices in lines such as `GPU id = 0 (NAME)`, which come again for each layer.
+fn mentioned(lines: &[Line]) -> Vec<Record<'_>> {
+    let mentions = lines.iter().filter_map(|line| {
+        let (index, name) = line.text.strip_prefix("GPU id")?.trim_start_matches([' ', '=', ':']).split_once(" (")?;
+        Some((index.parse().ok()?, name.trim_end_matches(':').strip_suffix(')')?))
+    });
+    let record = |(index, name)| Record { index, fields: [("deviceName", name)].into(), ..Record::default() };
+    mentions.collect::<BTreeMap<_, _>>().into_iter().map(record).collect()
 }
 
 /// The index in `GPU0:`, which old versions write without the colon.

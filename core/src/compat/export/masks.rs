@@ -18,7 +18,7 @@ pub struct Mask {
 }
 
 /// `routes` are all that lead to the chosen hardware.
-pub(super) fn for_choice(routes: &[&Descriptor], view: &View, inherited: &Variables) -> Vec<Mask> {
+pub(super) fn for_choice(routes: &[&Descriptor], is_gpu_off: bool, view: &View, inherited: &Variables) -> Vec<Mask> {
     let machine = view.machine;
     let chosen_maker = routes.first().and_then(|route| card_maker(route));
     let mask = |(maker, name, nothing): (Maker, &'static str, &str)| {
@@ -28,11 +28,9 @@ pub(super) fn for_choice(routes: &[&Descriptor], view: &View, inherited: &Variab
             (Maker::Nvidia, Some(Maker::Nvidia)) => card.for_nvidia().ok_or("this card's name under CUDA is unknown"),
             (Maker::Amd, Some(Maker::Amd)) => card.for_amd().ok_or("this card's number under ROCm is unknown"),
             (Maker::Intel, Some(Maker::Intel)) => card.for_intel().ok_or("this card's number is unknown"),
-            (Maker::Nvidia, Some(Maker::Amd)) if fleet.cards.is_empty() => return None,
+            // A card that only CUDA or HIP can see is kept from the child only if the user wants no GPU.
+            _ if fleet.cards.is_empty() && !(maker == Maker::Nvidia && is_gpu_off) => return None,
             (Maker::Nvidia, Some(Maker::Amd)) => Err("HIP reads it too, and would lose this card"),
-            // This one also covers the cards that only CUDA or HIP can see.
-            (Maker::Nvidia, _) => Ok(vec![(name, nothing.into())]),
-            _ if fleet.cards.is_empty() => return None,
             _ => Ok(vec![(name, nothing.into())]),
         };
         Some(Mask { maker, name, values })

@@ -6,7 +6,8 @@
 mod masks;
 
 use crate::knowledge::visibility::{CUDA, card_maker, is_witness};
-use crate::{Backend, Checkup, Descriptor, Inventory, Request, Variables, select};
+use crate::{Backend, Checkup, Class, Descriptor, Inventory, Position, Request, Variables, select};
+use masks::Mask;
 use std::collections::BTreeMap;
 
 /// Variables that would narrow or overrule the choice if a child inherited them.
@@ -129,7 +130,9 @@ impl Export {
         let [opencl, cuda, wgpu] = [Backend::OpenCl, Backend::Cuda, Backend::Wgpu]
             .map(|api| Self::entrance(api, chosen, machine, request).filter(is_route));
         let mut view = View { machine, is_loaded, masked: Vec::new() };
-        export.hide_other_cards(&routes, opencl, &mut view, inherited);
+        let any_card = Descriptor::new(Position::new(Backend::Cuda, 0, 0), "", Class::Discrete);
+        let is_gpu_off = chosen.class.is_host() && !request.preference.selector.matches(&any_card);
+        export.hide_other_cards(masks::for_choice(&routes, is_gpu_off, &view, inherited), &routes, opencl, &mut view);
         match opencl {
             Some(device) => export.opencl(device, &view),
             None => export.without_opencl(chosen, cuda.is_some() && export.set.contains_key(CUDA)),
@@ -151,15 +154,15 @@ impl Export {
 
     fn hide_other_cards(
         &mut self,
+        masks: Vec<Mask>,
         routes: &[&Descriptor],
         opencl: Option<&Descriptor>,
         view: &mut View,
-        inherited: &Variables,
     ) {
         // Among all the loader's drivers, a platform that loses cards may move or vanish.
         let is_told_by_index =
             opencl.is_some_and(|it| (view.is_loaded)(it).is_none() && !view.platform_has_own_name(it));
-        for mask in masks::for_choice(routes, view, inherited) {
+        for mask in masks {
             let is_other = |device: &&Descriptor| !routes.iter().any(|route| route.position == device.position);
             let obeys = |device: &&Descriptor| is_witness(device) && card_maker(device) == Some(mask.maker);
             let others: Vec<_> = view.machine.devices().filter(obeys).filter(is_other).collect();
