@@ -63,9 +63,9 @@ pub(crate) fn exit_with_descendants() -> ! {
     exit_at_once(0)
 }
 
-/// The Task Manager and `taskkill` end a process with 1, and a fault with its exception's code.
-pub(crate) fn was_killed(status: ExitStatus) -> bool {
-    status.code() == Some(1)
+/// It cannot be told: the Task Manager ends a process with 1, as a driver that gives up does.
+pub(crate) fn was_killed(_: ExitStatus) -> bool {
+    false
 }
 
 pub(crate) fn has_ended(child: &mut Child) -> bool {

@@ -8,7 +8,7 @@ mod masks;
 use crate::knowledge::visibility::{CUDA, card_maker, is_witness};
 use crate::{Backend, Checkup, Class, Descriptor, Inventory, Position, Request, Variables, select};
 use masks::Mask;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Variables that would narrow or overrule the choice if a child inherited them.
 const RIVALS: [&str; 19] = [
@@ -51,12 +51,12 @@ struct View<'a> {
     machine: &'a Inventory,
     is_loaded: &'a dyn Fn(&Descriptor) -> Option<bool>,
     /// Those that their own driver will leave out.
-    masked: Vec<&'a Descriptor>,
+    masked: BTreeSet<Position>,
 }
 
 impl<'a> View<'a> {
     fn shows(&self, device: &Descriptor) -> bool {
-        (self.is_loaded)(device) != Some(false) && !self.masked.iter().any(|masked| masked.position == device.position)
+        (self.is_loaded)(device) != Some(false) && !self.masked.contains(&device.position)
     }
 
     fn devices(&self, api: Backend) -> impl Iterator<Item = &'a Descriptor> {
@@ -129,7 +129,7 @@ impl Export {
         };
         let [opencl, cuda, wgpu] = [Backend::OpenCl, Backend::Cuda, Backend::Wgpu]
             .map(|api| Self::entrance(api, chosen, machine, request).filter(is_route));
-        let mut view = View { machine, is_loaded, masked: Vec::new() };
+        let mut view = View { machine, is_loaded, masked: BTreeSet::new() };
         let any_card = Descriptor::new(Position::new(Backend::Cuda, 0, 0), "", Class::Discrete);
         let is_gpu_off = chosen.class.is_host() && !request.preference.selector.matches(&any_card);
         export.hide_other_cards(masks::for_choice(&routes, is_gpu_off, &view, inherited), &routes, opencl, &mut view);
@@ -175,7 +175,7 @@ impl Export {
             match values {
                 Ok(values) => {
                     self.set.extend(values);
-                    view.masked.extend(others);
+                    view.masked.extend(others.iter().map(|other| other.position));
                 }
                 Err(obstacle) => self.notes.push(format!("{} is left as it is: {obstacle}", mask.name)),
             }
@@ -185,20 +185,18 @@ impl Export {
     fn opencl(&mut self, device: &Descriptor, view: &View) {
         let earlier: Vec<_> =
             view.devices(Backend::OpenCl).take_while(|other| other.position != device.position).collect();
-        let is_beside = |other: &&&Descriptor| other.position.platform == device.position.platform;
+        let mut platforms: Vec<_> = earlier.iter().map(|other| other.position.platform).collect();
+        let neighbours = platforms.extract_if(.., |platform| *platform == device.position.platform).count();
+        platforms.dedup();
         let is_filtered = (view.is_loaded)(device).is_some();
         let is_changed = is_filtered || view.masked.iter().any(|masked| masked.backend == Backend::OpenCl);
         // A name holds under any loader, and the child may bring its own.
         let platform = match is_changed {
             false => device.position.platform.to_string(),
             true if view.platform_has_own_name(device) => device.platform.clone(),
-            true => earlier
-                .chunk_by(|a, b| a.position.platform == b.position.platform)
-                .filter(|it| !is_beside(&&it[0]))
-                .count()
-                .to_string(),
+            true => platforms.len().to_string(),
         };
-        let index = if is_changed { earlier.iter().filter(is_beside).count() } else { device.position.device as usize };
+        let index = if is_changed { neighbours } else { device.position.device as usize };
         self.put("PYOPENCL_CTX", format!("{platform}:{index}"));
         self.put("SAS_OPENCL", format!("{platform}:{index}"));
 
