@@ -81,7 +81,9 @@ const QUIRKS: &[Quirk] = &[
         Demoted,
         |it| {
             let text = |name| it.device.properties.text(name).unwrap_or_default();
-            text("conformance_version").starts_with("0.") && text("driver") != "MoltenVK"
+            it.device.backend == Backend::Wgpu
+                && text("conformance_version").starts_with("0.")
+                && text("driver") != "MoltenVK"
         },
         "has a Vulkan driver that has not passed the conformance tests",
         "the driver's own conformance version",

@@ -56,7 +56,9 @@ impl Selector {
 
     /// To end a sentence that says why `device` does not match: what is unknown of it, if that may be all.
     pub(crate) fn doubt_about(&self, device: &Descriptor) -> String {
-        let unknown = self.alternatives.iter().find_map(|it| it.failed_term(device)?.unknown_fact(device));
+        let may_matter = |it: &&Alternative| it.terms.iter().any(|term| term.unknown_fact(device).is_some());
+        let unknown =
+            self.alternatives.iter().filter(may_matter).find_map(|it| it.failed_term(device)?.unknown_fact(device));
         unknown.map(|fact| format!(", since {fact} is unknown")).unwrap_or_default()
     }
 
