@@ -68,6 +68,7 @@ impl Resource {
             Self::AddressSpace => u64::MAX,
             Self::Data => 16 * GIB,
             Self::FileSize => GIB / 4,
+            Self::Descriptors if !has_spare_descriptors() => u64::MAX,
             Self::Descriptors => 256,
             Self::Processes => 1024,
             Self::Stack => 4 << 20,
@@ -75,6 +76,13 @@ impl Resource {
         };
         self.limit().filter(|&limit| limit < ample).map(|limit| TightLimit(self, limit))
     }
+}
+
+/// A program may have used up even a generous limit, and loaders then find no driver and report no error.
+fn has_spare_descriptors() -> bool {
+    const SPARE: usize = 16;
+    let held: Vec<_> = std::iter::from_fn(|| std::io::pipe().ok()).take(SPARE / 2).collect();
+    held.len() == SPARE / 2
 }
 
 /// Those of this process.

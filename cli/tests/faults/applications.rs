@@ -18,7 +18,7 @@ pub fn run_if_asked() {
         ["launch", ref names @ ..] => launch(names),
         ["abort-while-busy"] => abort_while_busy(),
         ["kill-worker", signal, state] => kill_worker(signal.parse().unwrap(), state == "busy"),
-        ["few-descriptors"] => few_descriptors(),
+        ["few-descriptors", left] => few_descriptors(left.parse().unwrap()),
         ["fill-memory", "auto"] => fill_memory(Auto::new()),
         ["fill-memory", "opencl"] => fill_memory(OpenCl::new()),
         ["small-stack"] => thread::Builder::new().stack_size(128 << 10).spawn(nested_kernel).unwrap().join().unwrap(),
@@ -97,10 +97,10 @@ fn kill_worker(signal: i32, is_busy: bool) -> Result<Value> {
     Ok(json!(values.to_vec()?))
 }
 
-/// The platforms that are chosen with four descriptors left, and then with all.
-fn few_descriptors() -> Result<Value> {
+/// The platforms that are chosen with so many descriptors left, and then with all.
+fn few_descriptors(left: usize) -> Result<Value> {
     let mut files: Vec<_> = std::iter::from_fn(|| fs::File::open("/dev/null").ok()).collect();
-    files.truncate(files.len() - 4);
+    files.truncate(files.len() - left);
     let platform = || Picker::new(Auto::new()).open().map(|context| context.device().platform.clone());
     let short = platform()?;
     drop(files);

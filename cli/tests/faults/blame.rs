@@ -122,6 +122,8 @@ fn a_short_deadline_binds_only_its_own_process(rig: &Rig) {
 fn a_passing_lack_of_descriptors_is_not_remembered(rig: &Rig) {
     let mut machine = Machine::with_fake(rig, "");
     machine.limits.push((libc::RLIMIT_NOFILE, 512));
-    assert_eq!(machine.application("few-descriptors").json(), json!(["native", FAKE]));
+    assert_eq!(machine.application("few-descriptors 4").json(), json!(["native", FAKE]));
+    // Enough for some workers, and not for all.
+    assert_eq!(machine.application("few-descriptors 14").json()[1], FAKE);
     assert_eq!(platform(&machine.json("pick")["chosen"]), FAKE);
 }
