@@ -9,11 +9,11 @@ source, sink = sys.stdin.buffer, sys.stdout.buffer
 device = f"cuda:{sys.argv[1]}"
 
 
-def numbers():
+def numbers() -> list[int]:
     return [int(word) for word in source.readline().split()]
 
 
-def tensor(length):
+def tensor(length: int) -> torch.Tensor:
     return torch.frombuffer(bytearray(source.read(4 * length)), dtype=torch.float32).to(device)
 
 

@@ -57,8 +57,9 @@ fn a_denied_driver_is_hidden_and_a_denied_neighbour_is_named(rig: &Rig) {
     machine.variables.push(("POCL_DEVICES", "basic pthread".into()));
     let export = machine.json("exec --print --device opencl");
     assert_eq!(export["set"]["PYOPENCL_CTX"], format!("{POCL}:1"));
-    let [note] = &export["notes"].as_array().unwrap()[..] else { panic!("{export}") };
+    let [note, vulkan] = &export["notes"].as_array().unwrap()[..] else { panic!("{}", export["notes"]) };
     assert!(note.to_string().contains("is denied, but stays visible: a loader can hide only whole drivers"), "{note}");
+    assert!(vulkan.to_string().contains("no-vulkan.json: it leads to no file"), "{vulkan}");
 }
 
 fn a_misbehaving_driver_is_given_only_on_demand(rig: &Rig) {
