@@ -60,6 +60,12 @@ fn no_neighbour_adds_or_changes_a_device() {
 }
 
 #[test]
+fn amds_error_for_no_device_is_a_whole_dump() {
+    let problems = |code: i32| parse(&format!("{AMD}ERROR: clGetDeviceIDs({code})\n")).unwrap().problems().len();
+    assert_eq!([problems(-1), problems(-30)], [0, 1]);
+}
+
+#[test]
 fn one_grep_may_follow_another() {
     let text = "$ clinfo | grep 'Platform Name'\nPlatform Name A\n$ clinfo | grep 'Device Name'\nDevice Name One\n";
     assert_eq!(Vec::from_iter(devices(text).iter().map(|it| (&*it.platform, &*it.name))), [("A", "One")]);

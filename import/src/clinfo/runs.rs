@@ -64,8 +64,11 @@ pub fn best(lines: &[Line]) -> Vec<Fact> {
 
 impl<'a> Run<'a> {
     fn read(&mut self, line: &'a Line, label: Option<(Meaning, &'a str)>) {
-        // AMD's program gives up at its first error.
-        self.lexer.ended |= line.text.starts_with("ERROR: clGetDeviceIDs");
+        // AMD's program gives up at its first error, even if that is only `CL_DEVICE_NOT_FOUND`.
+        if let Some(code) = line.text.strip_prefix("ERROR: clGetDeviceIDs").filter(|_| !self.lexer.ended) {
+            self.lexer.facts.extend((code == "(-1)" && self.has_heading).then_some(Fact::DeviceCount(0)));
+            self.lexer.ended = true;
+        }
         match self.format {
             _ if self.lexer.ended => {}
             // Past a driver's warning or a person's remark, only the list's own drawing shows that it goes on.
