@@ -139,7 +139,14 @@ fn result(checkup: Option<&Checkup>, is_supported: bool) -> Cell {
 }
 
 fn advice(drivers: &[DriverReport], devices: &[&Descriptor], inventory: &Inventory) -> String {
-    let mut text = output::problems(inventory.problems());
+    // A driver's remedy may say what a problem's does, and more.
+    let is_extended = |advice: &str| {
+        let mut remedies = drivers.iter().filter(|it| it.status == DriverStatus::NoDriver).flat_map(|it| &it.remedy);
+        remedies.any(|remedy| remedy.strip_prefix(advice).is_some_and(|rest| !rest.is_empty()))
+    };
+    let mut problems = inventory.problems().to_vec();
+    problems.retain(|problem| !(problem.is_absence && problem.remedy.as_deref().is_some_and(is_extended)));
+    let mut text = output::problems(&problems);
     for driver in drivers.iter().filter(|driver| !driver.status.is_fault()) {
         let has_gpu = inventory.devices().any(|device| device.backend == driver.backend && device.class.is_gpu());
         // A driver that is there and is not registered is worth a word even beside another GPU.

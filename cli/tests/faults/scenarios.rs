@@ -21,6 +21,7 @@ pub const ALL: &[(&str, Test)] = named![
     many_threads_choose_and_run_at_once,
     doctor_tells_causes_apart,
     doctor_names_the_missing_icd_file,
+    doctor_gives_advice_once,
     the_real_cuda_library_beats_the_stub,
 ];
 
@@ -197,6 +198,15 @@ fn doctor_names_the_missing_icd_file(rig: &Rig) {
     assert!(is_advised(&machine));
     machine.write("vendors/nvidia.icd", "libnvidia-opencl.so.1");
     assert!(!is_advised(&machine));
+}
+
+fn doctor_gives_advice_once(rig: &Rig) {
+    let mut machine = Machine::new(rig);
+    std::fs::create_dir(machine.path("empty")).unwrap();
+    machine.variables.push(("OCL_ICD_VENDORS", machine.path("empty")));
+    let report = machine.start("doctor").finish().stdout;
+    assert_eq!(report.matches("Install the GPU maker's OpenCL driver").count(), 1, "{report}");
+    assert!(report.contains("check OCL_ICD_VENDORS"), "{report}");
 }
 
 /// The first function that is missed shows which of the two was loaded.
