@@ -94,13 +94,16 @@ pub unsafe fn loader() -> Option<&'static cl3::OpenClRuntime> {
 
 /// The system's loader, unless an OpenCL has been preloaded in its place, as the `oclgrind` command does.
 #[inline]
-pub fn library() -> Result<&'static cl3::OpenClRuntime, String> {
-    static PRELOADED: LazyLock<Option<cl3::OpenClRuntime>> = LazyLock::new(|| {
-        let path = devpick_host::modules::preloaded_with(c"clGetPlatformIDs")?;
+pub fn library() -> Result<&'static cl3::OpenClRuntime, &'static String> {
+    static LIBRARY: LazyLock<Result<&cl3::OpenClRuntime, String>> = LazyLock::new(|| {
+        let path = devpick_host::modules::preloaded_with(c"clGetPlatformIDs");
         // SAFETY: it is loaded already.
-        unsafe { cl3::OpenClRuntime::load(path) }.ok()
+        match path.and_then(|path| unsafe { cl3::OpenClRuntime::load(path) }.ok()) {
+            Some(preloaded) => Ok(Box::leak(Box::new(preloaded))),
+            None => cl3::load_library().as_ref().map_err(ToString::to_string),
+        }
     });
-    PRELOADED.as_ref().map_or_else(|| cl3::load_library().as_ref().map_err(ToString::to_string), Ok)
+    LIBRARY.as_ref().copied()
 }
 
 pub fn created(call: &'static str, object: Option<*mut c_void>, code: i32) -> Outcome<*mut c_void> {
