@@ -63,7 +63,7 @@ impl Decision {
 impl Inventory {
     /// A name for the physical device behind `device`, the same through every route and in every process.
     pub fn hardware_name(&self, device: &Descriptor) -> String {
-        let (cards, routes) = (self.hardware(), self.routes_to(device));
+        let routes = self.routes_to(device);
         let is_elsewhere = |other: &&Descriptor| !routes.iter().any(|route| route.position == other.position);
         let is_sibling = |other: &&Descriptor| (other.backend, &other.platform) == (device.backend, &device.platform);
         let siblings = || self.devices().filter(is_sibling).filter(is_elsewhere);
@@ -82,7 +82,7 @@ impl Inventory {
                 (model(routes.first()?)?, |card: &[&Descriptor]| card.iter().map(|it| it.position).min());
             let is_earlier_twin =
                 |card: &&Vec<&Descriptor>| first(card) < first(&routes) && model(card[0]).as_ref() == Some(&own);
-            Some(format!("{own:?} {}", cards.iter().filter(is_earlier_twin).count()))
+            Some(format!("{own:?} {}", self.hardware().iter().filter(is_earlier_twin).count()))
         };
         by_address.or_else(by_uuid).or_else(by_model).unwrap_or_else(|| device.id.clone())
     }
