@@ -1,6 +1,6 @@
 //! What graphics APIs report, read alike from a live driver and from a pasted dump.
 
-use crate::Class;
+use crate::{Class, Descriptor};
 
 /// The maker with this PCI or Khronos id, or else the one that begins the device's name. Empty if unknown.
 pub fn vendor_name(id: u64, device_name: &str) -> &'static str {
@@ -20,6 +20,11 @@ pub fn vendor_name(id: u64, device_name: &str) -> &'static str {
         // Metal has no ids, and its names begin with the vendor's.
         _ => ["Apple", "AMD", "Intel", "NVIDIA"].into_iter().find(|name| device_name.starts_with(name)).unwrap_or(""),
     }
+}
+
+/// Whether its Vulkan driver says that it has not passed the conformance tests.
+pub(crate) fn is_nonconformant(device: &Descriptor) -> bool {
+    device.properties.text("conformance_version").is_some_and(|version| version.starts_with("0."))
 }
 
 /// A Vulkan heap.

@@ -49,6 +49,11 @@ impl Environment {
         (!limits.is_empty()).then(|| format!("this process is limited to {}", limits.join(" and ")))
     }
 
+    /// Whether a limit may kill a sound driver, whatever the kernel.
+    pub fn has_fatal_limit(&self) -> bool {
+        self.limits.iter().any(|limit| limit.may_kill())
+    }
+
     /// To the loaders, an empty variable is an unset one.
     pub fn variable(&self, name: &str) -> Option<&Path> {
         self.variables.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(Path::new)

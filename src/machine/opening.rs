@@ -86,7 +86,7 @@ impl Machine {
         if !is_probed(info) {
             return false;
         }
-        if has_inherited_drivers() || self.environment.limits.iter().any(|limit| limit.may_kill()) {
+        if has_inherited_drivers() || self.environment.has_fatal_limit() {
             return true;
         }
         let mut discovery = self.discover(platform, info);

@@ -117,7 +117,9 @@ impl<'a> Cards<'a> {
                 && models.iter().any(|model| {
                     let next = tried.entry((model.clone(), driver(subjects[card].device))).or_default();
                     let others = namesakes.get(model).into_iter().flat_map(|others| &others[*next..]).copied();
-                    let found = others.enumerate().find(|&(_, other)| self.join_namesakes(card, other));
+                    let found = others
+                        .enumerate()
+                        .find(|&(_, other)| !self.differ_in_uuid(card, other) && self.join(&[card, other]));
                     *next = found.map_or(namesakes.get(model).map_or(0, Vec::len), |(skipped, _)| *next + skipped + 1);
                     found.is_some()
                 });
@@ -128,15 +130,13 @@ impl<'a> Cards<'a> {
     }
 
     /// A name is weaker evidence than UUIDs that differ.
-    fn join_namesakes(&mut self, a: usize, b: usize) -> bool {
-        let [own, others] = [a, b].map(|index| self.devices(self.representatives[index]));
+    fn differ_in_uuid(&self, a: usize, b: usize) -> bool {
+        let [mut own, others] = [a, b].map(|index| self.devices(self.representatives[index]));
         let differ = |a: &Subject, b: &Subject| {
             let have_one_scheme = a.maker == Maker::Nvidia || a.device.backend == b.device.backend;
             have_one_scheme && a.real_uuid().zip(b.real_uuid()).is_some_and(|(a, b)| a != b)
         };
-        let is_another = { own }.any(|a| others.clone().any(|b| differ(a, b)));
-        drop(others);
-        !is_another && self.join(&[a, b])
+        own.any(|a| others.clone().any(|b| differ(a, b)))
     }
 }
 

@@ -3,8 +3,7 @@
 //! Rules are narrow, and none denies a device: a selector that names one always gets it.
 
 use super::Subject;
-use crate::text::contains_any;
-use crate::{Backend, Class, Descriptor};
+use crate::{Backend, Class, Descriptor, graphics::is_nonconformant, text::contains_any};
 
 /// Something known about a driver that lowers its devices' rank.
 #[derive(Clone, Copy, Debug)]
@@ -80,10 +79,8 @@ const QUIRKS: &[Quirk] = &[
     quirk(
         Demoted,
         |it| {
-            let text = |name| it.device.properties.text(name).unwrap_or_default();
-            it.device.backend == Backend::Wgpu
-                && text("conformance_version").starts_with("0.")
-                && text("driver") != "MoltenVK"
+            let is_moltenvk = it.device.properties.text("driver") == Some("MoltenVK");
+            it.device.backend == Backend::Wgpu && is_nonconformant(it.device) && !is_moltenvk
         },
         "has a Vulkan driver that has not passed the conformance tests",
         "the driver's own conformance version",

@@ -2,7 +2,7 @@
 
 use crate::kernel::Cost;
 use crate::knowledge::identity;
-use crate::{Class, Descriptor, Needs, Rating};
+use crate::{Descriptor, Needs, Rating};
 use serde::Serialize;
 use std::fmt;
 
@@ -142,7 +142,7 @@ impl Workload {
         let f64_rate = rating.f64_rate.unwrap_or(rating.f32_rate / 32.0);
         let parallel = count * (effort.f32_operations / rating.f32_rate + effort.f64_operations / f64_rate);
         // Too few invocations leave a device idle, and one alone is far slower on a GPU.
-        let is_cpu = matches!(device.class, Class::Cpu | Class::Software);
+        let is_cpu = device.class.is_host();
         let lone_rate = if is_cpu { 3e9 } else { 0.5e9 };
         let lone = count.min(1.0) * (effort.f32_operations + effort.f64_operations) / lone_rate;
 

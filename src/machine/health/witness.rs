@@ -39,7 +39,7 @@ impl Machine {
             prefix: folder.join(self.health_key(device)),
             custody,
             suspects: device.health.suspect_kernels.clone(),
-            may_ban: !self.environment.limits.iter().any(|limit| limit.may_kill()),
+            may_ban: !self.environment.has_fatal_limit(),
             unfinished: Mutex::default(),
             is_dead: AtomicBool::new(false),
         };

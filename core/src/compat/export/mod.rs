@@ -5,6 +5,7 @@
 
 mod masks;
 
+use crate::graphics::is_nonconformant;
 use crate::knowledge::visibility::{CUDA, card_maker, is_witness};
 use crate::{Backend, Checkup, Class, Descriptor, Inventory, Position, Request, Variables, select};
 use masks::Mask;
@@ -235,7 +236,7 @@ impl Export {
         };
         self.put("WGPU_BACKEND", adapter.platform.to_lowercase().replace("direct3d 12", "dx12"));
         self.put("WGPU_ADAPTER_NAME", &adapter.name);
-        if adapter.properties.text("conformance_version").is_some_and(|version| version.starts_with("0.")) {
+        if is_nonconformant(adapter) {
             self.put("WGPU_ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER", 1);
         }
         let name = adapter.name.to_lowercase();
