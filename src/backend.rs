@@ -10,7 +10,8 @@
 #[doc(no_inline)]
 pub use crate::Platform;
 pub use devpick_core::backend::{
-    Argument, BackendInfo, Binding, Context, ContextOf, Device, Drivers, Launch, Process, StickyError, Variants,
-    clear_by_writing, device_gone, find_device,
+    Argument, BackendInfo, Binding, Command, Context, ContextOf, Device, Download, Drivers, Fence, HostMemory, Launch,
+    Process, RangeLimits, Recording, Signaled, StickyError, Variants, clear_by_writing, device_gone,
+    download_by_reading, find_device,
 };
 pub use devpick_core::kernel::KernelSpec;

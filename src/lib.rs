@@ -26,7 +26,8 @@
 //!
 //! The type parameter chooses the backend: [`Auto`] for the best of all, or one by name. A [`Kernel`] knows its own
 //! arguments and needs, a [`Picker`] chooses a device for it and can say why, and the resulting [`Context`] makes
-//! [`Buffer`]s and [`Program`]s. A [`Group`] shares a [`Job`] among several devices.
+//! [`Buffer`]s and [`Program`]s. A [`Slice`] is a range of a buffer, a [`Pending`] is a result that does not block,
+//! and a [`Sequence`] replays many launches as one. A [`Group`] shares a [`Job`] among several devices.
 //!
 //! For a kernel in a file, `#[devpick::kernels("src/scale.wgsl")] mod gpu {}` generates its structs and a [`typed`]
 //! program for each entry point, so that a wrong argument does not compile.
@@ -95,8 +96,9 @@ pub use devpick_core::{
 pub use machine::init;
 pub use platforms::Auto;
 pub use run::{
-    Argument, Arguments, Buffer, CSource, Context, Contribution, Declaration, Grid, Group, Job, Kernel, KernelBuilder,
-    NamedArguments, Program, typed, typed::Real,
+    Argument, Arguments, Buffer, CSource, Context, Contribution, Declaration, Grid, Group, HostBuffer, Job, Kernel,
+    KernelBuilder, KernelTime, NamedArguments, Pending, Program, RawBuffer, RawContext, Sequence, Slice, SliceMut,
+    SliceRef, typed, typed::Real,
 };
 
 #[cfg(feature = "cuda")]

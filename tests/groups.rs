@@ -1,6 +1,6 @@
 //! Groups, on scripted devices and on lavapipe.
 
-use devpick::mock::{Fault, MockDevice};
+use devpick::mock::{Call, Fault, MockDevice};
 use devpick::settings::Settings;
 use devpick::{Backend, Class, ErrorKind, Group, Job, Kernel, Mock, Picker, Platform, Uuid};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -121,6 +121,52 @@ fn slices_that_do_not_suit_the_items_are_refused() {
     let job = Job::new(&kernel, 4).piece().shared(&[3u32]).input(&[0u32; 7]).in_place(&mut values).output(&mut places);
     assert!(group.run(job).unwrap_err().to_string().contains("7 elements"));
     assert_eq!(mingle(&group, 0, |job| job).unwrap(), [0]);
+}
+
+fn count(mock: &Mock, is_counted: impl Fn(&Call) -> bool) -> usize {
+    mock.calls().iter().filter(|call| is_counted(call)).count()
+}
+
+#[test]
+fn a_kernel_is_compiled_once_and_a_job_allocates_no_more_than_its_budget() {
+    const BUDGET: u64 = 64 << 10;
+    let mock = machine([MockDevice::gpu("A")]);
+    let group = picker(mock.clone()).open_group().unwrap();
+    mingle(&group, 100_000, |job| job.budget(BUDGET)).unwrap();
+    let allocated = mock.calls().into_iter().map(|call| if let Call::Allocate { bytes } = call { bytes } else { 0 });
+    assert!((1..=BUDGET).contains(&(allocated.sum::<usize>() as u64)));
+    mingle(&group, 100, |job| job).unwrap();
+    assert_eq!(count(&mock, |call| matches!(call, Call::Compile { .. })), 1);
+}
+
+#[test]
+fn a_card_has_its_next_pieces_under_way_before_one_is_done() {
+    let mock = machine([MockDevice::gpu("A")]);
+    let (group, mut finished, mut ahead) = (picker(mock.clone()).open_group().unwrap(), 0, Vec::new());
+    let note = |_| {
+        finished += 1;
+        ahead.push(count(&mock, |call| matches!(call, Call::Launch { .. })) - finished);
+    };
+    let (kernel, mut values, mut places) = (Kernel::wgsl(SOURCE).unwrap(), vec![0u32; 6400], vec![0u32; 6400]);
+    let job = Job::new(&kernel, 6400).piece().shared(&[3u32]).input(&[0u32; 12_800]).in_place(&mut values);
+    group.run(job.output(&mut places).budget(4096).on_progress(note)).unwrap();
+    assert_eq!(ahead.into_iter().max(), Some(2));
+}
+
+#[test]
+fn a_few_large_items_need_room_for_no_whole_workgroup() {
+    let kernel = Kernel::wgsl(include_str!("../examples/scale.wgsl")).unwrap();
+    let group = picker(Mock::with_devices([MockDevice::gpu("A").memory(1 << 20)])).open_group().unwrap();
+    let mut values = vec![1.0f32; 3 * 10_000];
+    let shares = group.run(Job::new(&kernel, 3).uniform(2.0f32).in_place(&mut values)).unwrap();
+    assert_eq!((shares[0].items, values[2]), (3, 2.0));
+}
+
+#[cfg(feature = "native")]
+#[test]
+fn the_cpu_works_on_the_callers_memory_and_so_needs_no_budget() {
+    let group = picker(devpick::Native::new()).open_group().unwrap();
+    assert_eq!(mingle(&group, 100_000, |job| job.budget(1)).unwrap(), [100_000]);
 }
 
 #[cfg(feature = "wgpu")]

@@ -216,7 +216,7 @@ mod checks {
         let mock = laptop();
         let (context, saxpy) = compile(&mock, SAXPY);
         let (x, mut y) = (context.zeros::<f32>(4).unwrap(), context.zeros::<f32>(4).unwrap());
-        let (integers, empty) = (context.zeros::<u32>(4).unwrap(), context.zeros::<f32>(0).unwrap());
+        let integers = context.zeros::<u32>(4).unwrap();
         let ragged = context.zeros::<u8>(6).unwrap();
         let foreign = open(&mock, "auto").unwrap().zeros::<f32>(4).unwrap();
         let short = vec![Argument::bytes(&[0; 2]), (&x).into(), (&mut y).into()];
@@ -228,7 +228,6 @@ mod checks {
             (saxpy.launch(4, (2.0f32, 1.0f32, &mut y)), "`x: array<f32>` is a storage buffer"),
             (saxpy.launch(4, (2.0f32, &integers, &mut y)), "`x: array<f32>` was given u32"),
             (saxpy.launch(4, (2.0f32, &x, &y)), "`y: array<f32>` is `read_write`"),
-            (saxpy.launch(4, (2.0f32, &empty, &mut y)), "`x: array<f32>` takes at least 4 bytes"),
             (saxpy.launch(4, (2.0f32, &ragged, &mut y)), "`x: array<f32>` was given 6 bytes"),
             (saxpy.launch(4, (2.0f32, &foreign, &mut y)), "`x: array<f32>` was given a buffer of another context"),
         ];

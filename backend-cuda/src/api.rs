@@ -3,7 +3,8 @@
 //! cudarc panics on a missing function, and returns statuses as an enum that a newer driver can overstep. So every
 //! function is looked up beforehand in the library that cudarc loaded, and statuses stay numbers.
 
-use cudarc::driver::sys::{CUcontext, CUevent, CUfunction, CUmodule, CUstream};
+use cudarc::driver::sys::{CUDA_KERNEL_NODE_PARAMS_st, CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS_st};
+use cudarc::driver::sys::{CUcontext, CUevent, CUfunction, CUgraph, CUgraphExec, CUgraphNode, CUmodule, CUstream};
 use devpick_core::{Backend, Error, ErrorKind, Problem};
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::LazyLock;
@@ -49,6 +50,7 @@ functions!(Driver {
     cuCtxSetCurrent(CUcontext);
     cuCtxGetCurrent(*mut CUcontext);
     cuStreamSynchronize(CUstream);
+    cuStreamWaitEvent(CUstream, CUevent, u32);
     cuMemAlloc_v2(*mut u64, usize);
     cuMemFree_v2(u64);
     cuMemHostAlloc(*mut *mut c_void, usize, u32);
@@ -66,8 +68,18 @@ functions!(Driver {
     cuEventCreate(*mut CUevent, u32);
     cuEventDestroy_v2(CUevent);
     cuEventRecord(CUevent, CUstream);
+    cuEventQuery(CUevent);
     cuEventSynchronize(CUevent);
     cuEventElapsedTime(*mut f32, CUevent, CUevent);
+    cuGraphCreate(*mut CUgraph, u32);
+    cuGraphDestroy(CUgraph);
+    cuGraphAddKernelNode(*mut CUgraphNode, CUgraph, *const CUgraphNode, usize, *const CUDA_KERNEL_NODE_PARAMS_st);
+    cuGraphAddMemcpyNode(*mut CUgraphNode, CUgraph, *const CUgraphNode, usize, *const CUDA_MEMCPY3D, CUcontext);
+    cuGraphAddMemsetNode(*mut CUgraphNode, CUgraph, *const CUgraphNode, usize, *const CUDA_MEMSET_NODE_PARAMS_st, CUcontext);
+    cuGraphInstantiateWithFlags(*mut CUgraphExec, CUgraph, u64);
+    cuGraphExecKernelNodeSetParams(CUgraphExec, CUgraphNode, *const CUDA_KERNEL_NODE_PARAMS_st);
+    cuGraphExecDestroy(CUgraphExec);
+    cuGraphLaunch(CUgraphExec, CUstream);
 });
 
 /// What cudarc's context and stream call besides.

@@ -1,33 +1,50 @@
 //! An opened device.
 
-use crate::{Compiler, CudaMemory, CudaProgram, api::call, pinned::Pinned, queue::Queue};
-use devpick_core::backend::{Context, Launch};
+use crate::{Compiler, CudaMemory, CudaProgram, api::call, graph::Graph};
+use crate::{event::Stopwatch, queue::Queue, streams::Streams};
+use devpick_core::backend::{Binding, Command, Context, Download, Fence, HostMemory, Launch, RangeLimits, Recording};
 use devpick_core::{Class, Descriptor, Result, kernel::KernelSpec};
-use devpick_host::staging::{self, LazyPinned};
-use std::{sync::Arc, time::Duration};
+use devpick_host::overlap::Transfers;
+use std::{ptr::NonNull, sync::Arc};
 
-/// A card's primary context, with one stream.
+type CudaCommand<'a> = Command<'a, CudaMemory, CudaProgram>;
+
+/// A card's primary context, with one stream for launches and one for large copies in each direction.
 #[derive(Debug)]
 pub struct CudaContext {
-    pinned: LazyPinned<Pinned>,
-    queue: Arc<Queue>,
+    transfers: Transfers,
+    streams: Streams,
     compiler: Compiler,
 }
 
 impl CudaContext {
     pub(crate) fn open(device: &Descriptor, compiler: Compiler) -> Result<Self> {
-        let pinned = LazyPinned::new(device.class == Class::Discrete);
-        Ok(Self { pinned, queue: Arc::new(Queue::open(device.position.device)?), compiler })
+        let queue = Arc::new(Queue::open(device.position.device)?);
+        let streams = Streams { queue, is_across_a_bus: device.class == Class::Discrete };
+        Ok(Self { transfers: Transfers::default(), streams, compiler })
     }
 
     /// cudarc's context.
     pub fn raw_context(&self) -> &Arc<cudarc::driver::CudaContext> {
-        self.queue.stream.context()
+        self.queue().stream.context()
     }
 
-    /// The stream that all work is queued on.
+    /// The stream that launches are queued on, as is all work on a buffer whose pointer has been asked for.
     pub fn raw_stream(&self) -> &Arc<cudarc::driver::CudaStream> {
-        &self.queue.stream
+        &self.queue().stream
+    }
+
+    fn queue(&self) -> &Arc<Queue> {
+        &self.streams.queue
+    }
+
+    fn address(&self, range: Binding<'_, CudaMemory>) -> Result<u64> {
+        range.memory.range(self.queue(), range.offset, range.bytes)
+    }
+
+    #[inline]
+    fn in_order<T>(&self, command: CudaCommand, enqueue: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.transfers.on_main(&self.streams, command.ranges().map(|range| &*range.memory.usage), enqueue)
     }
 }
 
@@ -36,64 +53,111 @@ impl Context for CudaContext {
     type Program = CudaProgram;
 
     fn allocate(&self, bytes: usize) -> Result<CudaMemory> {
-        CudaMemory::new(&self.queue, bytes)
+        CudaMemory::new(self.queue(), bytes)
     }
 
-    fn clear(&self, memory: &mut CudaMemory, bytes: usize) -> Result<()> {
-        let start = memory.range(&self.queue, 0, bytes)?;
+    unsafe fn clear(&self, range: Binding<'_, CudaMemory>) -> Result<()> {
+        let (start, queue) = (self.address(range)?, self.queue());
         // SAFETY: the range is checked.
-        unsafe { call!(self.queue.driver, cuMemsetD8Async(start, 0, bytes, self.queue.enter()?)) }
+        let clear = || unsafe { call!(queue.driver, cuMemsetD8Async(start, 0, range.bytes, queue.enter()?)) };
+        self.in_order(Command::Clear(range), clear)
     }
 
-    fn write(&self, memory: &mut CudaMemory, offset: usize, data: &[u8]) -> Result<()> {
-        let (to, stream) = (memory.range(&self.queue, offset, data.len())?, self.queue.enter()?);
-        // SAFETY: the range is checked.
-        let upload = |pinned: &mut Pinned| staging::upload(&mut unsafe { pinned.staged_copy(to) }, 0, data);
-        if let Some(staged) = self.pinned.stage(data.len(), || Pinned::new(&self.queue), upload) {
-            return staged;
-        }
-        // SAFETY: the range is checked, and the copy is waited for while the slice is still borrowed.
-        unsafe { call!(self.queue.driver, cuMemcpyHtoDAsync_v2(to, data.as_ptr().cast(), data.len(), stream)) }?;
-        self.finish()
+    unsafe fn write(&self, memory: &CudaMemory, offset: usize, data: &[u8]) -> Result<()> {
+        let queue = self.queue();
+        memory.range(queue, offset, data.len())?;
+        self.transfers.write(&self.streams, (memory, offset), data, |offset, data| {
+            let (to, from) = (memory.pointer + offset as u64, data.as_ptr().cast());
+            // SAFETY: the range is checked, and the copy is waited for while the slice is still borrowed.
+            unsafe { call!(queue.driver, cuMemcpyHtoDAsync_v2(to, from, data.len(), queue.enter()?)) }?;
+            queue.finish()
+        })
     }
 
     fn read(&self, memory: &CudaMemory, offset: usize, into: &mut [u8]) -> Result<()> {
-        let (from, stream) = (memory.range(&self.queue, offset, into.len())?, self.queue.enter()?);
-        let bytes = into.len();
-        // SAFETY: the range is checked.
-        let download = |pinned: &mut Pinned| staging::download(&mut unsafe { pinned.staged_copy(from) }, 0, into);
-        if let Some(staged) = self.pinned.stage(bytes, || Pinned::new(&self.queue), download) {
-            return staged;
-        }
-        // SAFETY: as in `write`.
-        unsafe { call!(self.queue.driver, cuMemcpyDtoHAsync_v2(into.as_mut_ptr().cast(), from, bytes, stream)) }?;
-        self.finish()
+        let queue = self.queue();
+        let from = memory.range(queue, offset, into.len())?;
+        self.transfers.read(&self.streams, (memory, offset), into, |into| {
+            let to = into.as_mut_ptr().cast();
+            // SAFETY: as in `write`.
+            unsafe { call!(queue.driver, cuMemcpyDtoHAsync_v2(to, from, into.len(), queue.enter()?)) }?;
+            queue.finish()
+        })
     }
 
-    fn copy(&self, from: (&CudaMemory, usize), to: (&mut CudaMemory, usize), bytes: usize) -> Result<()> {
-        let (from, to) = (from.0.range(&self.queue, from.1, bytes)?, to.0.range(&self.queue, to.1, bytes)?);
+    unsafe fn copy(&self, from: Binding<'_, CudaMemory>, to: Binding<'_, CudaMemory>) -> Result<()> {
+        let (source, target, queue) = (self.address(from)?, self.address(to)?, self.queue());
         // SAFETY: both ranges are checked, and neither is freed before the stream is idle.
-        unsafe { call!(self.queue.driver, cuMemcpyDtoDAsync_v2(to, from, bytes, self.queue.enter()?)) }
+        let copy = || unsafe { call!(queue.driver, cuMemcpyDtoDAsync_v2(target, source, to.bytes, queue.enter()?)) };
+        self.in_order(Command::Copy(from, to), copy)
     }
 
     fn compile(&self, kernel: &KernelSpec) -> Result<CudaProgram> {
-        CudaProgram::build(&self.queue, self.compiler, kernel)
+        CudaProgram::build(self.queue(), self.compiler, kernel)
     }
 
     #[inline]
     unsafe fn launch(&self, program: &CudaProgram, launch: Launch<'_, CudaMemory>) -> Result<()> {
         // SAFETY: the caller vouches for the launch.
-        unsafe { program.enqueue(&launch) }
-    }
-
-    unsafe fn time(&self, program: &CudaProgram, launch: Launch<'_, CudaMemory>) -> Result<Option<Duration>> {
-        // Compiling is no part of the time.
-        program.module_for(&launch)?;
-        // SAFETY: the caller vouches for the launch.
-        self.queue.time(|| unsafe { program.enqueue(&launch) }).map(Some)
+        self.in_order(Command::Launch(program, launch), || unsafe { program.enqueue(&launch) })
     }
 
     fn finish(&self) -> Result<()> {
-        self.queue.finish()
+        self.transfers.finish(|| self.queue().finish())
+    }
+
+    fn range_limits(&self, program: &CudaProgram) -> RangeLimits {
+        RangeLimits::new(program.alignment(), 1, 0)
+    }
+
+    unsafe fn time(&self, command: CudaCommand) -> Result<Option<Box<dyn Fence>>> {
+        // Neither compiling nor waiting for a copy is part of the time.
+        if let Command::Launch(program, launch) = command {
+            program.module_for(&launch)?;
+        }
+        // SAFETY: the caller vouches for the command.
+        let timed = || Stopwatch::around(self.queue(), || unsafe { command.run(self) });
+        Ok(Some(Box::new(self.in_order(command, timed)?)))
+    }
+
+    fn fence(&self) -> Result<Box<dyn Fence>> {
+        self.transfers.fence(&self.streams)
+    }
+
+    fn download(&self, range: Binding<'_, CudaMemory>) -> Result<Box<dyn Download>> {
+        self.address(range).and_then(|_| self.transfers.download(&self.streams, range))
+    }
+
+    fn allocate_host(&self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {
+        self.transfers.allocate_host(&self.streams, bytes)
+    }
+
+    unsafe fn download_into(
+        &self,
+        memory: &CudaMemory,
+        offset: usize,
+        into: NonNull<[u8]>,
+    ) -> Result<Option<Box<dyn Fence>>> {
+        memory.range(self.queue(), offset, into.len())?;
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.transfers.download_into(&self.streams, (memory, offset), into) }
+    }
+
+    unsafe fn record(&self, commands: &[CudaCommand], previous: Option<Recording>) -> Result<Option<Recording>> {
+        if !Graph::can_hold(commands)? {
+            return Ok(None);
+        }
+        match previous {
+            // SAFETY: the caller vouches for the commands, and that only their uniforms have changed.
+            Some(mut recording) => unsafe { recording.get::<Graph>()?.update(commands) }.map(|()| Some(recording)),
+            // SAFETY: the caller vouches for the commands.
+            None => unsafe { Graph::new(self.queue(), commands) }.map(|graph| Some(Recording::new(graph))),
+        }
+    }
+
+    unsafe fn replay(&self, recording: &mut Recording) -> Result<()> {
+        let graph: &Graph = recording.get()?;
+        // SAFETY: the caller vouches for the memory and the programs.
+        self.transfers.on_main(&self.streams, graph.used.iter().map(|usage| &**usage), || unsafe { graph.launch() })
     }
 }

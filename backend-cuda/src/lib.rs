@@ -5,6 +5,8 @@
 mod api;
 mod context;
 mod discovery;
+mod event;
+mod graph;
 mod library;
 mod memory;
 mod module;
@@ -12,6 +14,7 @@ mod nvrtc;
 mod pinned;
 mod program;
 mod queue;
+mod streams;
 mod uniform;
 
 pub use context::CudaContext;

@@ -1,16 +1,23 @@
 //! Buffers.
 
 use crate::{api::call, queue::Queue};
-use devpick_core::{Result, fail};
-use devpick_host::check_range;
+use devpick_core::{Result, backend::Binding, fail};
+use devpick_host::{check_range, overlap::Usage};
 use std::sync::Arc;
 
 /// A buffer on a CUDA device. Dropping it waits for queued work.
 #[derive(Debug)]
 pub struct CudaMemory {
     queue: Arc<Queue>,
-    pointer: u64,
-    pub(crate) bytes: usize,
+    pub(crate) pointer: u64,
+    bytes: usize,
+    pub(crate) usage: Arc<Usage>,
+}
+
+impl AsRef<Usage> for CudaMemory {
+    fn as_ref(&self) -> &Usage {
+        &self.usage
+    }
 }
 
 impl CudaMemory {
@@ -19,13 +26,18 @@ impl CudaMemory {
         queue.enter()?;
         // SAFETY: the pointer is to a place for the answer.
         unsafe { call!(queue.driver, cuMemAlloc_v2(&raw mut pointer, bytes)) }?;
-        Ok(Self { queue: queue.clone(), pointer, bytes })
+        Ok(Self { queue: queue.clone(), pointer, bytes, usage: Arc::default() })
     }
 
-    /// The `CUdeviceptr`, valid while this lives.
-    #[inline]
+    /// The `CUdeviceptr`, valid while this lives. From now on, all work on it goes through the context's one stream.
     pub fn raw(&self) -> u64 {
+        self.usage.expose();
         self.pointer
+    }
+
+    #[inline]
+    pub(crate) fn start(range: Binding<Self>) -> u64 {
+        range.memory.pointer + range.offset as u64
     }
 
     /// The address of a range, which the driver would not check. Only its own queue is waited for when it is freed.

@@ -1,6 +1,7 @@
 //! Building a kernel, and launching it.
 
 use crate::{Compiler, CudaMemory, api::call, module::Module, queue::Queue, uniform::UniformBlock};
+use cudarc::driver::sys::CUDA_KERNEL_NODE_PARAMS_st as KernelCall;
 use devpick_core::backend::{Launch, Variants};
 use devpick_core::{Result, fail, kernel::KernelSpec};
 use devpick_host::binaries::{Entry, load_or_build};
@@ -13,6 +14,8 @@ use std::sync::{Arc, Mutex};
 
 /// CUDA's limit on a grid along y and z.
 const MAX_GRID_HEIGHT: u32 = 65_535;
+/// What `cuMemAlloc` promises.
+const ALLOCATION_ALIGNMENT: usize = 256;
 
 /// A kernel built for one CUDA device.
 pub struct CudaProgram {
@@ -31,7 +34,7 @@ struct Source {
 }
 
 /// A place for a value, and a pointer to the value, for each parameter of the C function.
-struct Bindings {
+pub(crate) struct Bindings {
     values: Vec<ParameterValue>,
     pointers: Vec<*mut c_void>,
 }
@@ -80,8 +83,7 @@ impl CudaProgram {
             compiler,
             spec: spec.clone(),
         };
-        let values: Vec<_> = source.translation.arguments.iter().map(|_| ParameterValue::default()).collect();
-        let bindings = Mutex::new(Bindings { pointers: vec![null_mut(); values.len()], values });
+        let bindings = Mutex::new(source.new_bindings());
         Ok(Self { modules: Variants::new(Variant::USUAL, source.compile(Variant::USUAL)?), bindings, source })
     }
 
@@ -92,22 +94,52 @@ impl CudaProgram {
         self.modules.get_or_compile(variant, |&variant| self.source.compile(variant))
     }
 
+    /// What the offset of a buffer must be a multiple of, beyond the needs of its type.
+    pub(crate) fn alignment(&self) -> usize {
+        if self.source.translation.is_hand_written { ALLOCATION_ALIGNMENT } else { 1 }
+    }
+
+    pub(crate) fn new_bindings(&self) -> Bindings {
+        self.source.new_bindings()
+    }
+
+    /// The launch in the driver's terms. It points into `bindings` and into the launch's values.
+    #[inline]
+    pub(crate) fn bind(
+        &self,
+        Bindings { values, pointers }: &mut Bindings,
+        module: &Module,
+        launch: &Launch<'_, CudaMemory>,
+    ) -> Result<KernelCall> {
+        let Source { queue, translation, spec, .. } = &self.source;
+        let news = translation.values(spec.signature(), launch.arguments);
+        for ((new, place), pointer) in news.zip(values).zip(&mut *pointers) {
+            *pointer = place.set(queue, new?)?;
+        }
+        let (grid, block) = (launch.groups, spec.signature().workgroup_size);
+        Ok(KernelCall {
+            func: module.function,
+            gridDimX: grid[0],
+            gridDimY: grid[1],
+            gridDimZ: grid[2],
+            blockDimX: block[0],
+            blockDimY: block[1],
+            blockDimZ: block[2],
+            sharedMemBytes: 0,
+            kernelParams: pointers.as_mut_ptr(),
+            extra: null_mut(),
+        })
+    }
+
     /// # Safety
     ///
     /// As for `Context::launch`.
     #[inline]
     pub(crate) unsafe fn enqueue(&self, launch: &Launch<'_, CudaMemory>) -> Result<()> {
         let module = self.module_for(launch)?;
-        let Source { queue, translation, spec, .. } = &self.source;
-        let (driver, stream) = (queue.driver, queue.enter()?);
+        let (driver, stream) = (self.source.queue.driver, self.source.queue.enter()?);
         let mut bindings = lock(&self.bindings);
-        let Bindings { values, pointers } = &mut *bindings;
-        for ((new, place), pointer) in
-            translation.values(spec.signature(), launch.arguments).zip(values).zip(&mut *pointers)
-        {
-            *pointer = place.set(queue, new?)?;
-        }
-        let mut groups = launch.groups;
+        let (values, mut groups) = (self.bind(&mut bindings, module, launch)?.kernelParams, launch.groups);
         if let Some(grid) = module.grid {
             let Some(total) = groups.into_iter().try_fold(1, u32::checked_mul) else {
                 fail!(Limit, "the grid {groups:?} has more workgroups than CUDA allows")
@@ -119,14 +151,19 @@ impl CudaProgram {
             }
             groups = [total, 1, 1];
         }
-        let ([x, y, z], [width, height, depth]) = (groups, spec.signature().workgroup_size);
-        let (function, values) = (module.function, pointers.as_mut_ptr());
+        let ([x, y, z], [width, height, depth]) = (groups, self.source.spec.signature().workgroup_size);
+        let function = module.function;
         // SAFETY: each pointer is to a value of its parameter's type, which the driver copies before it returns.
         unsafe { call!(driver, cuLaunchKernel(function, x, y, z, width, height, depth, 0, stream, values, null_mut())) }
     }
 }
 
 impl Source {
+    fn new_bindings(&self) -> Bindings {
+        let values: Vec<_> = self.translation.arguments.iter().map(|_| ParameterValue::default()).collect();
+        Bindings { pointers: vec![null_mut(); values.len()], values }
+    }
+
     fn compile(&self, variant: Variant) -> Result<Module> {
         let Translation { entry, options, .. } = &self.translation;
         let Ok(entry) = CString::new(&**entry) else { fail!(Kernel, "the entry point's name holds a NUL") };
@@ -146,7 +183,8 @@ impl ParameterValue {
     #[inline]
     fn set(&mut self, queue: &Arc<Queue>, value: CValue<CudaMemory>) -> Result<*mut c_void> {
         self.address = match value {
-            CValue::Buffer(memory) => memory.raw(),
+            CValue::Buffer(range) => CudaMemory::start(range),
+            CValue::Offset(offset) => offset,
             CValue::Block(bytes) => match &mut self.block {
                 Some(block) => block.hold(queue, bytes)?,
                 vacant => vacant.insert(UniformBlock::new(queue, bytes.len())?).hold(queue, bytes)?,

@@ -1,25 +1,31 @@
-//! A card's primary context with one stream, shared by everything that was made on it.
+//! A card's primary context with its streams, shared by everything that was made on it.
 
 use crate::api::{self, Driver, call};
-use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream};
-use cudarc::driver::{CudaContext, CudaStream};
+use cudarc::driver::{CudaContext, CudaStream, DriverError, sys::CUstream};
 use devpick_core::{Error, ErrorKind, Result};
-use std::{ptr::null_mut, sync::Arc, time::Duration};
+use devpick_host::overlap::Lane;
+use std::{ptr::null_mut, sync::Arc};
 
 #[derive(Debug)]
 pub struct Queue {
     pub driver: &'static Driver,
+    /// That of [`Lane::Main`].
     pub stream: Arc<CudaStream>,
+    up: Arc<CudaStream>,
+    down: Arc<CudaStream>,
 }
 
 impl Queue {
     pub fn open(ordinal: u32) -> Result<Self> {
         let driver = api::driver().map_err(|problem| Error::new(ErrorKind::Driver, problem))?;
-        let stream = CudaContext::new(ordinal as usize).and_then(|context| context.new_stream());
-        Ok(Self { driver, stream: stream.map_err(|error| driver.error("opening the device", error.0 as i32))? })
+        let open = || -> Result<Self, DriverError> {
+            let context = CudaContext::new(ordinal as usize)?;
+            Ok(Self { driver, stream: context.new_stream()?, up: context.new_stream()?, down: context.new_stream()? })
+        };
+        open().map_err(|error| driver.error("opening the device", error.0 as i32))
     }
 
-    /// Makes the context current on this thread, as every other call needs, and returns the stream.
+    /// Makes the context current on this thread, as every other call needs, and returns the main stream.
     #[inline]
     pub fn enter(&self) -> Result<CUstream> {
         let (context, mut current) = (self.stream.context().cu_ctx(), null_mut());
@@ -33,64 +39,30 @@ impl Queue {
         Ok(self.stream.cu_stream())
     }
 
+    /// As [`Queue::enter`], for any stream.
+    pub fn enter_lane(&self, lane: Lane) -> Result<CUstream> {
+        self.enter().map(|main| match lane {
+            Lane::Main => main,
+            Lane::Up => self.up.cu_stream(),
+            Lane::Down => self.down.cu_stream(),
+        })
+    }
+
+    /// Waits for the main stream.
     pub fn finish(&self) -> Result<()> {
+        self.finish_lane(Lane::Main)
+    }
+
+    pub fn finish_lane(&self, lane: Lane) -> Result<()> {
         // SAFETY: the stream is live.
-        unsafe { call!(self.driver, cuStreamSynchronize(self.enter()?)) }
+        unsafe { call!(self.driver, cuStreamSynchronize(self.enter_lane(lane)?)) }
     }
 
     /// Frees something once no queued work can be using it.
     pub fn release(&self, free: impl FnOnce(&Driver) -> Result<()>) {
-        if let Err(error) = self.finish().and(free(self.driver)) {
+        let idle = [Lane::Main, Lane::Up, Lane::Down].into_iter().try_for_each(|lane| self.finish_lane(lane));
+        if let Err(error) = idle.and(free(self.driver)) {
             log::debug!("releasing a CUDA object: {error}");
         }
-    }
-
-    /// How long the device takes over what `enqueue` queues.
-    pub fn time(&self, enqueue: impl FnOnce() -> Result<()>) -> Result<Duration> {
-        self.enter()?;
-        let (start, end, mut milliseconds) = (Event::new(self.driver, 0)?, Event::new(self.driver, 0)?, 0.0);
-        start.record(self)?;
-        enqueue()?;
-        end.record(self)?;
-        self.finish()?;
-        // SAFETY: both events have happened, and the pointer is to a place for the answer.
-        unsafe { call!(self.driver, cuEventElapsedTime(&raw mut milliseconds, start.1, end.1)) }?;
-        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
-    }
-}
-
-/// A point in a stream. It is made and used while its context is current.
-#[derive(Debug)]
-pub struct Event(&'static Driver, CUevent);
-
-impl Event {
-    fn new(driver: &'static Driver, flags: u32) -> Result<Self> {
-        let mut event = null_mut();
-        // SAFETY: the pointer is to a place for the answer.
-        unsafe { call!(driver, cuEventCreate(&raw mut event, flags)) }?;
-        Ok(Self(driver, event))
-    }
-
-    pub fn untimed(driver: &'static Driver) -> Result<Self> {
-        Self::new(driver, CUevent_flags::CU_EVENT_DISABLE_TIMING as u32)
-    }
-
-    /// Moves it to the end of what is queued now.
-    pub fn record(&self, queue: &Queue) -> Result<()> {
-        // SAFETY: the event and the stream are live.
-        unsafe { call!(self.0, cuEventRecord(self.1, queue.stream.cu_stream())) }
-    }
-
-    /// Returns at once if it was never recorded.
-    pub fn wait(&self) -> Result<()> {
-        // SAFETY: the event is live.
-        unsafe { call!(self.0, cuEventSynchronize(self.1)) }
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        // SAFETY: the event is ours, and the driver keeps it for as long as it is queued.
-        unsafe { (self.0.cuEventDestroy_v2)(self.1) };
     }
 }

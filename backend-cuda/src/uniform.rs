@@ -1,8 +1,8 @@
 //! The device's copy of a uniform that is too large to pass by value.
 
-use crate::queue::{Event, Queue};
-use crate::{CudaMemory, api::call};
-use devpick_core::Result;
+use crate::{CudaMemory, api::call, event::Event, queue::Queue};
+use devpick_core::{Result, backend::Fence};
+use devpick_host::overlap::Lane;
 use std::{collections::VecDeque, sync::Arc};
 
 /// So many changes may be queued before the next has to wait.
@@ -35,12 +35,14 @@ impl UniformBlock {
             self.copies[0].done.wait()?;
             self.copies.pop_front();
         }
-        let copy = QueuedCopy { source: value.into(), done: Event::untimed(queue.driver)? };
-        let (from, stream) = (copy.source.as_ptr().cast(), queue.stream.cu_stream());
+        let source = Vec::from(value);
         // SAFETY: the range is checked, and the source is kept as it is until the copy is done.
-        unsafe { call!(queue.driver, cuMemcpyHtoDAsync_v2(address, from, value.len(), stream)) }?;
-        let recorded = copy.done.record(queue).or_else(|_| queue.finish());
-        self.copies.push_back(copy);
-        recorded.map(|()| address)
+        unsafe {
+            call!(queue.driver, cuMemcpyHtoDAsync_v2(address, source.as_ptr().cast(), value.len(), queue.enter()?))
+        }?;
+        // What the device holds is unknown after a failure.
+        let done = Event::at_end(queue, Lane::Main).inspect_err(|_| self.copies.clear())?;
+        self.copies.push_back(QueuedCopy { source, done });
+        Ok(address)
     }
 }

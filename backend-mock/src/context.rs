@@ -1,7 +1,8 @@
 //! The backend traits, carried out on the host.
 
-use crate::{Call, MockLaunch, MockMemory, script::Script};
-use devpick_core::backend::{Context, Device, Launch, StickyError};
+use crate::memory::{MockMemory, bytes, bytes_mut};
+use crate::{Call, MockLaunch, script::Script};
+use devpick_core::backend::{Binding, Command, Context, Device, Fence, Launch, RangeLimits, StickyError};
 use devpick_core::{Descriptor, Error, ErrorKind, Result, kernel::KernelSpec};
 use devpick_host::lock;
 use devpick_interpreter::{Interpreter, Options, Report};
@@ -26,15 +27,46 @@ impl Device for MockHandle {
 
     fn open(&self) -> Result<MockContext> {
         lock(&self.script).call(&self.device, Call::Open)?;
-        Ok(MockContext { handle: self.clone(), lost: StickyError::default(), pending: Mutex::default() })
+        Ok(MockContext { handle: self.clone(), queue: Arc::default() })
     }
 }
 
 /// An opened mock device. Its work is done by the time each call returns, but is heard of only at the next wait.
 pub struct MockContext {
     handle: MockHandle,
+    queue: Arc<Queue>,
+}
+
+#[derive(Default)]
+struct Queue {
     lost: StickyError,
     pending: Mutex<Pending>,
+}
+
+impl Queue {
+    fn settle(&self) -> Result<()> {
+        // Held until the loss is set, so that another thread's wait sees one or the other.
+        let mut pending = lock(&self.pending);
+        let Pending { report, failure } = std::mem::take(&mut *pending);
+        report.conclude(failure.map_or_else(|| self.lost.check(), |failure| Err(self.lost.set(failure))))
+    }
+}
+
+/// The end of a timed command. Only a wait for it hears of failures, so that a trace does not change who does.
+struct Timed(Arc<Queue>, Duration);
+
+impl Fence for Timed {
+    fn is_signaled(&self) -> bool {
+        true
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.0.settle()
+    }
+
+    fn device_time(&self) -> Option<Duration> {
+        Some(self.1)
+    }
 }
 
 /// What became of the launches since the last wait.
@@ -57,7 +89,7 @@ impl MockContext {
     fn record(&self, call: Call) -> Result<Option<Error>> {
         let MockHandle { device, script, .. } = &self.handle;
         let mut script = lock(script);
-        if let Err(loss) = self.lost.check() {
+        if let Err(loss) = self.queue.lost.check() {
             script.calls.push((device.clone(), call));
             return Err(loss);
         }
@@ -65,34 +97,33 @@ impl MockContext {
     }
 
     fn call(&self, call: Call) -> Result<()> {
-        self.record(call)?.map_or(Ok(()), |fault| self.lost.guard(|| Err(fault)))
+        self.record(call)?.map_or(Ok(()), |fault| self.queue.lost.guard(|| Err(fault)))
     }
 
     fn wait(&self, call: Call) -> Result<()> {
         let outcome = self.call(call);
-        self.settle().and(outcome)
+        self.queue.settle().and(outcome)
     }
 
-    fn settle(&self) -> Result<()> {
-        let Pending { report, failure } = std::mem::take(&mut *lock(&self.pending));
-        report.conclude(failure.map_or(Ok(()), |failure| Err(self.lost.set(failure))))
-    }
-
-    fn run(&self, program: &MockProgram, launch: &Launch<'_, MockMemory>) -> Result<()> {
+    /// # Safety
+    ///
+    /// As for [`Context::launch`].
+    unsafe fn run(&self, program: &MockProgram, launch: &Launch<'_, MockMemory>) -> Result<()> {
         let (MockHandle { device, script, options, .. }, kernel) = (&self.handle, &program.kernel);
         let fault = self.record(Call::Launch { kernel: kernel.name().into(), groups: launch.groups })?;
         let behaviour = lock(script).kernels.get(kernel.name()).cloned();
-        let bind = || MockLaunch::new(device, kernel.signature(), launch);
-        let mut pending = lock(&self.pending);
+        // SAFETY: the caller's promise is the same, and it is bound once.
+        let bind = || unsafe { MockLaunch::new(device, kernel.signature(), launch) };
+        let mut pending = lock(&self.queue.pending);
         match (fault, behaviour) {
             // A closure fails at its launch, and so does the loss that strikes in its place.
-            (Some(loss), Some(_)) if loss.kind() == ErrorKind::DeviceLost => return Err(self.lost.set(loss)),
+            (Some(loss), Some(_)) if loss.kind() == ErrorKind::DeviceLost => return Err(self.queue.lost.set(loss)),
             _ if pending.failure.is_some() => {}
             (Some(fault), _) => pending.failure = Some(fault),
             (None, Some(behaviour)) => {
                 // So that launches can overlap, and the closure can use the mock.
                 drop(pending);
-                return self.lost.guard(|| behaviour(&bind()));
+                return self.queue.lost.guard(|| behaviour(&bind()));
             }
             (None, None) => {
                 let advice = || format!("the mock runs no C, and needs `.kernel({:?}, |launch| ...)`", kernel.name());
@@ -118,28 +149,35 @@ impl Context for MockContext {
         MockMemory::new(&self.handle.device, &self.handle.allocated, bytes)
     }
 
-    fn clear(&self, memory: &mut MockMemory, _: usize) -> Result<()> {
-        self.call(Call::Clear { bytes: memory.len() })?;
-        memory.write().bytes_mut().fill(0);
+    unsafe fn clear(&self, range: Binding<'_, MockMemory>) -> Result<()> {
+        self.call(Call::Clear { bytes: range.bytes })?;
+        // SAFETY: the range is the caller's alone.
+        unsafe { bytes_mut(range) }.fill(0);
         Ok(())
     }
 
-    fn write(&self, memory: &mut MockMemory, offset: usize, data: &[u8]) -> Result<()> {
+    unsafe fn write(&self, memory: &MockMemory, offset: usize, data: &[u8]) -> Result<()> {
         self.call(Call::Write { offset, bytes: data.len() })?;
-        memory.write().bytes_mut()[offset..][..data.len()].copy_from_slice(data);
+        // SAFETY: the range is the caller's alone.
+        unsafe { bytes_mut(Binding::of_range(memory, offset, data.len())) }.copy_from_slice(data);
         Ok(())
     }
 
     fn read(&self, memory: &MockMemory, offset: usize, into: &mut [u8]) -> Result<()> {
         self.wait(Call::Read { offset, bytes: into.len() })?;
-        into.copy_from_slice(&memory.read().bytes()[offset..][..into.len()]);
+        into.copy_from_slice(bytes(Binding::of_range(memory, offset, into.len())));
         Ok(())
     }
 
-    fn copy(&self, from: (&MockMemory, usize), to: (&mut MockMemory, usize), bytes: usize) -> Result<()> {
-        self.call(Call::Copy { bytes })?;
-        to.0.write().bytes_mut()[to.1..][..bytes].copy_from_slice(&from.0.read().bytes()[from.1..][..bytes]);
+    unsafe fn copy(&self, from: Binding<'_, MockMemory>, to: Binding<'_, MockMemory>) -> Result<()> {
+        self.call(Call::Copy { bytes: to.bytes })?;
+        // SAFETY: the target is the caller's alone, and apart from the source.
+        unsafe { bytes_mut(to) }.copy_from_slice(bytes(from));
         Ok(())
+    }
+
+    fn range_limits(&self, _: &MockProgram) -> RangeLimits {
+        RangeLimits::NONE
     }
 
     fn compile(&self, kernel: &KernelSpec) -> Result<Self::Program> {
@@ -148,13 +186,15 @@ impl Context for MockContext {
     }
 
     unsafe fn launch(&self, program: &Self::Program, launch: Launch<'_, MockMemory>) -> Result<()> {
-        self.run(program, &launch)
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.run(program, &launch) }
     }
 
-    unsafe fn time(&self, program: &Self::Program, launch: Launch<'_, MockMemory>) -> Result<Option<Duration>> {
+    unsafe fn time(&self, command: Command<'_, MockMemory, MockProgram>) -> Result<Option<Box<dyn Fence>>> {
         let start = Instant::now();
-        self.run(program, &launch)?;
-        self.settle().map(|()| Some(start.elapsed()))
+        // SAFETY: the caller's promise is the same.
+        unsafe { command.run(self) }?;
+        Ok(Some(Box::new(Timed(Arc::clone(&self.queue), start.elapsed()))))
     }
 
     fn finish(&self) -> Result<()> {

@@ -1,13 +1,13 @@
 //! A launch as a kernel's stand-in sees it.
 
-use crate::{MockMemory, memory::Contents};
+use crate::memory::{MockMemory, bytes, bytes_mut};
 use bytemuck::Pod;
 use devpick_core::backend::{Argument, Launch};
 use devpick_core::kernel::{Access, Parameter, Signature};
 use devpick_core::{Descriptor, Error, ErrorKind, Result};
 use devpick_interpreter::Memory;
 use std::cell::{RefCell, RefMut};
-use std::sync::{RwLockReadGuard, RwLockWriteGuard};
+use std::marker::PhantomData;
 
 /// One launch, with its arguments under the names of their WGSL variables.
 pub struct MockLaunch<'a> {
@@ -15,23 +15,34 @@ pub struct MockLaunch<'a> {
     signature: &'a Signature,
     groups: [u32; 3],
     arguments: Vec<Bound<'a>>,
+    _stays_on_its_thread: PhantomData<*const ()>,
 }
 
 enum Bound<'a> {
     Uniform(&'a [u8]),
-    Input(RwLockReadGuard<'a, Contents>),
-    Output(RefCell<RwLockWriteGuard<'a, Contents>>),
+    Input(&'a [u8]),
+    Output(RefCell<&'a mut [u8]>),
 }
 
 impl<'a> MockLaunch<'a> {
-    pub(crate) fn new(device: &'a Descriptor, signature: &'a Signature, launch: &Launch<'a, MockMemory>) -> Self {
+    /// # Safety
+    ///
+    /// As for `Context::launch`, until the result is dropped.
+    pub(crate) unsafe fn new(
+        device: &'a Descriptor,
+        signature: &'a Signature,
+        launch: &Launch<'a, MockMemory>,
+    ) -> Self {
         let bind = |(parameter, argument): (&Parameter, &Argument<'a, MockMemory>)| match *argument {
             Argument::Value(bytes) => Bound::Uniform(bytes),
-            Argument::Buffer(it) if parameter.access == Access::ReadWrite => Bound::Output(it.memory.write().into()),
-            Argument::Buffer(it) => Bound::Input(it.memory.read()),
+            Argument::Buffer(it) if parameter.access == Access::ReadWrite => {
+                // SAFETY: a range that the kernel may write is the caller's alone.
+                Bound::Output(unsafe { bytes_mut(it) }.into())
+            }
+            Argument::Buffer(it) => Bound::Input(bytes(it)),
         };
         let arguments = signature.parameters.iter().zip(launch.arguments).map(bind).collect();
-        Self { device, signature, groups: launch.groups, arguments }
+        Self { device, signature, groups: launch.groups, arguments, _stays_on_its_thread: PhantomData }
     }
 
     /// The arguments, for the interpreter.
@@ -39,9 +50,8 @@ impl<'a> MockLaunch<'a> {
         let mut memory = Vec::new();
         for bound in &mut self.arguments {
             memory.push(match bound {
-                Bound::Uniform(bytes) => Memory::Shared(bytes),
-                Bound::Input(contents) => Memory::Shared(contents.bytes()),
-                Bound::Output(contents) => Memory::Exclusive(contents.get_mut().bytes_mut()),
+                Bound::Uniform(bytes) | Bound::Input(bytes) => Memory::Shared(bytes),
+                Bound::Output(bytes) => Memory::Exclusive(bytes.get_mut()),
             });
         }
         memory
@@ -73,7 +83,7 @@ impl<'a> MockLaunch<'a> {
     pub fn input<T: Pod>(&self, name: &str) -> Result<&[T]> {
         let (parameter, bound) = self.find(name)?;
         let Bound::Input(contents) = bound else { return Err(wrong_accessor(parameter)) };
-        bytemuck::try_cast_slice(contents.bytes()).map_err(|_| wrong_type::<T>(parameter))
+        bytemuck::try_cast_slice(contents).map_err(|_| wrong_type::<T>(parameter))
     }
 
     /// The elements of a `var<storage, read_write>`. Several different ones can be held at once.
@@ -81,7 +91,7 @@ impl<'a> MockLaunch<'a> {
         let (parameter, bound) = self.find(name)?;
         let Bound::Output(cell) = bound else { return Err(wrong_accessor(parameter)) };
         let contents = cell.try_borrow_mut().map_err(|_| parameter.error("is already held by the closure"))?;
-        RefMut::filter_map(contents, |contents| bytemuck::try_cast_slice_mut(contents.bytes_mut()).ok())
+        RefMut::filter_map(contents, |contents| bytemuck::try_cast_slice_mut(contents).ok())
             .map_err(|_| wrong_type::<T>(parameter))
     }
 

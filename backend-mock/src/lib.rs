@@ -32,9 +32,9 @@ use devpick_core::backend::{BackendInfo, Drivers, Platform, device_gone};
 use devpick_core::{Backend, Descriptor, Inventory, Result, Selector, kernel::Check};
 use devpick_host::lock;
 use devpick_interpreter::Options;
-use memory::MockMemory;
 use script::Script;
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 /// An imaginary machine. Clones share its closures, its faults and its records.
@@ -45,6 +45,8 @@ pub struct Mock {
     inventory: Arc<Inventory>,
     script: Arc<Mutex<Script>>,
     options: Options,
+    /// The same in all clones.
+    machine: u64,
 }
 
 impl Mock {
@@ -60,7 +62,9 @@ impl Mock {
 
     /// A recorded machine, on which every choice falls as it did on the real one.
     pub fn replay(inventory: Inventory) -> Self {
-        Self { inventory: Arc::new(inventory), script: Arc::default(), options: Options::default() }
+        static MACHINES: AtomicU64 = AtomicU64::new(1);
+        let machine = MACHINES.fetch_add(1, Relaxed);
+        Self { inventory: Arc::new(inventory), script: Arc::default(), options: Options::default(), machine }
     }
 
     /// Adds the `native` device that a real program would have, unless there is one. `clinfo` and `vulkaninfo` cannot
@@ -177,7 +181,7 @@ impl Platform for Mock {
             // As on the real machine, turning the GPU off leaves only the native backend.
             let drivers = if backend == Backend::Native { Drivers::None } else { Drivers::Libraries(&[]) };
             let mut info = BackendInfo::new(backend, drivers);
-            info.is_simulated = true;
+            (info.is_simulated, info.machine) = (true, self.machine);
             info
         };
         backends.into_iter().map(describe).collect()

@@ -1,44 +1,43 @@
 //! Aligned, zeroed bytes whose allocation may fail.
 
-use devpick_core::{Error, ErrorKind, Result, text::Bytes};
+use devpick_core::{Result, backend::HostMemory};
+use devpick_host::heap::{HeapMemory, refusal};
 use memmap2::MmapMut;
-use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::ptr::NonNull;
 
-/// A cache line, and the widest vector.
-const ALIGNMENT: usize = 64;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 #[derive(Debug)]
 pub(crate) struct Block {
-    start: NonNull<u8>,
-    bytes: usize,
+    bytes: NonNull<[u8]>,
     owner: Owner,
 }
 
 #[derive(Debug)]
 enum Owner {
-    Heap(Layout),
+    Heap { _freed_on_drop: HeapMemory },
     Mapping { _unmapped_on_drop: MmapMut },
+    Caller,
 }
 
-// SAFETY: a block owns its bytes, as a `Box<[u8]>` does.
+// SAFETY: a block owns or borrows its bytes, as a `Box<[u8]>` or a slice does.
 unsafe impl Send for Block {}
 // SAFETY: a shared block gives only a raw pointer, whose users keep their accesses apart.
 unsafe impl Sync for Block {}
 
 impl Block {
     pub fn new(bytes: usize) -> Result<Self> {
-        let block = if bytes < HUGE_PAGE_BYTES { Self::on_heap(bytes) } else { Self::mapped(bytes) };
-        let refusal = || format!("the system refused {} of memory", Bytes(bytes as u64));
-        block.ok_or_else(|| Error::new(ErrorKind::OutOfMemory, refusal()))
+        if bytes >= HUGE_PAGE_BYTES {
+            return Self::mapped(bytes).ok_or_else(|| refusal(bytes));
+        }
+        HeapMemory::new(bytes).map(|heap| Self { bytes: heap.bytes(), owner: Owner::Heap { _freed_on_drop: heap } })
     }
 
-    fn on_heap(bytes: usize) -> Option<Self> {
-        let layout = Layout::from_size_align(bytes.max(1), ALIGNMENT).ok()?.pad_to_align();
-        // SAFETY: the size is not zero.
-        let start = NonNull::new(unsafe { alloc_zeroed(layout) })?;
-        Some(Self { start, bytes, owner: Owner::Heap(layout) })
+    /// # Safety
+    ///
+    /// The bytes outlive the block.
+    pub unsafe fn borrowed(bytes: NonNull<[u8]>) -> Self {
+        Self { bytes, owner: Owner::Caller }
     }
 
     fn mapped(bytes: usize) -> Option<Self> {
@@ -49,25 +48,27 @@ impl Block {
         if let Err(error) = mapping.advise_range(memmap2::Advice::HugePage, skipped, bytes) {
             log::trace!("no huge pages: {error}");
         }
-        let start = NonNull::from(&mut mapping[skipped..]).cast();
-        Some(Self { start, bytes, owner: Owner::Mapping { _unmapped_on_drop: mapping } })
+        let bytes = NonNull::from(&mut mapping[skipped..][..bytes]);
+        Some(Self { bytes, owner: Owner::Mapping { _unmapped_on_drop: mapping } })
     }
 
     pub fn start(&self) -> *mut u8 {
-        self.start.as_ptr()
+        self.bytes.as_ptr().cast()
     }
 
     pub fn bytes(&self) -> usize {
-        self.bytes
+        self.bytes.len()
+    }
+
+    pub fn is_borrowed(&self) -> bool {
+        matches!(self.owner, Owner::Caller)
     }
 }
 
-impl Drop for Block {
-    fn drop(&mut self) {
-        if let Owner::Heap(layout) = self.owner {
-            // SAFETY: it was allocated with this layout.
-            unsafe { dealloc(self.start(), layout) }
-        }
+// SAFETY: the bytes start as zeros, and stay where they are while the block lives.
+unsafe impl HostMemory for Block {
+    fn bytes(&self) -> NonNull<[u8]> {
+        self.bytes
     }
 }
 
@@ -78,10 +79,10 @@ mod tests {
     #[test]
     fn blocks_are_aligned_and_refusal_is_an_error() {
         for bytes in [0, 1, 100, HUGE_PAGE_BYTES - 1, HUGE_PAGE_BYTES + 1] {
-            assert_eq!(Block::new(bytes).unwrap().start().addr() % ALIGNMENT, 0);
+            assert_eq!(Block::new(bytes).unwrap().start().addr() % 64, 0);
         }
         for bytes in [usize::MAX / 4, usize::MAX] {
-            assert_eq!(Block::new(bytes).unwrap_err().kind(), ErrorKind::OutOfMemory);
+            assert_eq!(Block::new(bytes).unwrap_err().kind(), devpick_core::ErrorKind::OutOfMemory);
         }
     }
 }

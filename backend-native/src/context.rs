@@ -1,9 +1,10 @@
 //! The opened processor. There is no queue: each call has done its work when it returns.
 
-use crate::{NativeMemory, NativeProgram};
-use devpick_core::backend::{Context, Launch};
+use crate::{NativeMemory, NativeProgram, block::Block};
+use devpick_core::backend::{Binding, Context, HostMemory, Launch, RangeLimits};
 use devpick_core::{Result, kernel::KernelSpec};
 use devpick_host::Pool;
+use std::ptr::NonNull;
 
 /// The host's processor, with threads that start when work first needs them.
 #[derive(Debug)]
@@ -25,23 +26,40 @@ impl Context for NativeContext {
         NativeMemory::new(bytes, &self.pool)
     }
 
-    fn clear(&self, memory: &mut NativeMemory, _: usize) -> Result<()> {
-        self.pool.for_parts(memory.as_mut_slice(), |_, part| part.fill(0));
+    unsafe fn clear(&self, range: Binding<'_, NativeMemory>) -> Result<()> {
+        // SAFETY: the range is the caller's alone.
+        self.pool.for_parts(unsafe { range.memory.slice_mut(range.offset, range.bytes) }?, |_, part| part.fill(0));
         Ok(())
     }
 
-    fn write(&self, memory: &mut NativeMemory, offset: usize, data: &[u8]) -> Result<()> {
-        self.pool.copy(data, &mut memory.as_mut_slice()[offset..][..data.len()]);
+    unsafe fn write(&self, memory: &NativeMemory, offset: usize, data: &[u8]) -> Result<()> {
+        // SAFETY: the range is the caller's alone.
+        self.pool.copy(data, unsafe { memory.slice_mut(offset, data.len()) }?);
         Ok(())
     }
 
     fn read(&self, memory: &NativeMemory, offset: usize, into: &mut [u8]) -> Result<()> {
-        self.pool.copy(&memory.as_slice()[offset..][..into.len()], into);
+        self.pool.copy(memory.slice(offset, into.len())?, into);
         Ok(())
     }
 
-    fn copy(&self, from: (&NativeMemory, usize), to: (&mut NativeMemory, usize), bytes: usize) -> Result<()> {
-        self.write(to.0, to.1, &from.0.as_slice()[from.1..][..bytes])
+    unsafe fn copy(&self, from: Binding<'_, NativeMemory>, to: Binding<'_, NativeMemory>) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.write(to.memory, to.offset, from.memory.slice(from.offset, from.bytes)?) }
+    }
+
+    fn range_limits(&self, _: &NativeProgram) -> RangeLimits {
+        RangeLimits::NONE
+    }
+
+    /// It has huge pages, as buffers do.
+    fn allocate_host(&self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {
+        Ok(Some(Box::new(Block::new(bytes)?)))
+    }
+
+    unsafe fn borrow_host(&self, bytes: NonNull<[u8]>) -> Option<NativeMemory> {
+        // SAFETY: the caller's promise is the same.
+        Some(NativeMemory(unsafe { Block::borrowed(bytes) }))
     }
 
     fn compile(&self, kernel: &KernelSpec) -> Result<NativeProgram> {

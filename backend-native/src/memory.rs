@@ -2,7 +2,7 @@
 
 use crate::{block::Block, host};
 use devpick_core::{Result, fail, text::Bytes};
-use devpick_host::{Pool, lock};
+use devpick_host::{Pool, check_range, lock};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{slice, sync::Mutex};
 
@@ -17,7 +17,7 @@ static UNCHECKED: Mutex<u64> = Mutex::new(0);
 
 /// A buffer in the host's memory.
 #[derive(Debug)]
-pub struct NativeMemory(Block);
+pub struct NativeMemory(pub(crate) Block);
 
 impl NativeMemory {
     pub(crate) fn new(bytes: usize, pool: &Pool) -> Result<Self> {
@@ -30,34 +30,39 @@ impl NativeMemory {
             check_room(wanted, host::memory_available())?;
             *unchecked = 0;
         }
-        let mut memory = Self(Block::new(bytes)?);
+        let memory = Self(Block::new(bytes)?);
         LIVE.fetch_add(wanted, Relaxed);
         // The system counts a page as taken only once it is written.
-        pool.for_parts(memory.as_mut_slice(), |_, part| {
+        // SAFETY: nobody else has it yet.
+        pool.for_parts(unsafe { memory.slice_mut(0, bytes) }?, |_, part| {
             // SAFETY: a reference is valid to write through.
             part.iter_mut().step_by(PAGE_BYTES).for_each(|byte| unsafe { std::ptr::write_volatile(byte, 0) });
         });
         Ok(memory)
     }
 
-    pub(crate) fn block(&self) -> &Block {
-        &self.0
+    pub(crate) fn slice(&self, offset: usize, bytes: usize) -> Result<&[u8]> {
+        check_range(offset, bytes, self.0.bytes())?;
+        // SAFETY: the bytes are initialised, and whatever writes to a range has it to itself.
+        Ok(unsafe { slice::from_raw_parts(self.0.start().add(offset), bytes) })
     }
 
-    pub(crate) fn as_slice(&self) -> &[u8] {
-        // SAFETY: the bytes are initialised, and a launch writes only to memory that nobody else is using.
-        unsafe { slice::from_raw_parts(self.0.start(), self.0.bytes()) }
-    }
-
-    pub(crate) fn as_mut_slice(&mut self) -> &mut [u8] {
-        // SAFETY: the bytes are initialised, and no launch outlasts its borrow of them.
-        unsafe { slice::from_raw_parts_mut(self.0.start(), self.0.bytes()) }
+    /// # Safety
+    ///
+    /// Nothing else uses the range while the result lives.
+    #[expect(clippy::mut_from_ref, reason = "threads share an allocation, and each has its own part")]
+    pub(crate) unsafe fn slice_mut(&self, offset: usize, bytes: usize) -> Result<&mut [u8]> {
+        check_range(offset, bytes, self.0.bytes())?;
+        // SAFETY: the bytes are initialised, and the caller's alone.
+        Ok(unsafe { slice::from_raw_parts_mut(self.0.start().add(offset), bytes) })
     }
 }
 
 impl Drop for NativeMemory {
     fn drop(&mut self) {
-        LIVE.fetch_sub(self.0.bytes() as u64, Relaxed);
+        if !self.0.is_borrowed() {
+            LIVE.fetch_sub(self.0.bytes() as u64, Relaxed);
+        }
     }
 }
 

@@ -41,8 +41,8 @@ impl NativeProgram {
         for (argument, parameter) in launch.arguments.iter().zip(&self.spec.signature().parameters) {
             arguments.0.push(match *argument {
                 Argument::Value(bytes) => RawArgument { pointer: bytes.as_ptr(), length: 0 },
-                Argument::Buffer(Binding { memory, bytes, .. }) => RawArgument {
-                    pointer: memory.block().start(),
+                Argument::Buffer(Binding { memory, offset, bytes, .. }) => RawArgument {
+                    pointer: memory.0.start().wrapping_add(offset),
                     length: parameter.layout.runtime_length(bytes as u64),
                 },
             });

@@ -33,6 +33,17 @@ pub struct Built {
     program: Handle,
 }
 
+impl Built {
+    /// A further kernel object, with arguments of its own.
+    pub fn another_kernel(&self, entry: &str) -> Outcome<Handle> {
+        let entry = CString::new(entry).unwrap_or_default();
+        // SAFETY: the program is built, the name ends in a NUL, and the new kernel is ours.
+        unsafe {
+            create!(clCreateKernel(self.program.raw(), entry.as_ptr())).map(|raw| Handle::new(Object::Kernel, raw))
+        }
+    }
+}
+
 impl Compiler {
     pub fn new(ids: DeviceIds, device: &Descriptor) -> Self {
         let Descriptor { platform, name, driver_version, properties, .. } = device;

@@ -1,36 +1,30 @@
 //! An opened device.
 
 use crate::api::{Outcome, call, create};
+use crate::command::{OpenClCommand, Sequence, Step};
 use crate::discovery::{DRIVER_START, DeviceIds, discover};
 use crate::handle::{Handle, Object};
-use crate::{OpenClMemory, OpenClProgram, compiler::Compiler, pinned::Pinned, program::Function, queue::Queue};
+use crate::{OpenClMemory, OpenClProgram, compiler::Compiler, lanes::Lanes, program::Function, queue::Queue};
 use cl3::context::CL_CONTEXT_PLATFORM;
-use devpick_core::backend::{Context, Launch, StickyError, clear_by_writing};
+use devpick_core::backend::{
+    Binding, Command, Context, Download, Fence, HostMemory, Launch, RangeLimits, Recording, clear_by_writing,
+};
 use devpick_core::{Class, Descriptor, Error, ErrorKind, Result, fail, kernel::KernelSpec, opencl::Info};
-use devpick_host::lock;
-use devpick_host::staging::{self, LazyPinned};
+use devpick_host::{lock, overlap::Transfers};
 use opencl3::command_queue::{
     CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
 };
 use opencl3::error_codes::CL_OUT_OF_RESOURCES;
 use opencl3::types::{CL_BLOCKING, cl_command_queue, cl_context, cl_context_properties, cl_device_id};
-use std::ptr::{null, null_mut};
-use std::sync::Mutex;
-use std::time::Duration;
+use std::ptr::{NonNull, null, null_mut};
 
-/// An OpenCL context on one device, with its queue.
+/// An OpenCL context on one device, with its queues.
 #[derive(Debug)]
 pub struct OpenClContext {
-    pinned: LazyPinned<Pinned>,
-    queue: Queue,
-    /// Made on first use: profiling slows every launch on the queue that has it.
-    timing_queue: Mutex<Option<Queue>>,
-    context: Handle,
-    ids: DeviceIds,
+    transfers: Transfers,
+    lanes: Lanes,
     compiler: Compiler,
-    can_fill: bool,
     is_cpu: bool,
-    lost: StickyError,
 }
 
 impl OpenClContext {
@@ -80,41 +74,33 @@ impl OpenClContext {
         // On NVIDIA's Linux driver a flush only adds a fifth to the time of a launch. Its others are untested.
         queue.starts_unasked = cfg!(target_os = "linux") && descriptor.platform == "NVIDIA CUDA";
         let info = Info::new(&descriptor.properties);
-        let can_fill = [info.platform_version, info.version].into_iter().all(|text| version(text) >= Some((1, 2)));
-        let (pinned, compiler) =
-            (LazyPinned::new(info.host_unified_memory == Some(false)), Compiler::new(ids, descriptor));
-        Self {
-            pinned,
-            queue,
-            timing_queue: Mutex::default(),
-            context,
-            ids,
-            compiler,
-            can_fill,
-            is_cpu: descriptor.class == Class::Cpu,
-            lost: StickyError::default(),
-        }
+        let mut lanes = Lanes::new(context, queue, ids);
+        lanes.is_1_2 = [info.platform_version, info.version].into_iter().all(|text| version(text) >= Some((1, 2)));
+        lanes.has_own_memory = info.host_unified_memory == Some(false);
+        let (compiler, is_cpu) = (Compiler::new(ids, descriptor), descriptor.class == Class::Cpu);
+        Self { transfers: Transfers::default(), lanes, compiler, is_cpu }
     }
 
     /// The `cl_context`, valid while this lives.
     pub fn raw_context(&self) -> cl_context {
-        self.context.raw()
+        self.lanes.context.raw()
     }
 
     /// The `cl_device_id`.
     pub fn raw_device(&self) -> cl_device_id {
-        self.ids.device
+        self.lanes.ids.device
     }
 
-    /// The in-order `cl_command_queue`, valid while this lives.
+    /// The in-order `cl_command_queue`, valid while this lives. It has the launches, and all work on a buffer whose
+    /// `cl_mem` has been asked for.
     pub fn raw_queue(&self) -> cl_command_queue {
-        self.queue.raw()
+        self.lanes.main.raw()
     }
 
     /// Runs `work` unless the device is lost, and notes if it is lost now.
     #[inline]
     fn guarded<T, E: Into<Error>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T> {
-        self.lost.guard(|| work().map_err(|error| self.diagnose(error.into())))
+        self.lanes.lost.guard(|| work().map_err(|error| self.diagnose(error.into())))
     }
 
     #[cold]
@@ -122,7 +108,7 @@ impl OpenClContext {
         let loss = match error.kind() {
             ErrorKind::DeviceLost => error,
             // This code covers both a shortage and a dead device. Only a dead device also fails to finish.
-            _ if error.driver_code() == Some(CL_OUT_OF_RESOURCES) && self.queue.finish().is_err() => {
+            _ if error.driver_code() == Some(CL_OUT_OF_RESOURCES) && self.lanes.main.finish().is_err() => {
                 Error::new(ErrorKind::DeviceLost, error).with_driver_code(CL_OUT_OF_RESOURCES)
             }
             _ => return error,
@@ -133,16 +119,27 @@ impl OpenClContext {
     #[inline]
     fn run<T>(&self, program: &OpenClProgram, function: &Function, launch: impl FnOnce() -> Outcome<T>) -> Result<T> {
         let checked = || match &function.loop_check {
-            Some(check) => check.around(&self.queue, launch),
+            Some(check) => check.around(&self.lanes.main, launch),
             None => Ok(launch()?),
         };
-        self.guarded(checked).map_err(|error| program.explain(function, self.ids, error))
+        self.guarded(checked).map_err(|error| program.explain(function, self.lanes.ids, error))
     }
 
-    /// Makes a copy through pinned memory, unless the driver's own path is the better one for it.
-    fn staged(&self, bytes: usize, copy: impl FnOnce(&mut Pinned) -> Result<()>) -> Option<Result<()>> {
-        let pin = || self.guarded(|| Pinned::new(&self.context, &self.queue));
-        self.pinned.stage(bytes, pin, |pinned| self.guarded(|| copy(pinned)))
+    #[inline]
+    fn in_order<T>(&self, command: OpenClCommand, enqueue: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.transfers.on_main(&self.lanes, command.ranges().map(|range| &*range.memory.usage), enqueue)
+    }
+
+    fn check(&self, range: Binding<'_, OpenClMemory>) -> Result<()> {
+        range.memory.check(&self.lanes.context, range.offset, range.bytes)
+    }
+
+    /// Queues a copy or a clear.
+    fn submit(&self, command: OpenClCommand, step: Step) -> Result<()> {
+        command.ranges().try_for_each(|range| self.check(range))?;
+        // SAFETY: the buffers are live, their ranges are checked, and the queue vouches for the rest.
+        let submit = || Ok(self.lanes.main.submit(|queue, event| unsafe { step.enqueue(queue, event) })?);
+        self.guarded(|| self.in_order(command, submit))
     }
 }
 
@@ -152,88 +149,121 @@ impl Context for OpenClContext {
 
     fn allocate(&self, bytes: usize) -> Result<OpenClMemory> {
         let allocate = if self.is_cpu { OpenClMemory::on_host } else { OpenClMemory::new };
-        self.guarded(|| allocate(&self.context, bytes))
+        self.guarded(|| allocate(&self.lanes.context, bytes))
     }
 
-    fn clear(&self, memory: &mut OpenClMemory, bytes: usize) -> Result<()> {
-        memory.check(&self.context, 0, bytes)?;
-        if !self.can_fill {
-            return clear_by_writing(self, memory, bytes);
+    unsafe fn clear(&self, range: Binding<'_, OpenClMemory>) -> Result<()> {
+        match self.lanes.is_1_2 {
+            true => self.submit(Command::Clear(range), Step::clear(range)),
+            // SAFETY: the caller's promise is the same.
+            false => unsafe { clear_by_writing(self, range) },
         }
-        let (buffer, zeros) = (memory.raw(), 0u32);
-        let width = if bytes.is_multiple_of(4) { 4 } else { 1 };
-        // SAFETY: the driver has this call, and copies `width` bytes of the pattern before it returns.
-        let fill = |queue, event| unsafe {
-            call!(clEnqueueFillBuffer(queue, buffer, (&raw const zeros).cast(), width, 0, bytes, 0, null(), event))
+    }
+
+    unsafe fn write(&self, memory: &OpenClMemory, offset: usize, data: &[u8]) -> Result<()> {
+        self.check(Binding::of_range(memory, offset, data.len()))?;
+        let (queue, buffer) = (self.lanes.main.raw(), memory.handle.raw());
+        let by_driver = |offset, data: &[u8]| {
+            let (bytes, data) = (data.len(), data.as_ptr().cast());
+            // SAFETY: the call blocks until it has read the slice, and the range is checked.
+            Ok(unsafe {
+                call!(clEnqueueWriteBuffer(queue, buffer, CL_BLOCKING, offset, bytes, data, 0, null(), null_mut()))
+            }?)
         };
-        self.guarded(|| self.queue.submit(fill))
-    }
-
-    fn write(&self, memory: &mut OpenClMemory, offset: usize, data: &[u8]) -> Result<()> {
-        memory.check(&self.context, offset, data.len())?;
-        if let Some(done) = self.staged(data.len(), |it| staging::upload(&mut it.staged_copy(memory), offset, data)) {
-            return done;
-        }
-        let (queue, buffer, bytes, data) = (self.queue.raw(), memory.raw(), data.len(), data.as_ptr().cast());
-        // SAFETY: the call blocks until it has read the slice, and the range is checked.
-        self.guarded(|| unsafe {
-            call!(clEnqueueWriteBuffer(queue, buffer, CL_BLOCKING, offset, bytes, data, 0, null(), null_mut()))
-        })
+        self.guarded(|| self.transfers.write(&self.lanes, (memory, offset), data, by_driver))
     }
 
     fn read(&self, memory: &OpenClMemory, offset: usize, into: &mut [u8]) -> Result<()> {
-        memory.check(&self.context, offset, into.len())?;
-        if let Some(done) = self.staged(into.len(), |it| staging::download(&mut it.staged_copy(memory), offset, into)) {
-            return done;
-        }
-        let (queue, buffer, bytes, into) = (self.queue.raw(), memory.raw(), into.len(), into.as_mut_ptr().cast());
-        // SAFETY: the call blocks until it has filled the slice, and the range is checked.
-        self.guarded(|| unsafe {
-            call!(clEnqueueReadBuffer(queue, buffer, CL_BLOCKING, offset, bytes, into, 0, null(), null_mut()))
-        })
+        self.check(Binding::of_range(memory, offset, into.len()))?;
+        let (queue, buffer) = (self.lanes.main.raw(), memory.handle.raw());
+        let by_driver = |into: &mut [u8]| {
+            let (bytes, into) = (into.len(), into.as_mut_ptr().cast());
+            // SAFETY: the call blocks until it has filled the slice, and the range is checked.
+            Ok(unsafe {
+                call!(clEnqueueReadBuffer(queue, buffer, CL_BLOCKING, offset, bytes, into, 0, null(), null_mut()))
+            }?)
+        };
+        self.guarded(|| self.transfers.read(&self.lanes, (memory, offset), into, by_driver))
     }
 
-    fn copy(&self, from: (&OpenClMemory, usize), to: (&mut OpenClMemory, usize), bytes: usize) -> Result<()> {
-        from.0.check(&self.context, from.1, bytes).and(to.0.check(&self.context, to.1, bytes))?;
-        // SAFETY: both buffers are live, and their ranges are checked.
-        let copy = |queue, event| unsafe {
-            call!(clEnqueueCopyBuffer(queue, from.0.raw(), to.0.raw(), from.1, to.1, bytes, 0, null(), event))
-        };
-        self.guarded(|| self.queue.submit(copy))
+    unsafe fn copy(&self, from: Binding<'_, OpenClMemory>, to: Binding<'_, OpenClMemory>) -> Result<()> {
+        self.submit(Command::Copy(from, to), Step::copy(from, to))
     }
 
     fn compile(&self, kernel: &KernelSpec) -> Result<OpenClProgram> {
-        self.guarded(|| OpenClProgram::build(&self.context, &self.compiler, kernel))
+        self.guarded(|| OpenClProgram::build(&self.lanes.context, &self.compiler, kernel))
     }
 
     #[inline]
     unsafe fn launch(&self, program: &OpenClProgram, launch: Launch<'_, OpenClMemory>) -> Result<()> {
-        let function = self.guarded(|| program.function_for(&self.context, &self.compiler, &launch))?;
+        let context = &self.lanes.context;
+        let function = self.guarded(|| program.function_for(context, &self.compiler, &launch))?;
         // SAFETY: the caller vouches for the launch, and the queue for the rest.
-        let enqueue = |queue, event| unsafe { program.enqueue(function, &self.context, &launch, queue, event) };
-        self.run(program, function, || self.queue.submit(enqueue))
-    }
-
-    unsafe fn time(&self, program: &OpenClProgram, launch: Launch<'_, OpenClMemory>) -> Result<Option<Duration>> {
-        let function = self.guarded(|| program.function_for(&self.context, &self.compiler, &launch))?;
-        // SAFETY: as in `launch`.
-        let enqueue = |queue, event| unsafe { program.enqueue(function, &self.context, &launch, queue, event) };
-        let timed = || -> Outcome<Duration> {
-            let mut timing_queue = lock(&self.timing_queue);
-            let queue = match &mut *timing_queue {
-                Some(queue) => queue,
-                // SAFETY: it is the context's device.
-                vacant => vacant.insert(unsafe { Queue::new(&self.context, self.ids.device, true) }?),
-            };
-            // Nothing else orders the two queues.
-            self.queue.finish()?;
-            queue.time(enqueue)
-        };
-        self.run(program, function, timed).map(Some)
+        let enqueue = |queue, event| unsafe { program.enqueue(function, context, &launch, queue, event) };
+        self.in_order(Command::Launch(program, launch), || {
+            self.run(program, function, || self.lanes.main.submit(enqueue))
+        })
     }
 
     fn finish(&self) -> Result<()> {
-        self.guarded(|| self.queue.finish())
+        self.guarded(|| self.transfers.finish(|| Ok(self.lanes.main.finish()?)))
+    }
+
+    fn range_limits(&self, program: &OpenClProgram) -> RangeLimits {
+        RangeLimits::new(program.takes_offsets().into(), 1, 0)
+    }
+
+    unsafe fn time(&self, command: OpenClCommand) -> Result<Option<Box<dyn Fence>>> {
+        let context = &self.lanes.context;
+        // SAFETY: the caller vouches for the command, and the queue for the rest.
+        let time = |step: Step| self.guarded(|| self.lanes.time(|queue, event| unsafe { step.enqueue(queue, event) }));
+        let event = match command {
+            Command::Launch(program, launch) => {
+                let function = self.guarded(|| program.function_for(context, &self.compiler, &launch))?;
+                // SAFETY: as above.
+                let enqueue = |queue, event| unsafe { program.enqueue(function, context, &launch, queue, event) };
+                self.in_order(command, || self.run(program, function, || self.lanes.time(enqueue)))?
+            }
+            Command::Copy(from, to) => self.in_order(command, || time(Step::copy(from, to)))?,
+            Command::Clear(range) if self.lanes.is_1_2 => self.in_order(command, || time(Step::clear(range)))?,
+            Command::Clear(_) => return Ok(None),
+        };
+        Ok(Some(Box::new(event)))
+    }
+
+    fn fence(&self) -> Result<Box<dyn Fence>> {
+        self.guarded(|| self.transfers.fence(&self.lanes))
+    }
+
+    fn download(&self, range: Binding<'_, OpenClMemory>) -> Result<Box<dyn Download>> {
+        self.check(range)?;
+        self.guarded(|| self.transfers.download(&self.lanes, range))
+    }
+
+    fn allocate_host(&self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {
+        self.guarded(|| self.transfers.allocate_host(&self.lanes, bytes))
+    }
+
+    unsafe fn download_into(
+        &self,
+        memory: &OpenClMemory,
+        offset: usize,
+        into: NonNull<[u8]>,
+    ) -> Result<Option<Box<dyn Fence>>> {
+        self.check(Binding::of_range(memory, offset, into.len()))?;
+        // SAFETY: the caller's promise is the same.
+        self.guarded(|| unsafe { self.transfers.download_into(&self.lanes, (memory, offset), into) })
+    }
+
+    unsafe fn record(&self, commands: &[OpenClCommand], _: Option<Recording>) -> Result<Option<Recording>> {
+        Ok(self.guarded(|| Sequence::new(&self.lanes, &self.compiler, commands))?.map(Recording::new))
+    }
+
+    unsafe fn replay(&self, recording: &mut Recording) -> Result<()> {
+        let sequence: &Sequence = recording.get()?;
+        // SAFETY: the caller's promise is the same.
+        let replay = || Ok(unsafe { sequence.replay(&self.lanes) }?);
+        self.guarded(|| self.transfers.on_main(&self.lanes, sequence.used.iter().map(|usage| &**usage), replay))
     }
 }
 
@@ -264,15 +294,22 @@ mod tests {
     fn staged_copies_keep_their_place_in_the_queue() {
         let inventory = OpenCl.inventory();
         let mut context = OpenCl.device(inventory.devices().next().expect("a device")).unwrap().open().unwrap();
-        context.pinned = LazyPinned::new(true);
+        context.lanes.has_own_memory = true;
         let data = (1..=251).collect::<Vec<u8>>().repeat(300_000);
-        let [mut first, mut second] = [(); 2].map(|()| context.allocate(data.len() + 3).unwrap());
-        context.write(&mut first, 3, &data).unwrap();
-        context.copy((&first, 3), (&mut second, 1), data.len()).unwrap();
-        context.write(&mut first, 0, &data).unwrap();
-        let mut back = vec![0; data.len()];
-        context.read(&second, 1, &mut back).unwrap();
-        assert!(back == data && context.staged(data.len(), |_| Ok(())).is_some());
+        let [first, second] = [(); 2].map(|()| context.allocate(data.len() + 3).unwrap());
+        let part = |memory, offset| Binding::of_range(memory, offset, data.len());
+        // SAFETY: nothing else has the memory.
+        let early = unsafe {
+            context.write(&first, 3, &data).unwrap();
+            context.copy(part(&first, 3), part(&second, 1)).unwrap();
+            let early = context.download(part(&first, 3)).unwrap();
+            context.write(&first, 0, &data).unwrap();
+            early
+        };
+        let [mut read, mut downloaded] = [(); 2].map(|()| vec![0; data.len()]);
+        context.read(&second, 1, &mut read).unwrap();
+        early.wait().map(|()| early.copy_to(&mut downloaded)).unwrap();
+        assert!(read == data && downloaded == data);
     }
 
     #[test]
@@ -280,16 +317,22 @@ mod tests {
     fn foreign_memory_and_stray_ranges_never_reach_the_driver() {
         let device = OpenCl.device(OpenCl.inventory().devices().next().expect("a device")).unwrap();
         let [context, other] = [(); 2].map(|()| device.open().unwrap());
-        let [mut own, mut foreign] = [&context, &other].map(|context| context.allocate(8).unwrap());
-        for outcome in [
-            context.write(&mut foreign, 0, &[1]),
-            context.read(&foreign, 0, &mut [0]),
-            context.clear(&mut foreign, 8),
-            context.copy((&foreign, 0), (&mut own, 0), 1),
-            context.copy((&own, 0), (&mut foreign, 0), 1),
-            context.write(&mut own, usize::MAX, &[1, 2]),
-            context.read(&own, 8, &mut [0]),
-        ] {
+        let [own, foreign] = [&context, &other].map(|context| context.allocate(8).unwrap());
+        let [our_word, their_word] = [&own, &foreign].map(|memory| Binding::new(memory, 4));
+        // SAFETY: nothing else has the memory.
+        let outcomes = unsafe {
+            [
+                context.write(&foreign, 0, &[1]),
+                context.read(&foreign, 0, &mut [0]),
+                context.clear(their_word),
+                context.copy(their_word, our_word),
+                context.copy(our_word, their_word),
+                context.write(&own, usize::MAX, &[1, 2]),
+                context.read(&own, 8, &mut [0]),
+                context.download(their_word).map(drop),
+            ]
+        };
+        for outcome in outcomes {
             assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Argument);
         }
     }

@@ -5,11 +5,14 @@
 #![deny(unsafe_op_in_unsafe_fn)]
 
 mod api;
+mod command;
 mod compiler;
 mod context;
 mod decode;
 mod discovery;
+mod event;
 mod handle;
+mod lanes;
 mod loop_check;
 mod memory;
 mod pinned;

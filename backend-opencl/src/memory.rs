@@ -3,21 +3,29 @@
 use crate::api::{Outcome, create};
 use crate::handle::{Handle, Object};
 use devpick_core::{Result, fail};
-use devpick_host::check_range;
+use devpick_host::{check_range, overlap::Usage};
 use opencl3::memory::{CL_MEM_ALLOC_HOST_PTR, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE};
 use opencl3::types::{cl_mem, cl_mem_flags};
 use std::ptr::null_mut;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// A buffer on an OpenCL device.
 #[derive(Debug)]
 pub struct OpenClMemory {
-    handle: Handle,
+    pub(crate) handle: Handle,
     /// The address of its `cl_context`, which it keeps alive.
     context: usize,
     pub(crate) bytes: usize,
     /// Never repeats, unlike a `cl_mem`, whose address a later buffer may take.
     pub(crate) id: u64,
+    pub(crate) usage: Arc<Usage>,
+}
+
+impl AsRef<Usage> for OpenClMemory {
+    fn as_ref(&self) -> &Usage {
+        &self.usage
+    }
 }
 
 impl OpenClMemory {
@@ -35,7 +43,8 @@ impl OpenClMemory {
         // SAFETY: the context is live, and the new buffer is ours.
         let handle =
             unsafe { Handle::new(Object::Memory, create!(clCreateBuffer(context.raw(), flags, bytes, null_mut()))?) };
-        Ok(Self { handle, context: context.raw().addr(), bytes, id: NEXT_ID.fetch_add(1, Ordering::Relaxed) })
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Ok(Self { handle, context: context.raw().addr(), bytes, id, usage: Arc::default() })
     }
 
     /// A driver takes another driver's buffer for its own, and not every one checks a range.
@@ -46,9 +55,9 @@ impl OpenClMemory {
         check_range(offset, bytes, self.bytes)
     }
 
-    /// The `cl_mem`, valid while this lives.
-    #[inline]
+    /// The `cl_mem`, valid while this lives. From now on, all work on it goes through the context's one queue.
     pub fn raw(&self) -> cl_mem {
+        self.usage.expose();
         self.handle.raw()
     }
 }

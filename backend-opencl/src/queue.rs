@@ -4,11 +4,10 @@ use crate::api::{Outcome, call, create};
 use crate::handle::{Handle, Object};
 use devpick_host::lock;
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
-use opencl3::event::{CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START};
 use opencl3::types::{cl_command_queue, cl_device_id, cl_event};
+use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::{ptr::null_mut, time::Duration};
 
 /// Commands between checkpoints. A checkpoint waits for the one before it, so the device still has this many to do.
 const CHECKPOINT_INTERVAL: u32 = 1024;
@@ -57,7 +56,19 @@ impl Queue {
     /// Some drivers, such as rusticl, would otherwise leave the device idle until the next wait.
     #[inline]
     pub fn submit(&self, enqueue: impl FnOnce(cl_command_queue, *mut cl_event) -> Outcome) -> Outcome {
-        if !self.submitted.fetch_add(1, Ordering::Relaxed).is_multiple_of(CHECKPOINT_INTERVAL) {
+        self.submit_after(0, enqueue)
+    }
+
+    /// As [`Queue::submit`], for a command that follows so many others which were queued directly.
+    #[inline]
+    pub fn submit_after(
+        &self,
+        others: usize,
+        enqueue: impl FnOnce(cl_command_queue, *mut cl_event) -> Outcome,
+    ) -> Outcome {
+        // A replay counts for less than an interval, so that one more can always be queued behind it.
+        let count = (others as u32).min(CHECKPOINT_INTERVAL / 2) + 1;
+        if self.submitted.fetch_add(count, Ordering::Relaxed) % CHECKPOINT_INTERVAL + count < CHECKPOINT_INTERVAL {
             enqueue(self.raw(), null_mut())?;
             return if self.starts_unasked { Ok(()) } else { self.flush() };
         }
@@ -65,20 +76,6 @@ impl Queue {
         self.flush()?;
         let previous = lock(&self.checkpoint).replace(event);
         previous.map_or(Ok(()), |event| event.wait())
-    }
-
-    /// Runs a command to its end on a profiling queue, and returns the time that it took on the device.
-    pub fn time(&self, enqueue: impl FnOnce(cl_command_queue, *mut cl_event) -> Outcome) -> Outcome<Duration> {
-        let event = self.with_event(enqueue)?;
-        event.wait()?;
-        let clock = |moment| {
-            let mut nanoseconds = 0u64;
-            let into = (&raw mut nanoseconds).cast();
-            // SAFETY: the event is live, and the answer is one `cl_ulong`.
-            unsafe { call!(clGetEventProfilingInfo(event.raw(), moment, size_of::<u64>(), into, null_mut())) }?;
-            Ok(nanoseconds)
-        };
-        Ok(Duration::from_nanos(clock(CL_PROFILING_COMMAND_END)?.saturating_sub(clock(CL_PROFILING_COMMAND_START)?)))
     }
 
     /// Has the device start on what is queued.

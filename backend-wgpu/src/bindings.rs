@@ -14,11 +14,14 @@ pub struct OwnBuffers<'a> {
     pub receipt: Option<&'a wgpu::Buffer>,
 }
 
-/// Bind groups, by the ids of a pipeline and its buffers.
+/// A pipeline, or a buffer with an offset and a size.
+type Resource = (Id, usize, usize);
+
+/// Bind groups, by their pipeline and the ranges of their buffers.
 #[derive(Default)]
 pub struct BindGroups {
-    cached: HashMap<Vec<Id>, wgpu::BindGroup>,
-    selected_key: Vec<Id>,
+    cached: HashMap<Vec<Resource>, wgpu::BindGroup>,
+    selected_key: Vec<Resource>,
     selected: Option<wgpu::BindGroup>,
 }
 
@@ -31,11 +34,8 @@ impl BindGroups {
         pipeline: &Pipeline,
         arguments: &[Argument<WgpuMemory>],
     ) -> Result<(&wgpu::BindGroup, bool)> {
-        let buffers = arguments.iter().filter_map(|argument| match argument {
-            Argument::Buffer(binding) => Some(binding.memory.id),
-            Argument::Value(_) => None,
-        });
-        let key = std::iter::once(pipeline.id).chain(buffers);
+        let buffers = arguments.iter().filter_map(|it| it.binding()).map(|it| (it.memory.id, it.offset, it.bytes));
+        let key = std::iter::once((pipeline.id, 0, 0)).chain(buffers);
         let (group, changed) = match self.selected.take() {
             Some(group) if key.clone().eq(self.selected_key.iter().copied()) => (group, false),
             _ => {
@@ -60,8 +60,9 @@ impl BindGroups {
 
     /// Drops the groups that would keep an allocation alive.
     pub fn forget(&mut self, id: Id) {
-        self.cached.retain(|key, _| !key.contains(&id));
-        if self.selected_key.contains(&id) {
+        let holds_it = |key: &[Resource]| key.iter().any(|resource| resource.0 == id);
+        self.cached.retain(|key, _| !holds_it(key));
+        if holds_it(&self.selected_key) {
             self.selected = None;
         }
     }
@@ -77,8 +78,12 @@ fn create(
         let size = wgpu::BufferSize::new(bytes.next_multiple_of(16) as u64);
         wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: ring, offset: 0, size })
     };
-    let resources = arguments.iter().map(|argument| match argument {
-        Argument::Buffer(binding) => binding.memory.buffer.as_entire_binding(),
+    let resources = arguments.iter().enumerate().map(|(index, argument)| match *argument {
+        Argument::Buffer(range) => wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+            buffer: &range.memory.buffer,
+            offset: range.offset as u64,
+            size: wgpu::BufferSize::new(pipeline.bound_bytes(index, range)),
+        }),
         Argument::Value(bytes) => uniform(bytes.len()),
     });
     let resources = resources.chain(pipeline.tables.iter().map(wgpu::Buffer::as_entire_binding));

@@ -3,43 +3,50 @@
 use crate::gpu::{Gpu, catch, creation_lock};
 use crate::memory::{Owner, WORD, WgpuMemory};
 use crate::program::WgpuProgram;
-use crate::timer::{self, Timestamps};
-use crate::{describe::describe_opened, id::Id, staging::Staging, stream::Stream, transfer::Transfer};
-use devpick_core::backend::{Context, Launch};
+use crate::{
+    describe::describe_opened, id::Id, sequence::Sequence, stream::Stream, timer::Timestamps, transfer::Queue,
+};
+use devpick_core::backend::{Binding, Command, Context, Download, Fence, Launch, RangeLimits, Recording};
 use devpick_core::{Descriptor, ErrorKind, Result, fail, kernel::KernelSpec, text::Bytes};
-use devpick_host::lock;
-use std::sync::{Arc, Mutex};
-use std::{fmt, mem::ManuallyDrop, time::Duration};
+use devpick_host::{lock, staging::Pieces};
+use std::{fmt, mem::ManuallyDrop, sync::Arc};
 use wgpu::BufferUsages;
+
+type WgpuCommand<'a> = Command<'a, WgpuMemory, WgpuProgram>;
 
 /// An opened adapter.
 pub struct WgpuContext(ManuallyDrop<Arc<Opened>>);
 
 struct Opened {
-    queue: Mutex<(Stream, Staging)>,
     timestamps: Option<Timestamps>,
-    gpu: Gpu,
-}
-
-impl Opened {
-    /// Runs `work` with the queue to itself.
-    #[inline]
-    fn with<T>(&self, work: impl FnOnce(Transfer) -> Result<T>) -> Result<T> {
-        let (stream, staging) = &mut *lock(&self.queue);
-        self.gpu.guard(|| work(Transfer { gpu: &self.gpu, stream, staging }))
-    }
+    queue: Queue,
 }
 
 impl Owner for Opened {
     fn retire(&self, memory: &WgpuMemory) {
-        lock(&self.queue).0.retire(memory);
+        lock(&self.queue.stream).retire(memory);
     }
 }
 
 impl WgpuContext {
     pub(crate) fn new(gpu: Gpu) -> Result<Self> {
-        let (queue, timestamps) = (Mutex::new((Stream::new(&gpu)?, Staging::default())), Timestamps::new(&gpu)?);
-        Ok(Self(ManuallyDrop::new(Arc::new(Opened { queue, timestamps, gpu }))))
+        let (timestamps, queue) = (Timestamps::new(&gpu)?, Queue::new(gpu)?);
+        Ok(Self(ManuallyDrop::new(Arc::new(Opened { timestamps, queue }))))
+    }
+
+    fn gpu(&self) -> &Gpu {
+        &self.0.queue.gpu
+    }
+
+    #[inline]
+    fn with_queue<T>(&self, work: impl FnOnce(&Queue) -> Result<T>) -> Result<T> {
+        self.gpu().guard(|| work(&self.0.queue))
+    }
+
+    /// Runs `work` with the stream to itself.
+    #[inline]
+    fn with_stream<T>(&self, work: impl FnOnce(&mut Stream) -> Result<T>) -> Result<T> {
+        self.with_queue(|queue| work(&mut lock(&queue.stream)))
     }
 
     /// Shares the application's device and its queue, and describes the device as it was opened.
@@ -50,12 +57,12 @@ impl WgpuContext {
 
     /// wgpu's own device. Unless it was wrapped, an error on it that no scope catches fails this context for good.
     pub fn device(&self) -> &wgpu::Device {
-        &self.0.gpu.device
+        &self.gpu().device
     }
 
     /// wgpu's own queue. Call [`Context::finish`] first, or a submission overtakes launches that are still batched.
     pub fn queue(&self) -> &wgpu::Queue {
-        &self.0.gpu.queue
+        &self.gpu().queue
     }
 }
 
@@ -64,55 +71,86 @@ impl Context for WgpuContext {
     type Program = WgpuProgram;
 
     fn allocate(&self, bytes: usize) -> Result<WgpuMemory> {
-        let limit = self.0.gpu.limits.max_buffer_size;
+        let limit = self.gpu().limits.max_buffer_size;
         let Some(size) = bytes.checked_next_multiple_of(WORD).filter(|&size| size as u64 <= limit) else {
             fail!(OutOfMemory, "a buffer holds at most {}, and {} were asked for", Bytes(limit), Bytes(bytes as u64));
         };
-        let buffer = self.0.with(|Transfer { gpu, stream, .. }| {
-            let allocate = || gpu.buffer(size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
-            if stream.holds_much_dropped_memory() {
-                stream.finish(gpu)?;
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let buffer = self.with_queue(|queue| {
+            if lock(&queue.stream).holds_much_dropped_memory() {
+                queue.finish()?;
             }
-            match allocate() {
-                Err(error) if error.kind() == ErrorKind::OutOfMemory => stream.finish(gpu).and_then(|()| allocate()),
+            match queue.gpu.buffer(size, usage) {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+                    queue.finish().and_then(|()| queue.gpu.buffer(size, usage))
+                }
                 result => result,
             }
         })?;
         Ok(WgpuMemory { buffer, bytes, id: Id::new(), owner: Arc::<Opened>::downgrade(&self.0) })
     }
 
-    fn clear(&self, memory: &mut WgpuMemory, _: usize) -> Result<()> {
-        self.0.with(|queue| queue.stream.encode(queue.gpu, |encoder| encoder.clear_buffer(&memory.buffer, 0, None)))
+    unsafe fn clear(&self, range: Binding<'_, WgpuMemory>) -> Result<()> {
+        self.with_queue(|queue| queue.clear(range))
     }
 
-    fn write(&self, memory: &mut WgpuMemory, offset: usize, data: &[u8]) -> Result<()> {
-        self.0.with(|mut queue| queue.write(memory, offset, data))
+    unsafe fn write(&self, memory: &WgpuMemory, offset: usize, data: &[u8]) -> Result<()> {
+        self.with_queue(|queue| queue.write(memory, offset, data))
     }
 
     fn read(&self, memory: &WgpuMemory, offset: usize, into: &mut [u8]) -> Result<()> {
-        self.0.with(|mut queue| queue.read(&memory.buffer, offset, into))
+        self.with_queue(|queue| queue.read(&memory.buffer, offset, into))
     }
 
-    fn copy(&self, from: (&WgpuMemory, usize), to: (&mut WgpuMemory, usize), bytes: usize) -> Result<()> {
-        self.0.with(|mut queue| queue.copy(from, (to.0, to.1), bytes))
+    unsafe fn copy(&self, from: Binding<'_, WgpuMemory>, to: Binding<'_, WgpuMemory>) -> Result<()> {
+        self.with_queue(|queue| queue.copy(from, to))
     }
 
     fn compile(&self, kernel: &KernelSpec) -> Result<WgpuProgram> {
-        WgpuProgram::new(&self.0.gpu, kernel)
+        WgpuProgram::new(self.gpu(), kernel)
     }
 
     unsafe fn launch(&self, program: &WgpuProgram, launch: Launch<'_, WgpuMemory>) -> Result<()> {
-        let dispatch = program.plan(&self.0.gpu, &launch)?;
-        self.0.with(|queue| queue.stream.dispatch(queue.gpu, &dispatch, launch.arguments, None))
-    }
-
-    unsafe fn time(&self, program: &WgpuProgram, launch: Launch<'_, WgpuMemory>) -> Result<Option<Duration>> {
-        let dispatch = program.plan(&self.0.gpu, &launch)?;
-        self.0.with(|queue| timer::time(queue, self.0.timestamps.as_ref(), &dispatch, launch.arguments)).map(Some)
+        let dispatch = program.plan(self.gpu(), &launch)?;
+        self.with_stream(|stream| stream.dispatch(&dispatch, launch.arguments, None))
     }
 
     fn finish(&self) -> Result<()> {
-        self.0.with(|queue| queue.stream.finish(queue.gpu))
+        self.with_queue(Queue::finish)
+    }
+
+    fn range_limits(&self, program: &WgpuProgram) -> RangeLimits {
+        RangeLimits::new(self.gpu().limits.min_storage_buffer_offset_alignment as usize, WORD, program.least_bytes())
+    }
+
+    /// Only a pass has timestamps everywhere, so only a launch is timed.
+    unsafe fn time(&self, command: WgpuCommand) -> Result<Option<Box<dyn Fence>>> {
+        let (Command::Launch(program, launch), Some(timestamps)) = (command, &self.0.timestamps) else {
+            return Ok(None);
+        };
+        let dispatch = program.plan(self.gpu(), &launch)?;
+        self.with_stream(|stream| {
+            stream.dispatch(&dispatch, launch.arguments, Some(timestamps.around_pass()))?;
+            Ok(Some(Box::new(timestamps.fetch(stream)?) as _))
+        })
+    }
+
+    fn fence(&self) -> Result<Box<dyn Fence>> {
+        Ok(Box::new(self.with_stream(Stream::fence)?))
+    }
+
+    fn download(&self, range: Binding<'_, WgpuMemory>) -> Result<Box<dyn Download>> {
+        let start = |done, bytes| self.0.queue.fetch(&range.memory.buffer, range.offset + done, bytes);
+        Ok(Box::new(self.gpu().guard(|| Pieces::start(range.bytes, start))?))
+    }
+
+    unsafe fn record(&self, commands: &[WgpuCommand], _: Option<Recording>) -> Result<Option<Recording>> {
+        Ok(self.gpu().guard(|| Sequence::new(self.gpu(), commands))?.map(Recording::new))
+    }
+
+    unsafe fn replay(&self, recording: &mut Recording) -> Result<()> {
+        let sequence: &Sequence = recording.get()?;
+        self.with_stream(|stream| sequence.replay(self.gpu(), stream))
     }
 }
 
@@ -153,11 +191,12 @@ mod tests {
         };
         let (descriptor, context) = wrap();
         assert_eq!((descriptor.f64, descriptor.limits.workgroup_invocations), (Some(false), Some(256)));
-        let mut memory = context.allocate(8).unwrap();
+        let memory = context.allocate(8).unwrap();
         // The default handler panics: on an error of the application, and never on one of ours.
         assert!(catch(|| context.queue().write_buffer(memory.raw(), 8, &[0; 8])).is_err());
         context.finish().unwrap();
-        context.write(&mut memory, 8, &[1; 8]).unwrap();
+        // SAFETY: nothing else has the memory.
+        unsafe { context.write(&memory, 8, &[1; 8]) }.unwrap();
         assert_eq!(context.read(&memory, 0, &mut [0; 8]).unwrap_err().kind(), ErrorKind::Driver);
 
         let (_, context) = wrap();
@@ -175,8 +214,9 @@ mod tests {
     #[ignore = "needs a wgpu device"]
     fn a_lost_device_stays_lost() {
         let context = open();
-        let mut memory = context.allocate(8).unwrap();
-        context.write(&mut memory, 0, &[1; 8]).unwrap();
+        let memory = context.allocate(8).unwrap();
+        // SAFETY: nothing else has the memory.
+        unsafe { context.write(&memory, 0, &[1; 8]) }.unwrap();
         context.device().destroy();
         assert_eq!(context.read(&memory, 0, &mut [0; 8]).unwrap_err().kind(), ErrorKind::DeviceLost);
         assert_eq!(context.allocate(8).unwrap_err().kind(), ErrorKind::DeviceLost);
@@ -186,7 +226,7 @@ mod tests {
     #[test]
     #[ignore = "needs a wgpu device"]
     fn work_that_did_not_run_is_no_success() {
-        use devpick_core::backend::{Argument, Binding};
+        use devpick_core::backend::Argument;
         let source = "@group(0) @binding(0) var<storage, read_write> x: u32;
             @compute @workgroup_size(1) fn main() { x++; }";
         let kernel = devpick_wgsl::check(devpick_core::kernel::Source::new(source)).unwrap();
@@ -197,7 +237,7 @@ mod tests {
             // SAFETY: the kernel takes one word.
             let launch = || unsafe { context.launch(&program, Launch::new([1; 3], &arguments)) }.unwrap();
             launch();
-            lock(&context.0.queue).0.abandon_pass(&context.0.gpu);
+            lock(&context.0.queue.stream).abandon_pass();
             launch();
             let error = if is_read { context.read(&memory, 0, &mut [0; 4]) } else { context.finish() }.unwrap_err();
             assert!(error.kind() == ErrorKind::DeviceLost && error.to_string().contains("watchdog"), "{error}");
@@ -209,8 +249,9 @@ mod tests {
     fn a_discarded_batch_is_reported_and_a_refused_allocation_is_harmless() {
         let context = open();
         assert_eq!(context.allocate(usize::MAX / 2).unwrap_err().kind(), ErrorKind::OutOfMemory);
-        let mut memory = context.allocate(8).unwrap();
-        context.write(&mut memory, 8, &[1; 8]).unwrap();
+        let memory = context.allocate(8).unwrap();
+        // SAFETY: nothing else has the memory.
+        unsafe { context.write(&memory, 8, &[1; 8]) }.unwrap();
         for _ in 0..2 {
             assert_eq!(context.read(&memory, 0, &mut [0; 8]).unwrap_err().kind(), ErrorKind::Driver);
         }

@@ -1,6 +1,7 @@
 //! Buffers.
 
 use crate::id::Id;
+use devpick_core::backend::Binding;
 use std::{fmt, sync::Weak};
 
 /// wgpu allocates and copies only whole words.
@@ -24,6 +25,13 @@ impl WgpuMemory {
     /// wgpu's own buffer, for storage and copies, padded to whole words. Use it only while this lives.
     pub fn raw(&self) -> &wgpu::Buffer {
         &self.buffer
+    }
+
+    /// The size of a range of it, with the padding if the range reaches that.
+    #[inline]
+    pub(crate) fn with_padding(&self, range: Binding<Self>) -> usize {
+        let end = range.offset + range.bytes;
+        if end == self.bytes { end.next_multiple_of(WORD) - range.offset } else { range.bytes }
     }
 }
 

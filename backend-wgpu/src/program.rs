@@ -4,7 +4,7 @@ use crate::memory::{WORD, WgpuMemory};
 use crate::shader::{self, Condition, Fold, GridUniform, Prepared, Variant};
 use crate::{cache::Cache, gpu::Gpu, id::Id};
 use devpick_core::backend::{Argument, Binding, Launch, Variants};
-use devpick_core::kernel::{Access, KernelSpec};
+use devpick_core::kernel::{Access, KernelSpec, Parameter};
 use devpick_core::{ErrorKind, Result};
 use std::{borrow::Cow, collections::BTreeMap};
 use wgpu::util::{BufferInitDescriptor, DeviceExt};
@@ -33,6 +33,15 @@ pub struct Pipeline {
     least_bytes: Vec<u64>,
 }
 
+impl Pipeline {
+    /// How much wgpu is given for a parameter: whole words, and at least one element.
+    #[inline]
+    pub fn bound_bytes(&self, parameter: usize, range: Binding<WgpuMemory>) -> u64 {
+        let room = range.memory.buffer.size() - range.offset as u64;
+        (range.bytes.next_multiple_of(WORD) as u64).max(self.least_bytes[parameter]).min(room)
+    }
+}
+
 /// A launch in the device's terms.
 pub struct Dispatch<'a> {
     pub kernel: &'a str,
@@ -42,10 +51,28 @@ pub struct Dispatch<'a> {
     pub invocations: u64,
 }
 
+impl Dispatch<'_> {
+    /// In the order of their bindings.
+    #[inline]
+    pub fn uniforms<'a>(&'a self, arguments: &'a [Argument<WgpuMemory>]) -> impl Iterator<Item = &'a [u8]> + Clone {
+        let values = arguments.iter().filter_map(|argument| match argument {
+            Argument::Value(bytes) => Some(*bytes),
+            Argument::Buffer(_) => None,
+        });
+        values.chain(self.pipeline.folded.then(|| bytemuck::bytes_of(&self.grid)))
+    }
+}
+
 impl WgpuProgram {
     pub(crate) fn new(gpu: &Gpu, kernel: &KernelSpec) -> Result<Self> {
         let usual = build(gpu, kernel, &Variant::default())?;
         Ok(Self { kernel: kernel.clone(), pipelines: Variants::new(Variant::default(), usual) })
+    }
+
+    /// The most that wgpu binds for the smallest argument of a storage buffer.
+    pub(crate) fn least_bytes(&self) -> usize {
+        let sizes = self.kernel.signature().parameters.iter().zip(&self.pipelines.usual().least_bytes);
+        sizes.filter(|(it, _)| it.access != Access::Uniform).map(|(_, &bytes)| bytes as usize).max().unwrap_or(0)
     }
 
     pub(crate) fn plan(&self, gpu: &Gpu, launch: &Launch<WgpuMemory>) -> Result<Dispatch<'_>> {
@@ -54,17 +81,27 @@ impl WgpuProgram {
         let may_loop_for_ever =
             !self.pipelines.usual().conditions.iter().all(|condition| condition.holds(launch.arguments));
         let mut variant = Variant { fold, may_loop_for_ever, ..Variant::default() };
-        for (index, argument) in launch.arguments.iter().enumerate() {
-            let Argument::Buffer(Binding { memory, bytes, .. }) = *argument else { continue };
+        let ranges =
+            || signature.parameters.iter().zip(launch.arguments).map(|(it, argument)| Some((it, argument.binding()?)));
+        for (index, (parameter, range)) in ranges().enumerate().filter_map(|(index, it)| Some((index, it?))) {
+            let (bytes, bound) = (range.bytes as u64, self.pipelines.usual().bound_bytes(index, range));
             let least = self.pipelines.usual().least_bytes[index];
-            if (bytes.next_multiple_of(WORD) as u64) < least {
+            if bound < least {
                 let complaint = format!("has {bytes} bytes, and wgpu binds this struct only with {least} or more");
-                return Err(signature.parameters[index].error(complaint));
+                return Err(parameter.error(complaint));
             }
-            if !bytes.is_multiple_of(WORD) {
-                let length = |bytes| signature.parameters[index].layout.runtime_length(bytes);
-                let surplus = length(memory.buffer.size()) - length(bytes as u64);
+            if bound != bytes {
+                let surplus = parameter.layout.runtime_length(bound) - parameter.layout.runtime_length(bytes);
                 variant.surplus.extend((surplus > 0).then_some((index, surplus as u32)));
+            }
+            let is_written_beside = |(other, its_range): (&Parameter, Binding<WgpuMemory>)| {
+                other.access == Access::ReadWrite && its_range.memory.id == range.memory.id
+            };
+            if parameter.access == Access::Read
+                && range.bytes < range.memory.bytes
+                && ranges().flatten().any(is_written_beside)
+            {
+                variant.widened.push(index);
             }
         }
         let pipeline = self.pipelines.get_or_compile(variant, |variant| build(gpu, &self.kernel, variant))?;
@@ -88,7 +125,9 @@ fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipel
     let checks =
         wgpu::ShaderRuntimeChecks { force_loop_bounding: conditions.is_none(), ..wgpu::ShaderRuntimeChecks::checked() };
     let (label, folded) = (Some(kernel.name()), variant.fold.is_some());
-    let accesses = kernel.signature().parameters.iter().map(|parameter| parameter.access);
+    let access =
+        |(index, it): (usize, &Parameter)| if variant.widened.contains(&index) { Access::ReadWrite } else { it.access };
+    let accesses = kernel.signature().parameters.iter().enumerate().map(access);
     let accesses = accesses.chain(tables.iter().map(|_| Access::Read));
     let accesses = accesses.chain(folded.then_some(Access::Uniform)).chain(checks_loops.then_some(Access::ReadWrite));
     let entries: Vec<_> = accesses.zip(0..).map(layout_entry).collect();

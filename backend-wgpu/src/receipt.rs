@@ -4,10 +4,12 @@
 //! compute pass is such a buffer, and so ends with a dispatch that counts it. A wait then compares the count with ours.
 //! Vulkan and Direct3D report a lost device, and a card there is spared the cost.
 
-use crate::{gpu::Gpu, mapping::read_mapped};
-use devpick_core::{Error, ErrorKind, Result};
+use crate::{gpu::Gpu, staging::Chunk};
+use devpick_core::{Error, ErrorKind, Result, backend::Fence};
+use devpick_host::staging::Lease;
 use devpick_wgsl::c::LOOP_CHECK;
-use std::borrow::Cow;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::{borrow::Cow, sync::Arc};
 use wgpu::BufferUsages;
 
 const COUNT: &str = "
@@ -26,17 +28,14 @@ struct Words {
 pub struct Receipt {
     /// Holds [`Words`].
     pub buffer: wgpu::Buffer,
-    mapped: wgpu::Buffer,
     counter: (wgpu::ComputePipeline, wgpu::BindGroup),
-    passes: u32,
-    is_verified: bool,
+    passes: AtomicU32,
 }
 
 impl Receipt {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         let buffer = gpu.buffer(size_of::<Words>(), usage)?;
-        let mapped = gpu.buffer(size_of::<Words>(), BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
         let module = naga::front::wgsl::parse_str(COUNT).map_err(|error| Error::new(ErrorKind::Build, error))?;
         let counter = gpu.create(ErrorKind::Driver, |device| {
             let (label, source) = (None, wgpu::ShaderSource::Naga(Cow::Owned(module)));
@@ -53,40 +52,48 @@ impl Receipt {
             let group = device.create_bind_group(&wgpu::BindGroupDescriptor { label, layout, entries });
             (pipeline, group)
         })?;
-        let receipt = Self { buffer, mapped, counter, passes: 0, is_verified: true };
+        let receipt = Self { buffer, counter, passes: AtomicU32::new(0) };
         receipt.arm_loop_check(gpu);
         Ok(receipt)
     }
 
     /// It takes effect before the next submission.
-    fn arm_loop_check(&self, gpu: &Gpu) {
+    pub fn arm_loop_check(&self, gpu: &Gpu) {
         gpu.queue.write_buffer(&self.buffer, 0, bytemuck::bytes_of(&LOOP_CHECK));
     }
 
-    /// Ends a pass.
-    pub fn sign(&mut self, mut pass: wgpu::ComputePass, encoder: &mut wgpu::CommandEncoder) {
+    /// The last thing in a pass.
+    pub fn sign(&self, pass: &mut wgpu::ComputePass) {
         pass.set_pipeline(&self.counter.0);
         pass.set_bind_group(0, &self.counter.1, &[]);
         pass.dispatch_workgroups(1, 1, 1);
-        drop(pass);
-        encoder.copy_buffer_to_buffer(&self.buffer, 0, &self.mapped, 0, None);
-        (self.passes, self.is_verified) = (self.passes.wrapping_add(1), false);
+        self.passes.fetch_add(1, Relaxed);
     }
 
-    /// For when all work is done. Fails if a pass did not end, and says whether a loop was cut short.
-    pub fn verify(&mut self, gpu: &Gpu) -> Result<bool> {
-        if std::mem::replace(&mut self.is_verified, true) {
-            return Ok(false);
-        }
-        let mut words: Words = bytemuck::Zeroable::zeroed();
-        read_mapped(gpu, &self.mapped, None, bytemuck::bytes_of_mut(&mut words))?;
+    /// How many passes have been signed.
+    pub fn passes(&self) -> u32 {
+        self.passes.load(Relaxed)
+    }
+}
+
+/// A copy of the receipt, on its way to the host.
+pub struct Confirmation {
+    pub chunk: Lease<Chunk>,
+    /// How many passes were signed before it.
+    pub passes: u32,
+    pub gpu: Arc<Gpu>,
+}
+
+impl Confirmation {
+    pub const BYTES: usize = size_of::<Words>();
+
+    /// Waits for it. Fails if a pass did not end, and says whether a loop was cut short.
+    pub fn verify(&self) -> Result<bool> {
+        self.chunk.wait()?;
+        let words: Words = bytemuck::pod_read_unaligned(&self.chunk.view()?[..Self::BYTES]);
         if words.passes != self.passes {
-            return Err(gpu.lose("queued work did not run to its end, as when a watchdog stops a long kernel"));
+            return Err(self.gpu.lose("queued work did not run to its end, as when a watchdog stops a long kernel"));
         }
-        let was_cut = words.loop_check != LOOP_CHECK;
-        if was_cut {
-            self.arm_loop_check(gpu);
-        }
-        Ok(was_cut)
+        Ok(words.loop_check != LOOP_CHECK)
     }
 }

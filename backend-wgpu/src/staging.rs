@@ -1,81 +1,102 @@
 //! Mappable buffers that copies to and from the host are staged through.
+//!
+//! Each asks to be mapped again as soon as its copy is submitted, so that having been mapped is its fence.
 
-use crate::mapping::{read_mapped, with_mapped};
-use crate::{gpu::Gpu, memory::WORD, stream::Stream};
-use devpick_core::{Result, fail};
-use devpick_host::staging::{self, CHUNKS, StagedCopy};
-use wgpu::{BufferUsages, MapMode};
+use crate::gpu::Gpu;
+use devpick_core::backend::Fence;
+use devpick_core::{Error, ErrorKind, Result, fail};
+use devpick_host::staging::{self, ChunkPool, Lease, Patience};
+use std::sync::{Arc, OnceLock};
+use wgpu::{BufferAsyncError, BufferUsages, MapMode, SubmissionIndex};
 
-const SMALLEST_CHUNK_BYTES: usize = 64 << 10;
+const SMALLEST_CHUNK_BYTES: usize = 256;
 
-/// A buffer that the host can map, and the submission that last used it.
-struct Chunk {
-    buffer: wgpu::Buffer,
-    last_use: Option<wgpu::SubmissionIndex>,
+/// The chunks of one direction.
+#[derive(Clone)]
+pub struct Chunks(Arc<ChunkPool<Chunk>>, MapMode);
+
+impl Chunks {
+    pub fn new(mode: MapMode) -> Self {
+        Self(ChunkPool::new(SMALLEST_CHUNK_BYTES), mode)
+    }
+
+    /// One for an upload is mapped, and one for a download is not.
+    pub fn take(&self, gpu: &Arc<Gpu>, bytes: usize, patience: Patience) -> Result<Lease<Chunk>> {
+        let Self(pool, mode) = self;
+        let make = |size: usize| {
+            let (usage, mapped_at_creation) = match mode {
+                MapMode::Write => (BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC, true),
+                MapMode::Read => (BufferUsages::MAP_READ | BufferUsages::COPY_DST, false),
+            };
+            let descriptor = wgpu::BufferDescriptor { label: None, size: size as u64, usage, mapped_at_creation };
+            let buffer = gpu.create(ErrorKind::Driver, |device| device.create_buffer(&descriptor))?;
+            Ok(Chunk { buffer, gpu: Arc::clone(gpu), mode: *mode, mapping: None })
+        };
+        let mut chunk = pool.take(bytes, patience, make)?;
+        if chunk.mapping.take().is_some() && *mode == MapMode::Read {
+            chunk.buffer.unmap();
+        }
+        Ok(chunk)
+    }
+
+    pub fn trim(&self) {
+        self.0.trim();
+    }
+}
+
+pub struct Chunk {
+    pub buffer: wgpu::Buffer,
+    gpu: Arc<Gpu>,
+    mode: MapMode,
+    mapping: Option<Mapping>,
+}
+
+struct Mapping {
+    after: SubmissionIndex,
+    outcome: Arc<OnceLock<Result<(), BufferAsyncError>>>,
 }
 
 impl Chunk {
-    /// Chunks grow with the copies, since making a large one takes longer than a small program runs.
-    fn of_at_least<'a>(
-        chunk: &'a mut Option<Self>,
-        bytes: usize,
-        gpu: &Gpu,
-        usage: BufferUsages,
-    ) -> Result<&'a mut Self> {
-        match chunk.take().filter(|chunk| chunk.buffer.size() >= bytes as u64) {
-            Some(old) => Ok(chunk.insert(old)),
-            None => {
-                let buffer = gpu.buffer(bytes.next_power_of_two().max(SMALLEST_CHUNK_BYTES), usage)?;
-                Ok(chunk.insert(Self { buffer, last_use: None }))
+    /// Copies `data` to the start of a mapped chunk, and leaves it to the device.
+    pub fn fill(&mut self, data: &[u8]) -> Result<()> {
+        let view = self.buffer.get_mapped_range_mut(..data.len() as u64);
+        let mut view = view.map_err(|error| Error::new(ErrorKind::Driver, error))?;
+        let mut rest = view.slice(..);
+        let take = |bytes| rest.split_off(..bytes).unwrap_or_default();
+        staging::copy_with(data, take, |mut to, from| to.copy_from_slice(from));
+        drop(view);
+        self.buffer.unmap();
+        Ok(())
+    }
+
+    /// Asks for it back, once the submission with its copy is done.
+    pub fn reclaim(&mut self, after: SubmissionIndex) {
+        let outcome = Arc::new(OnceLock::new());
+        self.mapping = Some(Mapping { after, outcome: Arc::clone(&outcome) });
+        self.buffer.map_async(self.mode, .., move |result| _ = outcome.set(result));
+    }
+
+    /// The contents of one that has been waited for. If the device has been lost since, there are none.
+    pub fn view(&self) -> Result<wgpu::BufferView> {
+        self.buffer.get_mapped_range(..).map_err(|error| self.gpu.lose(&error.to_string()))
+    }
+}
+
+impl Fence for Chunk {
+    fn is_signaled(&self) -> bool {
+        let is_back = || self.mapping.iter().all(|mapping| mapping.outcome.get().is_some());
+        is_back() || self.gpu.guard(|| self.gpu.poll()).is_err() || is_back()
+    }
+
+    fn wait(&self) -> Result<()> {
+        let Some(Mapping { after, outcome }) = &self.mapping else { return Ok(()) };
+        self.gpu.guard(|| {
+            // Another thread's poll may have taken the callback, and not yet have run it.
+            while outcome.get().is_none() {
+                self.gpu.wait(Some(after))?;
             }
-        }
-    }
-}
-
-/// The chunks of each direction, made on first use.
-#[derive(Default)]
-pub struct Staging {
-    up: [Option<Chunk>; CHUNKS],
-    down: [Option<Chunk>; CHUNKS],
-}
-
-/// Every offset is that of a word. So is the end of what is sent; a request is rounded up to one.
-pub struct MappedCopy<'a> {
-    pub gpu: &'a Gpu,
-    pub stream: &'a mut Stream,
-    pub staging: &'a mut Staging,
-    pub buffer: &'a wgpu::Buffer,
-}
-
-impl StagedCopy for MappedCopy<'_> {
-    fn send(&mut self, chunk: usize, offset: usize, data: &[u8]) -> Result<()> {
-        let Self { gpu, stream, staging, .. } = self;
-        let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
-        let chunk = Chunk::of_at_least(&mut staging.up[chunk], data.len(), gpu, usage)?;
-        with_mapped(gpu, (&chunk.buffer, chunk.last_use.as_ref()), (MapMode::Write, data.len()), |slice| {
-            let mut view = slice.get_mapped_range_mut()?;
-            let mut rest = view.slice(..);
-            staging::copy_with(
-                data,
-                |bytes| rest.split_off(..bytes).unwrap_or_default(),
-                |mut to, from| to.copy_from_slice(from),
-            );
+            let Some(Ok(())) = outcome.get() else { fail!(Driver, "a staging buffer could not be mapped") };
             Ok(())
-        })?;
-        stream.copy(gpu, (&chunk.buffer, 0), (self.buffer, offset), data.len())?;
-        stream.flush(gpu).map(|()| chunk.last_use = stream.last_submission())
-    }
-
-    fn request(&mut self, chunk: usize, offset: usize, bytes: usize) -> Result<()> {
-        let Self { gpu, stream, staging, .. } = self;
-        let (bytes, usage) = (bytes.next_multiple_of(WORD), BufferUsages::MAP_READ | BufferUsages::COPY_DST);
-        let chunk = Chunk::of_at_least(&mut staging.down[chunk], bytes, gpu, usage)?;
-        stream.copy(gpu, (self.buffer, offset), (&chunk.buffer, 0), bytes)?;
-        stream.flush(gpu).map(|()| chunk.last_use = stream.last_submission())
-    }
-
-    fn receive(&mut self, chunk: usize, into: &mut [u8]) -> Result<()> {
-        let Some(chunk) = &self.staging.down[chunk] else { fail!(Driver, "a staging buffer is missing") };
-        read_mapped(self.gpu, &chunk.buffer, chunk.last_use.as_ref(), into)
+        })
     }
 }

@@ -1,13 +1,18 @@
-//! Times one launch.
+//! Times one command, without waiting for it.
 
-use crate::{gpu::Gpu, memory::WgpuMemory, program::Dispatch, transfer::Transfer};
-use devpick_core::{ErrorKind, Result, backend::Argument};
-use std::time::{Duration, Instant};
+use crate::{fetch::Fetch, gpu::Gpu, stream::Stream};
+use devpick_core::backend::{Download, Fence};
+use devpick_core::{ErrorKind, Result};
+use std::time::Duration;
+use wgpu::ComputePassTimestampWrites;
 
-/// The timestamps before and after a pass.
+type Ticks = [u64; 2];
+
+/// The timestamps before and after a command. The queue's order lets every command use the same two.
 pub struct Timestamps {
     queries: wgpu::QuerySet,
     resolved: wgpu::Buffer,
+    nanoseconds_per_tick: f32,
 }
 
 impl Timestamps {
@@ -18,34 +23,44 @@ impl Timestamps {
         }
         let descriptor = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 };
         let queries = gpu.create(ErrorKind::Driver, |device| device.create_query_set(&descriptor))?;
-        let usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
-        Ok(Some(Self { queries, resolved: gpu.buffer(size_of::<[u64; 2]>(), usage)? }))
+        let resolved =
+            gpu.buffer(size_of::<Ticks>(), wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC)?;
+        Ok(Some(Self { queries, resolved, nanoseconds_per_tick: gpu.queue.get_timestamp_period() }))
+    }
+
+    /// For the pass of a launch.
+    pub fn around_pass(&self) -> ComputePassTimestampWrites<'_> {
+        ComputePassTimestampWrites {
+            query_set: &self.queries,
+            beginning_of_pass_write_index: Some(0),
+            end_of_pass_write_index: Some(1),
+        }
+    }
+
+    /// Starts reading the two that were last written.
+    pub fn fetch(&self, stream: &mut Stream) -> Result<Timer> {
+        stream.encode(|encoder| encoder.resolve_query_set(&self.queries, 0..2, &self.resolved, 0))?;
+        Ok(Timer(stream.fetch(&self.resolved, 0, size_of::<Ticks>())?, self.nanoseconds_per_tick))
     }
 }
 
-/// Runs a launch alone. The host's clock serves where the device has none, or where the device's did not advance.
-pub fn time(
-    mut transfer: Transfer,
-    timestamps: Option<&Timestamps>,
-    dispatch: &Dispatch,
-    arguments: &[Argument<WgpuMemory>],
-) -> Result<Duration> {
-    let gpu = transfer.gpu;
-    let writes = timestamps.map(|timestamps| wgpu::ComputePassTimestampWrites {
-        query_set: &timestamps.queries,
-        beginning_of_pass_write_index: Some(0),
-        end_of_pass_write_index: Some(1),
-    });
-    transfer.stream.finish(gpu)?;
-    let started = Instant::now();
-    transfer.stream.dispatch(gpu, dispatch, arguments, writes)?;
-    transfer.stream.finish(gpu)?;
-    let on_host = started.elapsed();
+pub struct Timer(Fetch, f32);
 
-    let Some(Timestamps { queries, resolved }) = timestamps else { return Ok(on_host) };
-    let mut ticks = [0u64; 2];
-    transfer.stream.encode(gpu, |encoder| encoder.resolve_query_set(queries, 0..2, resolved, 0))?;
-    transfer.read(resolved, 0, bytemuck::bytes_of_mut(&mut ticks))?;
-    let nanoseconds = ticks[1].saturating_sub(ticks[0]) as f64 * f64::from(gpu.queue.get_timestamp_period());
-    Ok(if nanoseconds >= 1.0 { Duration::from_nanos(nanoseconds as u64) } else { on_host })
+impl Fence for Timer {
+    fn is_signaled(&self) -> bool {
+        self.0.is_signaled()
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.0.wait()
+    }
+
+    /// `None` where the device's clock did not advance.
+    fn device_time(&self) -> Option<Duration> {
+        let mut ticks = Ticks::default();
+        self.0.wait().ok()?;
+        self.0.copy_to(bytemuck::bytes_of_mut(&mut ticks));
+        let nanoseconds = ticks[1].saturating_sub(ticks[0]) as f64 * f64::from(self.1);
+        (nanoseconds >= 1.0).then(|| Duration::from_nanos(nanoseconds as u64))
+    }
 }

@@ -60,7 +60,10 @@ pub fn draw(results: &Value) -> String {
 
 /// The raw APIs' rows, and then each peer's.
 fn row_names() -> impl Iterator<Item = String> {
-    let compared = || Measurement::value_variants().iter().filter(|&&each| each != Measurement::Group);
+    use Measurement::{Behind, Behind16M, Group, StreamGroup};
+    // These are set against devpick itself.
+    let compared =
+        || Measurement::value_variants().iter().filter(|it| ![Group, StreamGroup, Behind, Behind16M].contains(it));
     ["", "pytorch-", "cubecl-"]
         .into_iter()
         .flat_map(move |peer| compared().map(move |each| format!("{peer}{}", each.name())))

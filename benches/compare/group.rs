@@ -6,7 +6,7 @@ use devpick::{Auto, Backend, Class, Context, Group, Job, Kernel, Mock, Picker, s
 use std::time::{Duration, Instant};
 
 const SECONDS: f64 = 2.0;
-const SOURCE: &str = "
+pub const SOURCE: &str = "
 @group(0) @binding(0) var<uniform> rounds: u32;
 @group(0) @binding(1) var<storage, read_write> values: array<u32>;
 @compute @workgroup_size(256)

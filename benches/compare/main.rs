@@ -10,10 +10,12 @@ mod mandelbrot;
 mod measure;
 mod native;
 mod raw;
+mod replay;
 mod report;
 mod scaling;
 mod scattering;
 mod start;
+mod streaming;
 mod subject;
 mod transfer;
 mod workload;
@@ -21,7 +23,7 @@ mod workload;
 use clap::{Parser, ValueEnum};
 use devpick::{Auto, Backend, Context, Descriptor, Inventory, Picker, Platform, Selector};
 use measure::{Measurement, Pair};
-use raw::{Peer, Raw, RawCuda, RawOpenCl, RawWgpu};
+use raw::{Peer, Raw, RawCuda, RawOpenCl, RawWgpu, Stream};
 use report::Outcome;
 use serde_json::json;
 use std::{path::PathBuf, process::ExitCode};
@@ -46,7 +48,7 @@ struct Options {
     /// Measure nothing, and draw the chart from what --json wrote
     #[arg(long, value_name = "FILE", requires = "chart")]
     from: Option<PathBuf>,
-    /// Also set CUDA devices against PyTorch, run by this interpreter
+    /// Also set NVIDIA cards against PyTorch, run by this interpreter
     #[arg(long, value_name = "PYTHON")]
     pytorch: Option<PathBuf>,
     /// Also set wgpu devices against CubeCL, as built in benches/peers/cubecl
@@ -120,7 +122,7 @@ fn run(options: &Options) -> Result {
     for device in devices {
         println!("\n{device}\n{}", report::HEADING);
         let unopened = |error| vec![row("open", Err(error))];
-        let mut rows = compare(device, &inventory, &measurements).unwrap_or_else(unopened);
+        let mut rows = compare(device, &inventory, options, &measurements).unwrap_or_else(unopened);
         rows.extend(against_peer(device, options, &measurements).unwrap_or_else(unopened));
         failures += rows.iter().filter(|(_, outcome)| matches!(outcome, Outcome::Failed { .. })).count();
         let results: serde_json::Map<_, _> = rows.into_iter().map(|(name, outcome)| (name, json!(outcome))).collect();
@@ -145,12 +147,22 @@ fn open(device: &Descriptor) -> Result<Context> {
 }
 
 /// Pairs a device with the baseline for its backend.
-fn compare(device: &Descriptor, inventory: &Inventory, measurements: &[Measurement]) -> Result<Vec<Row>> {
+fn compare(
+    device: &Descriptor,
+    inventory: &Inventory,
+    options: &Options,
+    measurements: &[Measurement],
+) -> Result<Vec<Row>> {
     let devpick = open(device)?;
+    let mut routes = inventory.hardware().into_iter().filter(|routes| routes.contains(&device)).flatten();
+    let stream = options.pytorch.as_ref().zip(routes.find(|route| route.backend == Backend::Cuda));
+    let stream = stream.map(|(python, card)| Stream::new(python, card));
     Ok(match device.backend {
-        Backend::Cuda => rows(&Pair { devpick, baseline: Some(RawCuda::open(device.position)?) }, measurements),
-        Backend::OpenCl => rows(&Pair { devpick, baseline: Some(RawOpenCl::open(device.position)?) }, measurements),
-        Backend::Wgpu => rows(&Pair { devpick, baseline: Some(RawWgpu::beside(device)?) }, measurements),
+        Backend::Cuda => rows(&Pair { devpick, baseline: Some(RawCuda::open(device.position)?), stream }, measurements),
+        Backend::OpenCl => {
+            rows(&Pair { devpick, baseline: Some(RawOpenCl::open(device.position)?), stream }, measurements)
+        }
+        Backend::Wgpu => rows(&Pair { devpick, baseline: Some(RawWgpu::beside(device)?), stream }, measurements),
         Backend::Native => native::compare(devpick, inventory, measurements)?,
         _ => vec![row("open", Ok(Outcome::Skipped { skipped: "this backend has no hand-written baseline" }))],
     })
@@ -166,7 +178,7 @@ fn against_peer(device: &Descriptor, options: &Options, measurements: &[Measurem
         }
         _ => return Ok(Vec::new()),
     };
-    let pair = Pair { devpick: open(device)?, baseline: Some(peer) };
+    let pair = Pair::new(open(device)?, Some(peer));
     let wanted = measurements.iter().filter(|each| offered.contains(each));
     Ok(wanted.map(|&each| row(&format!("{name}-{}", each.name()), pair.measure(each))).collect())
 }

@@ -1,7 +1,9 @@
 //! The measurements. Both sides are checked first, and then take turns, so that drift falls on them equally.
 
+use crate::raw::{Raw, Stream};
+use crate::streaming::{self, Setting};
 use crate::workload::{self, Sizes, Workload};
-use crate::{Result, raw::Raw, report::Outcome, transfer::Direction};
+use crate::{Result, report::Outcome, transfer::Direction};
 use devpick::{Backend, Class, Context, Descriptor};
 use std::time::{Duration, Instant};
 
@@ -50,6 +52,19 @@ pub enum Measurement {
     Download4K,
     /// A GPU with the CPU over the GPU alone; on the native device, scripted devices over their sum
     Group,
+    /// One of 1,000 steps of a sequence, over the fastest raw way
+    Replay,
+    /// A group's job on ordinary memory: over PyTorch if named, and on the native device over a plain launch
+    Stream,
+    /// The same on a host buffer
+    StreamHost,
+    /// The same by a GPU with the CPU, over the GPU alone
+    StreamGroup,
+    /// An upload and an earlier download of 16 bytes while a kernel runs, over that kernel
+    Behind,
+    /// The same with 16 MiB
+    #[value(name = "behind-16m")]
+    Behind16M,
     /// Resident memory before and after a million launches
     Memory,
     /// All of the native backend's threads over one
@@ -72,9 +87,15 @@ impl Measurement {
 pub struct Pair<R> {
     pub devpick: Context,
     pub baseline: Option<R>,
+    /// The baseline of streaming, if PyTorch has this card.
+    pub stream: Option<Stream>,
 }
 
 impl<R: Raw> Pair<R> {
+    pub fn new(devpick: Context, baseline: Option<R>) -> Self {
+        Self { devpick, baseline, stream: None }
+    }
+
     pub fn measure(&self, measurement: Measurement) -> Result<Outcome> {
         let sizes = Sizes::of(self.devpick.device());
         match measurement {
@@ -87,6 +108,12 @@ impl<R: Raw> Pair<R> {
             Measurement::Launch => self.launch_cost(1, QUEUED_LAUNCHES),
             Measurement::Wait => self.launch_cost(100, 1),
             Measurement::Group => crate::group::measure(&self.devpick),
+            Measurement::Replay => self.replay_cost(),
+            Measurement::Stream => streaming::measure(&self.devpick, Setting::Ordinary, self.stream.clone()),
+            Measurement::StreamHost => streaming::measure(&self.devpick, Setting::HostBuffer, self.stream.clone()),
+            Measurement::StreamGroup => streaming::measure(&self.devpick, Setting::WithCpu, None),
+            Measurement::Behind => streaming::behind_a_kernel(&self.devpick, 16),
+            Measurement::Behind16M => streaming::behind_a_kernel(&self.devpick, 16 << 20),
             Measurement::Compile => self.compile_time(),
             Measurement::Start => crate::start::measure(self.devpick.device().position),
             Measurement::Allocate => self.allocation_cost(),
@@ -180,7 +207,7 @@ impl<'a, R: Raw> Loaded<'a, R> {
     }
 }
 
-fn seconds(work: impl FnOnce() -> Result) -> Result<f64> {
+pub fn seconds(work: impl FnOnce() -> Result) -> Result<f64> {
     let start = Instant::now();
     work().map(|()| start.elapsed().as_secs_f64())
 }

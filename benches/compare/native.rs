@@ -11,7 +11,7 @@ pub fn compare(devpick: Context, inventory: &Inventory, measurements: &[Measurem
         Some(device) => println!("  Hand-written OpenCL runs on {device}"),
         None => println!("  The hand-written side is skipped: this machine has no OpenCL CPU device"),
     }
-    let pair = Pair { devpick, baseline: runtime.map(|device| RawOpenCl::open(device.position)).transpose()? };
+    let pair = Pair::new(devpick, runtime.map(|device| RawOpenCl::open(device.position)).transpose()?);
     let mut rows = rows(&pair, measurements);
     if measurements.contains(&Measurement::Scaling) {
         rows.extend(crate::scaling::rows(&pair));
@@ -41,7 +41,7 @@ fn over_software(kernels: &[&Outcome], adapter: Option<&Descriptor>) -> Result<O
     let Some(adapter) = adapter else {
         return Ok(Outcome::Skipped { skipped: "this machine has no software wgpu adapter" });
     };
-    let software = Pair::<RawOpenCl> { devpick: open(adapter)?, baseline: None };
+    let software = Pair::<RawOpenCl>::new(open(adapter)?, None);
     let ratio = |(ours, kernel): (&&Outcome, Measurement)| -> Result<f64> {
         let rates = ours.median().zip(software.measure(kernel)?.median());
         Ok(rates.map(|(ours, theirs)| ours / theirs).ok_or("not every kernel has a rate")?)

@@ -1,6 +1,7 @@
 //! The side under test: devpick's public, safe API, with the backend chosen at run time.
 
-use crate::{Result, raw::Raw, workload::Workload};
+use crate::raw::{PingPong, Raw};
+use crate::{Result, replay::STEPS, workload::Workload};
 use devpick::{Argument, Buffer, Context, Grid, Kernel, Platform, Program};
 
 pub struct Job<P: Platform> {
@@ -38,6 +39,20 @@ impl<P: Platform> Raw for Context<P> {
             job.program.launch(job.grid, &mut arguments)?;
         }
         Ok(self.finish()?)
+    }
+
+    fn ping_pong(&self, workload: &Workload) -> Result<Vec<PingPong<'_>>> {
+        let Job { program, uniform, mut inputs, mut output, grid } = self.load(workload)?;
+        let mut cells = inputs.remove(0);
+        let step = |old: &Buffer<f32, P>, next: &mut Buffer<f32, P>| {
+            program.launch(grid, [Argument::bytes(bytemuck::cast_slice(&uniform)), old.into(), next.into()])
+        };
+        let both = |_| step(&cells, &mut output).and_then(|()| step(&output, &mut cells));
+        let mut sequence = self.record(|| (0..STEPS / 2).try_for_each(both))?;
+        Ok(vec![Box::new(move |into| {
+            sequence.run()?;
+            Ok(into.map_or_else(|| self.finish(), |into| cells.read(0, into))?)
+        })])
     }
 
     fn make_and_drop(&self, elements: usize, count: usize) -> Result {

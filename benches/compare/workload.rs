@@ -8,6 +8,7 @@ use std::iter::repeat_with;
 pub const FOLD: usize = 32_768;
 
 /// One launch, described so that any API can make it.
+#[derive(Clone)]
 pub struct Workload {
     /// The entry point, in both languages.
     pub name: &'static str,

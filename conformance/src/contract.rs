@@ -1,5 +1,6 @@
 //! What [`Platform`] and [`Device`] promise, checked on the traits themselves.
 
+use crate::cases;
 use crate::check::{Outcome, Stop, ensure, same};
 use devpick::backend::{Device, Platform, Process};
 use devpick::{Context, Descriptor, ErrorKind, Inventory, Picker, Position, Result};
@@ -48,14 +49,18 @@ impl<P: Platform> Subject<P> {
 
 type Check<P> = fn(&Subject<P>) -> Outcome;
 
-pub fn checks<P: Platform>() -> [(&'static str, Check<P>); 5] {
+pub fn checks<P: Platform>() -> [(&'static str, Check<P>); 8] {
     [
         ("platform::listing", listing),
         ("platform::lookup", lookup),
         ("platform::two_contexts", two_contexts),
         ("platform::chosen", chosen),
-        // It may fail a launch, and a worker tells that to whichever test waits next, so it has a context to itself.
-        ("drivers::long_loops", |subject| crate::cases::long_loops(&subject.pick()?)),
+        // These may fail a launch, which is told to whichever test waits next, so each has a context to itself.
+        ("drivers::long_loops", |subject| cases::long_loops(&subject.pick()?)),
+        ("slices::stray_indices", |subject| cases::stray_indices(&subject.pick()?)),
+        ("pipelines::new_uniforms_are_checked", |subject| cases::new_uniforms_are_checked(&subject.pick()?)),
+        // This counts every launch of its context.
+        ("pipelines::profiles", |subject| cases::profiles(&subject.pick()?)),
     ]
 }
 

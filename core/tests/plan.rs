@@ -16,18 +16,24 @@ struct Simulated {
 
 /// A device whose speed the scheduler is not told.
 fn device(rate: f64) -> Simulated {
-    Simulated { rate, capacity: Capacity { items: 1 << 30, seconds: 0.25, speed: 1.0 }, fails_at_piece: None }
+    Simulated {
+        rate,
+        capacity: Capacity { items: 1 << 30, depth: 1, wave: 0, seconds: 0.25, speed: 1.0 },
+        fails_at_piece: None,
+    }
 }
 
 /// The seconds that the job took, and each finished piece with its device.
 fn simulate(items: usize, alignment: usize, devices: &[Simulated]) -> (f64, Vec<(usize, Range<usize>)>) {
     let mut scheduler = Scheduler::new(items, alignment, devices.iter().map(|device| Some(device.capacity)));
     let (mut now, mut running, mut done) = (0.0, Vec::new(), Vec::<(usize, Range<usize>)>::new());
-    let mut counts = vec![0; devices.len()];
+    let (mut counts, mut free_at) = (vec![0; devices.len()], vec![0.0; devices.len()]);
     loop {
         for (index, device) in devices.iter().enumerate() {
-            if let Step::Run(piece) = scheduler.next(index, now) {
-                running.push((now + LATENCY + piece.len() as f64 / device.rate, index, piece));
+            // A device works through its pieces in turn, and one that has failed finishes no more.
+            while let Step::Run(piece) = scheduler.next(index, now) {
+                free_at[index] = f64::max(free_at[index], now + LATENCY) + piece.len() as f64 / device.rate;
+                running.push((free_at[index], index, piece));
             }
         }
         running.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -35,6 +41,7 @@ fn simulate(items: usize, alignment: usize, devices: &[Simulated]) -> (f64, Vec<
         now = end;
         if devices[index].fails_at_piece == Some(counts[index]) {
             scheduler.failed(index);
+            running.retain(|&(_, other, _)| other != index);
         } else {
             scheduler.finished(index, now);
             done.push((index, piece));
@@ -52,7 +59,7 @@ proptest! {
         survivor: prop::sample::Index,
     ) {
         let mut devices: Vec<_> = specs.into_iter().map(|(rate, units, speed, fails_at_piece)| {
-            Simulated { rate, capacity: Capacity { items: units * alignment, seconds: 0.25, speed }, fails_at_piece }
+            Simulated { rate, capacity: Capacity { items: units * alignment, depth: 1 + units % 3, wave: alignment * (units % 7), seconds: 0.25, speed }, fails_at_piece }
         }).collect();
         survivor.get_mut(&mut devices).fails_at_piece = None;
         let (_, mut pieces) = simulate(items, alignment, &devices);
@@ -67,7 +74,8 @@ proptest! {
     }
 
     #[test]
-    fn unequal_devices_reach_nine_tenths_of_their_sum(rates in prop::collection::vec(1e5..1e8, 1..8)) {
+    fn unequal_devices_reach_nine_tenths_of_their_sum(rates in prop::collection::vec(1e5..1e8, 1..8), depth in 1..4usize) {
+        let device = |rate| Simulated { capacity: Capacity { depth, ..device(rate).capacity }, ..device(rate) };
         let items = 2.0 * rates.iter().sum::<f64>();
         let (seconds, _) = simulate(items as usize, 64, &rates.into_iter().map(device).collect::<Vec<_>>());
         prop_assert!(seconds <= 2.0 / 0.9, "{seconds}");
@@ -87,13 +95,14 @@ proptest! {
     ) {
         let mut device = gpu();
         device.limits.binding_bytes = Some(binding);
-        let fits = |items: usize| {
-            let sizes = split_bytes.iter().map(|bytes| bytes * items as u64).chain([shared]);
+        let fits = |items: usize, depth: usize| {
+            let sizes = split_bytes.repeat(depth).into_iter().map(|bytes| bytes * items as u64).chain([shared]);
             sizes.clone().sum::<u64>() <= budget && sizes.max() <= Some(binding)
         };
         let shape = Shape { alignment, split_bytes: split_bytes.clone(), shared_bytes: vec![shared], budget: Some(budget) };
-        let items = Capacity::of(&device, &shape).map_or(0, |capacity| capacity.items);
-        prop_assert!(items.is_multiple_of(alignment) && (items == 0 || fits(items)) && !fits(items + alignment));
+        let (items, depth) = Capacity::of(&device, &shape, false).map_or((0, 1), |it| (it.items, it.depth));
+        prop_assert!(items.is_multiple_of(alignment) && (items == 0 || fits(items, depth)));
+        prop_assert!(!fits(items + alignment, depth) && (depth == 3 || !fits(alignment, depth + 1)));
     }
 }
 
@@ -105,7 +114,7 @@ fn gpu() -> Descriptor {
 fn a_display_gets_short_launches() {
     let mut screen = gpu();
     screen.display = Some(true);
-    let capacity = Capacity::of(&screen, &Shape::default()).unwrap();
+    let capacity = Capacity::of(&screen, &Shape::default(), false).unwrap();
     let (_, pieces) = simulate(5_000_000, 64, &[Simulated { capacity, ..device(1e6) }]);
     let longest = pieces.iter().map(|(_, piece)| piece.len()).max().unwrap();
     assert!((40_000..51_000).contains(&longest), "{longest}");

@@ -54,8 +54,8 @@ impl Context for ToyContext {
         devpick::bytemuck::allocation::try_zeroed_vec(bytes).map(Mutex::new).map_err(no_room)
     }
 
-    fn write(&self, memory: &mut Self::Memory, offset: usize, data: &[u8]) -> Result<()> {
-        memory.get_mut().unwrap()[offset..][..data.len()].copy_from_slice(data);
+    unsafe fn write(&self, memory: &Self::Memory, offset: usize, data: &[u8]) -> Result<()> {
+        memory.lock().unwrap()[offset..][..data.len()].copy_from_slice(data);
         Ok(())
     }
 
@@ -70,7 +70,7 @@ impl Context for ToyContext {
 
     unsafe fn launch(&self, (kernel, program): &Self::Program, launch: Launch<'_, Self::Memory>) -> Result<()> {
         let contents = |argument: &Argument<Self::Memory>| match argument {
-            Argument::Buffer(binding) => binding.memory.lock().unwrap().clone(),
+            Argument::Buffer(binding) => binding.memory.lock().unwrap()[binding.range()].to_vec(),
             Argument::Value(bytes) => bytes.to_vec(),
         };
         let mut copies: Vec<_> = launch.arguments.iter().map(contents).collect();
@@ -78,7 +78,7 @@ impl Context for ToyContext {
         program.run(launch.groups, memory, &mut Report::default())?;
         for ((argument, copy), parameter) in launch.arguments.iter().zip(copies).zip(&kernel.signature().parameters) {
             if let (Argument::Buffer(binding), Access::ReadWrite) = (argument, parameter.access) {
-                *binding.memory.lock().unwrap() = copy;
+                binding.memory.lock().unwrap()[binding.range()].copy_from_slice(&copy);
             }
         }
         Ok(())

@@ -78,6 +78,11 @@ impl<T> ProcessBound<T> {
         self.owner.map_or(Ok(()), Generation::check).map(|()| &*self.value)
     }
 
+    /// As [`ProcessBound::get`].
+    pub fn get_mut(&mut self) -> Result<&mut T> {
+        self.owner.map_or(Ok(()), Generation::check).map(|()| &mut *self.value)
+    }
+
     /// The value in any process, for one who answers for its use.
     pub fn get_anywhere(&self) -> &T {
         &self.value

@@ -3,25 +3,30 @@
 //! It is plumbing between devpick's own crates, and may change in any release.
 #![deny(unsafe_op_in_unsafe_fn)]
 
+mod backoff;
 pub mod binaries;
 pub mod cache;
 pub mod digest;
 pub mod environment;
 pub mod files;
 pub mod fork;
+pub mod heap;
 pub mod input;
 pub mod limits;
 pub mod loop_cap;
 pub mod modules;
+pub mod overlap;
 pub mod package;
 mod pool;
 mod range;
 pub mod staging;
 mod timing;
+pub mod trace;
 
+pub use backoff::Backoff;
 pub use pool::{Pool, Reservation};
 pub use range::check_range;
-pub use timing::{Timing, time_launch};
+pub use timing::{Timing, time_command, time_on_host};
 
 /// Locks a mutex even if a thread panicked with it held, so that one failure does not spread to every later call.
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -1,70 +1,41 @@
-//! Large copies to and from a card, through a few chunks of memory that it can reach directly.
+//! Copies to and from a card, through chunks of memory that it can reach directly.
 //!
-//! A driver given ordinary memory does the same on one thread, which copies several times slower than the bus. Here
-//! several threads work on one chunk while the card works on another. Only the caller's thread enters the driver.
+//! A driver given ordinary memory does the same on one thread, which copies several times slower than the bus, and
+//! keeps its caller waiting for the queue. Here several threads work on one chunk while the card works on another, and
+//! an upload is over for its caller once it is in the chunks. Only the caller's thread enters the driver.
 
 use crate::{Pool, lock};
 use devpick_core::Result;
-use std::sync::{LazyLock, Mutex};
+use devpick_core::backend::{Download, Fence};
+use std::collections::VecDeque;
+use std::sync::{Arc, LazyLock, Mutex};
 
-/// How many chunks a context keeps.
-pub const CHUNKS: usize = 3;
-/// The size of each.
+/// The largest piece of a copy.
 pub const CHUNK_BYTES: usize = 8 << 20;
+/// A copy is cut no finer than this. Below it, a driver's own path is as fast.
+pub const SMALLEST_PIECE_BYTES: usize = 2 << 20;
+/// So many chunks under way keep the bus busy.
+const CHUNKS_IN_FLIGHT: usize = 3;
 /// A shorter copy is cut into this many pieces, so that the host and the card still overlap.
 const PIECES: usize = 4;
-/// Below this, the driver's own path is as fast.
-const SMALLEST_PIECE_BYTES: usize = 2 << 20;
-/// Pinning the chunks takes about as long as staging saves over this many bytes.
-const PINNED_AFTER_BYTES: usize = 64 << 20;
+/// How much a context keeps in chunks, and so how much can be uploaded behind a kernel without waiting for it.
+const KEPT_BYTES: usize = 256 << 20;
 /// More threads than this outrun the bus.
-const MOST_COPIERS: usize = 12;
+const MOST_COPIERS: usize = 16;
 /// Below this, one thread has copied the bytes before another is awake.
 const SHARED_FROM_BYTES: usize = 1 << 20;
 
 static COPIERS: LazyLock<Pool> =
     LazyLock::new(|| Pool::new(std::thread::available_parallelism().map_or(1, usize::from).min(MOST_COPIERS)));
 
-/// [`CHUNKS`] staging chunks, and the one buffer on a device that they are copied to and from. No call is for more
-/// than [`CHUNK_BYTES`].
-pub trait StagedCopy {
-    /// Waits until the device is done with a chunk, fills it with `data`, and queues its copy to `offset`.
-    fn send(&mut self, chunk: usize, offset: usize, data: &[u8]) -> Result<()>;
-
-    /// Queues a copy from `offset` to a chunk.
-    fn request(&mut self, chunk: usize, offset: usize, bytes: usize) -> Result<()>;
-
-    /// Waits for what was requested, and empties the chunk.
-    fn receive(&mut self, chunk: usize, into: &mut [u8]) -> Result<()>;
-}
-
-/// A power of two, so that every piece is as well aligned as the first.
-fn piece_bytes(bytes: usize) -> usize {
+/// How large to make the pieces of a copy: a power of two, so that each is as well aligned as the first.
+pub fn piece_bytes(bytes: usize) -> usize {
     (bytes / PIECES).next_power_of_two().clamp(SMALLEST_PIECE_BYTES, CHUNK_BYTES)
 }
 
 /// What one thread copies at a time: little enough that they all finish together.
 fn part_bytes(bytes: usize) -> usize {
     if bytes < SHARED_FROM_BYTES { SHARED_FROM_BYTES } else { (bytes / 64).next_power_of_two().max(64 << 10) }
-}
-
-/// Writes `data` from `offset` on. The last pieces may still be queued on return.
-pub fn upload(copy: &mut impl StagedCopy, offset: usize, data: &[u8]) -> Result<()> {
-    let step = piece_bytes(data.len());
-    data.chunks(step).enumerate().try_for_each(|(index, piece)| copy.send(index % CHUNKS, offset + index * step, piece))
-}
-
-/// Fills `into` from `offset` on.
-pub fn download(copy: &mut impl StagedCopy, offset: usize, into: &mut [u8]) -> Result<()> {
-    let (total, step) = (into.len(), piece_bytes(into.len()));
-    let mut unrequested = (0..total).step_by(step).enumerate();
-    for (index, piece) in into.chunks_mut(step).enumerate() {
-        for (ahead, start) in unrequested.by_ref().take(if index == 0 { CHUNKS } else { 1 }) {
-            copy.request(ahead % CHUNKS, offset + start, step.min(total - start))?;
-        }
-        copy.receive(index % CHUNKS, piece)?;
-    }
-    Ok(())
 }
 
 /// Copies between slices of one length, on several threads.
@@ -80,102 +51,215 @@ pub fn copy_with<T>(from: &[u8], mut take: impl FnMut(usize) -> T + Send, fill: 
     COPIERS.for_each(from.chunks(part).map(|part| (take(part.len()), part)), |(to, from)| fill(to, from));
 }
 
-/// A context's pinned memory, which it takes only once its copies are enough to pay for that.
-#[derive(Debug)]
-pub struct LazyPinned<P>(Mutex<Pinning<P>>);
-
-#[derive(Debug)]
-enum Pinning<P> {
-    Pending { bytes: usize },
-    Done(P),
-    Never,
+/// Fills `into` with a few pieces under way at a time. `start` begins the one with this offset and size.
+pub fn read_in_pieces<D: Download>(into: &mut [u8], mut start: impl FnMut(usize, usize) -> Result<D>) -> Result<()> {
+    let (total, step) = (into.len(), piece_bytes(into.len()));
+    let (mut unstarted, mut started) = ((0..total).step_by(step), VecDeque::new());
+    for piece in into.chunks_mut(step) {
+        for offset in unstarted.by_ref().take(CHUNKS_IN_FLIGHT - started.len()) {
+            started.push_back(start(offset, step.min(total - offset))?);
+        }
+        if let Some(download) = started.pop_front() {
+            download.wait()?;
+            download.copy_to(piece);
+        }
+    }
+    Ok(())
 }
 
-impl<P> LazyPinned<P> {
-    /// A device that shares the host's memory gains nothing from staging, and so never pins.
-    pub fn new(is_across_a_bus: bool) -> Self {
-        Self(Mutex::new(if is_across_a_bus { Pinning::Pending { bytes: 0 } } else { Pinning::Never }))
+/// A download of any size, all of whose pieces are under way.
+pub struct Pieces<D>(Vec<D>);
+
+impl<D> Pieces<D> {
+    /// `start` begins the piece with this offset and size.
+    pub fn start(bytes: usize, mut start: impl FnMut(usize, usize) -> Result<D>) -> Result<Self> {
+        let pieces = (0..bytes).step_by(CHUNK_BYTES).map(|offset| start(offset, CHUNK_BYTES.min(bytes - offset)));
+        pieces.collect::<Result<_>>().map(Self)
+    }
+}
+
+impl<D: Fence> Fence for Pieces<D> {
+    fn is_signaled(&self) -> bool {
+        self.0.iter().rev().all(D::is_signaled)
     }
 
-    /// Runs `stage` for a copy of `bytes`, or returns `None` if the driver's own path is the better one.
-    #[inline]
-    pub fn stage<R>(
-        &self,
+    fn wait(&self) -> Result<()> {
+        self.0.iter().try_for_each(D::wait)
+    }
+}
+
+impl<D: Download> Download for Pieces<D> {
+    fn copy_to(&self, into: &mut [u8]) {
+        self.0.iter().zip(into.chunks_mut(CHUNK_BYTES)).for_each(|(piece, into)| piece.copy_to(into));
+    }
+}
+
+/// When [`ChunkPool::take`] waits for a chunk that the device is still using, in place of making another.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Patience {
+    /// Never.
+    None,
+    /// Once the pool is full. The chunks may be queued behind a long kernel.
+    IfFull,
+    /// Once enough are under way to keep the bus busy. They are queued behind nothing else.
+    IfBusy,
+}
+
+/// The chunks that nobody holds. Each is a fence for the device's last use of it.
+pub struct ChunkPool<C> {
+    /// With their sizes, oldest first.
+    free: Mutex<VecDeque<(usize, C)>>,
+    smallest_bytes: usize,
+}
+
+impl<C: Fence> ChunkPool<C> {
+    /// It makes no chunk that is smaller than this.
+    pub fn new(smallest_bytes: usize) -> Arc<Self> {
+        Arc::new(Self { free: Mutex::default(), smallest_bytes })
+    }
+
+    /// A chunk of at least `bytes` that the device is done with. `make` is given the size of a new one.
+    pub fn take(
+        self: &Arc<Self>,
         bytes: usize,
-        pin: impl FnOnce() -> Result<P>,
-        stage: impl FnOnce(&mut P) -> R,
-    ) -> Option<R> {
-        if bytes < SMALLEST_PIECE_BYTES {
-            return None;
+        patience: Patience,
+        make: impl FnOnce(usize) -> Result<C>,
+    ) -> Result<Lease<C>> {
+        let size = bytes.next_power_of_two().max(self.smallest_bytes);
+        let mut free = lock(&self.free);
+        let fitting = || free.iter().enumerate().filter(|(_, (its_size, _))| *its_size == size);
+        let is_worth_waiting = || match patience {
+            Patience::None => false,
+            Patience::IfFull => free.iter().map(|(size, _)| size).sum::<usize>() >= KEPT_BYTES,
+            Patience::IfBusy => fitting().count() >= CHUNKS_IN_FLIGHT,
+        };
+        // The latest are still in the processor's cache. Of the others, the oldest is the first to be done.
+        let likely = fitting().rev().take(CHUNKS_IN_FLIGHT + 1).chain(fitting().take(1));
+        let place = likely.into_iter().find(|(_, (_, chunk))| chunk.is_signaled());
+        let place = place.or_else(|| fitting().next().filter(|_| is_worth_waiting())).map(|(place, _)| place);
+        let found = place.and_then(|place| free.remove(place));
+        drop(free);
+        let is_new = found.is_none();
+        let chunk = found.map_or_else(|| make(size), |(_, chunk)| Ok(chunk))?;
+        let lease = Lease { chunk: Some(chunk), size, pool: Arc::clone(self) };
+        if is_new { Ok(lease) } else { lease.wait().map(|()| lease) }
+    }
+
+    /// Frees what is too much to keep. Freeing may wait for the device, so this is for when that is idle.
+    pub fn trim(&self) {
+        let mut free = lock(&self.free);
+        let (mut kept, mut surplus) = (free.iter().map(|(size, _)| size).sum::<usize>(), Vec::new());
+        while kept > KEPT_BYTES
+            && let Some((size, chunk)) = free.pop_front_if(|(_, chunk)| chunk.is_signaled())
+        {
+            kept -= size;
+            surplus.push(chunk);
         }
-        let pinning = &mut *lock(&self.0);
-        if let Pinning::Pending { bytes: so_far } = pinning {
-            *so_far += bytes;
-            if *so_far >= PINNED_AFTER_BYTES {
-                let pinned = pin().inspect_err(|error| log::debug!("copying without pinned memory: {error}"));
-                *pinning = pinned.map_or(Pinning::Never, Pinning::Done);
-            }
-        }
-        if let Pinning::Done(pinned) = pinning { Some(stage(pinned)) } else { None }
+        drop(free);
+    }
+}
+
+/// A chunk that goes back to its pool when dropped, whether the device is done with it or not.
+pub struct Lease<C> {
+    chunk: Option<C>,
+    size: usize,
+    pool: Arc<ChunkPool<C>>,
+}
+
+impl<C> std::ops::Deref for Lease<C> {
+    type Target = C;
+
+    fn deref(&self) -> &C {
+        self.chunk.as_ref().expect("only `drop` takes it")
+    }
+}
+
+impl<C> std::ops::DerefMut for Lease<C> {
+    fn deref_mut(&mut self) -> &mut C {
+        self.chunk.as_mut().expect("only `drop` takes it")
+    }
+}
+
+impl<C> Drop for Lease<C> {
+    fn drop(&mut self) {
+        lock(&self.pool.free).extend(self.chunk.take().map(|chunk| (self.size, chunk)));
+    }
+}
+
+impl<C: Fence> Fence for Lease<C> {
+    fn is_signaled(&self) -> bool {
+        (**self).is_signaled()
+    }
+
+    fn wait(&self) -> Result<()> {
+        (**self).wait()
+    }
+}
+
+impl<C: Download> Download for Lease<C> {
+    fn copy_to(&self, into: &mut [u8]) {
+        (**self).copy_to(into);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use devpick_core::{Error, ErrorKind};
-
-    /// Fails on a chunk that is requested again before it was received.
-    struct Device {
-        memory: Vec<u8>,
-        requested: [Option<Vec<u8>>; CHUNKS],
-    }
-
-    impl StagedCopy for Device {
-        fn send(&mut self, _: usize, offset: usize, data: &[u8]) -> Result<()> {
-            assert!(data.len() <= CHUNK_BYTES);
-            copy(data, &mut self.memory[offset..][..data.len()]);
-            Ok(())
-        }
-
-        fn request(&mut self, chunk: usize, offset: usize, bytes: usize) -> Result<()> {
-            assert!(bytes <= CHUNK_BYTES);
-            assert!(self.requested[chunk].replace(self.memory[offset..][..bytes].into()).is_none());
-            Ok(())
-        }
-
-        fn receive(&mut self, chunk: usize, into: &mut [u8]) -> Result<()> {
-            copy(&self.requested[chunk].take().unwrap(), into);
-            Ok(())
-        }
-    }
+    use devpick_core::backend::Signaled;
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
     #[test]
     fn every_byte_arrives_whatever_the_length() {
         let pattern: Vec<u8> = (1..=251).collect();
-        for length in [0, 1, SMALLEST_PIECE_BYTES, SMALLEST_PIECE_BYTES + 1, (CHUNKS + 2) * CHUNK_BYTES - 3] {
+        for length in [0, 1, SMALLEST_PIECE_BYTES, SMALLEST_PIECE_BYTES + 1, 5 * CHUNK_BYTES - 3] {
             let data = &pattern.repeat(length / pattern.len() + 1)[..length];
-            let (mut device, mut back) =
-                (Device { memory: vec![0; length + 10], requested: Default::default() }, vec![0; length]);
-            upload(&mut device, 7, data).unwrap();
-            download(&mut device, 7, &mut back).unwrap();
-            assert!(device.memory == [&[0; 7], data, &[0; 3]].concat() && back == data, "{length}");
+            let start = |offset: usize, bytes: usize| {
+                assert!(bytes <= CHUNK_BYTES);
+                let mut piece = Signaled::default();
+                piece.bytes = data[offset..][..bytes].into();
+                Ok(piece)
+            };
+            let [mut read, mut downloaded] = [vec![0; length], vec![0; length]];
+            read_in_pieces(&mut read, start).unwrap();
+            Pieces::start(length, start).unwrap().copy_to(&mut downloaded);
+            assert!(read == data && downloaded == data, "{length}");
+        }
+    }
+
+    /// The device is done with it only when somebody waits.
+    struct Slow(AtomicBool);
+
+    impl Fence for Slow {
+        fn is_signaled(&self) -> bool {
+            self.0.load(Relaxed)
+        }
+
+        fn wait(&self) -> Result<()> {
+            self.0.store(true, Relaxed);
+            Ok(())
         }
     }
 
     #[test]
-    fn memory_is_pinned_once_it_pays_and_never_for_small_copies() {
-        let pinning = LazyPinned::new(true);
-        let stage = |bytes| pinning.stage(bytes, || Ok(0), |uses| std::mem::replace(uses, *uses + 1));
-        let (half, small) = (PINNED_AFTER_BYTES / 2, SMALLEST_PIECE_BYTES - 1);
-        assert_eq!([half, small, half, small, half].map(stage), [None, None, Some(0), None, Some(1)]);
-    }
-
-    #[test]
-    fn a_refusal_to_pin_is_final_and_harmless() {
-        let pinning = LazyPinned::<()>::new(true);
-        assert_eq!(pinning.stage(usize::MAX, || Err(Error::new(ErrorKind::OutOfMemory, "no")), |()| ()), None);
-        assert_eq!(pinning.stage(usize::MAX, || Ok(()), |()| ()), None);
-        assert_eq!(LazyPinned::new(false).stage(usize::MAX, || Ok(()), |()| ()), None);
+    fn a_pool_grows_only_as_far_as_its_patience_demands() {
+        let made_for = |patience| {
+            let (pool, mut made) = (ChunkPool::new(1), 0);
+            for _ in 0..100 {
+                let make = |_| {
+                    made += 1;
+                    Ok(Slow(true.into()))
+                };
+                let chunk = pool.take(CHUNK_BYTES, patience, make).unwrap();
+                assert!(chunk.0.swap(false, Relaxed), "it was still in use");
+            }
+            lock(&pool.free).iter().for_each(|(_, chunk)| chunk.0.store(true, Relaxed));
+            pool.trim();
+            (made, lock(&pool.free).len())
+        };
+        let full = KEPT_BYTES / CHUNK_BYTES;
+        assert_eq!(
+            [Patience::IfBusy, Patience::IfFull, Patience::None].map(made_for),
+            [(3, 3), (full, full), (100, full)]
+        );
     }
 }

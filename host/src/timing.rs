@@ -1,7 +1,7 @@
 //! Timing a launch on any backend.
 
 use devpick_core::Result;
-use devpick_core::backend::{Context, Launch};
+use devpick_core::backend::{Command, Context};
 use std::time::{Duration, Instant};
 
 /// How long one launch took.
@@ -20,24 +20,30 @@ impl Timing {
     }
 }
 
-/// Runs a launch to its end.
+/// Runs a command to its end.
 ///
 /// # Safety
 ///
-/// As for [`Context::launch`].
-pub unsafe fn time_launch<C: Context>(
-    context: &C,
-    program: &C::Program,
-    launch: Launch<'_, C::Memory>,
-) -> Result<Timing> {
+/// As for [`Command::run`].
+pub unsafe fn time_command<C: Context>(context: &C, command: Command<'_, C::Memory, C::Program>) -> Result<Timing> {
     let start = Instant::now();
-    // SAFETY: it is the caller's launch, unchanged.
-    if let device @ Some(_) = unsafe { context.time(program, launch) }? {
-        return Ok(Timing { device, host: start.elapsed() });
+    // SAFETY: it is the caller's command, unchanged.
+    if let Some(fence) = unsafe { context.time(command) }? {
+        return fence.wait().map(|()| Timing { device: fence.device_time(), host: start.elapsed() });
     }
+    // SAFETY: as above.
+    unsafe { time_on_host(context, command) }.map(|host| Timing { device: None, host })
+}
+
+/// Waits for queued work, and then runs a command to its end by the host's clock.
+///
+/// # Safety
+///
+/// As for [`Command::run`].
+pub unsafe fn time_on_host<C: Context>(context: &C, command: Command<'_, C::Memory, C::Program>) -> Result<Duration> {
     context.finish()?;
     let start = Instant::now();
-    // SAFETY: as above.
-    unsafe { context.launch(program, launch) }?;
-    context.finish().map(|()| Timing { device: None, host: start.elapsed() })
+    // SAFETY: it is the caller's command, unchanged.
+    unsafe { command.run(context) }?;
+    context.finish().map(|()| start.elapsed())
 }

@@ -1,5 +1,6 @@
 //! The parent's side of the protocol. It copies each reply out of shared memory, and then checks it.
 
+use crate::completions::{Completions, Ticket};
 use crate::message::{self, Head, MAX_BODY, Request, reply};
 use crate::process::{Cause, Process};
 use crate::ring::{Broken, Link};
@@ -12,6 +13,7 @@ use std::sync::{Arc, Mutex};
 pub(crate) struct Connection {
     pub process: Arc<Process>,
     channel: Mutex<Channel>,
+    completions: Arc<Completions>,
     /// A forked child shares the channel, and must leave it and the worker alone.
     owner: Generation,
 }
@@ -33,7 +35,8 @@ impl Connection {
             Error::new(ErrorKind::Driver, message).external()
         })?;
         let link = Link::new(process.shared.clone(), process.clone(), Direction::Requests, Direction::Replies);
-        Ok(Self { process, channel: Mutex::new(Channel { link, scratch: Vec::new() }), owner: Generation::current() })
+        let (channel, completions) = (Mutex::new(Channel { link, scratch: Vec::new() }), Completions::new(&process));
+        Ok(Self { process, channel, completions, owner: Generation::current() })
     }
 
     /// Has the channel to itself for one exchange. If that breaks, so does every later one.
@@ -47,6 +50,14 @@ impl Connection {
     /// Sends a request that has no reply.
     pub fn post(&self, request: Request, payload: &[u8]) -> Result<()> {
         self.exchange(|channel| channel.send(request, |_| (), payload).map(Ok))
+    }
+
+    /// Sends a request that is answered by a completion of so many bytes.
+    pub fn start_work(&self, request: Request, extend: impl FnOnce(&mut Vec<u8>), bytes: usize) -> Result<Ticket> {
+        self.exchange(|channel| match self.completions.expect(bytes) {
+            Ok(ticket) => channel.send(request, extend, &[]).map(|()| Ok(ticket)),
+            no_room => Ok(no_room),
+        })
     }
 
     /// Sends a request and waits for its outcome.

@@ -1,12 +1,16 @@
 //! The backend traits, carried out by a worker.
 
-use crate::connection::{Channel, Connection};
-use crate::message::{CHUNK, Handle, Opening, Request, SentArgument};
-use crate::{Exit, Worker, ring::Broken};
-use devpick_core::backend::{Argument, Context, Device, Launch};
+use crate::message::{CHUNK, Handle, MAX_BODY, Opening, Request, SentArgument};
+use crate::{Exit, Worker, connection::Connection};
+use devpick_core::backend::{
+    Argument, Binding, Command, Context, Device, Download, Fence, Launch, RangeLimits, Recording,
+};
 use devpick_core::{Descriptor, Error, ErrorKind, Result, kernel::KernelSpec};
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
-use std::{fmt, time::Duration};
+
+type IsolatedCommand<'a> = Command<'a, IsolatedMemory, IsolatedProgram>;
 
 /// A device that opens in a worker process of its own.
 #[derive(Clone, Debug)]
@@ -55,7 +59,7 @@ pub struct IsolatedMemory(Remote);
 
 /// A kernel compiled in a worker.
 #[derive(Debug)]
-pub struct IsolatedProgram(Remote);
+pub struct IsolatedProgram(Remote, RangeLimits);
 
 #[derive(Debug)]
 struct Remote {
@@ -80,9 +84,35 @@ impl IsolatedContext {
         Ok(self.0.process.wait_for_exit())
     }
 
-    fn create(&self, request: Request, payload: &[u8], release: fn(Handle) -> Request) -> Result<Remote> {
-        let handle = self.0.call::<u32>(request, payload)? as Handle;
-        Ok(Remote { connection: Arc::downgrade(&self.0), handle, release: release(handle) })
+    fn remote(&self, handle: Handle, release: Request) -> Remote {
+        Remote { connection: Arc::downgrade(&self.0), handle, release }
+    }
+
+    /// The request for a command. [`arguments`] gives the rest of its body.
+    #[inline]
+    fn request(&self, command: IsolatedCommand) -> Request {
+        match command {
+            Command::Launch(program, launch) => {
+                let [x, y, z] = launch.groups.map(|count| count as usize);
+                Request::Launch { program: program.0.handle, x, y, z }
+            }
+            Command::Copy(source, target) => {
+                let (from, to) = (self.handle(source.memory), self.handle(target.memory));
+                Request::Copy { from, from_offset: source.offset, to, to_offset: target.offset, bytes: target.bytes }
+            }
+            Command::Clear(Binding { memory, offset, bytes, .. }) => {
+                Request::Clear { memory: self.handle(memory), offset, bytes }
+            }
+        }
+    }
+
+    #[inline]
+    fn queue(&self, command: IsolatedCommand) -> Result<()> {
+        self.0.exchange(|channel| channel.send(self.request(command), |out| arguments(command, out), &[]).map(Ok))
+    }
+
+    fn encode_frame(&self, command: IsolatedCommand, out: &mut Vec<u8>) {
+        self.request(command).encode_frame(out, |out| arguments(command, out));
     }
 
     fn handle(&self, memory: &IsolatedMemory) -> Handle {
@@ -97,12 +127,17 @@ impl fmt::Debug for IsolatedContext {
     }
 }
 
-fn send_launch(channel: &mut Channel, request: Request, launch: &Launch<'_, IsolatedMemory>) -> Result<(), Broken> {
-    let arguments = launch.arguments.iter().map(|argument| match argument {
-        Argument::Buffer(binding) => SentArgument::Buffer { memory: binding.memory.0.handle, bytes: binding.bytes },
-        Argument::Value(bytes) => SentArgument::Value(bytes),
-    });
-    channel.send(request, |out| arguments.for_each(|argument| argument.encode(out)), &[])
+fn arguments(command: IsolatedCommand, out: &mut Vec<u8>) {
+    let Command::Launch(_, launch) = command else { return };
+    for argument in launch.arguments {
+        let sent = match *argument {
+            Argument::Buffer(Binding { memory, offset, bytes, .. }) => {
+                SentArgument::Buffer { memory: memory.0.handle, offset, bytes }
+            }
+            Argument::Value(bytes) => SentArgument::Value(bytes),
+        };
+        sent.encode(out);
+    }
 }
 
 impl Context for IsolatedContext {
@@ -110,14 +145,15 @@ impl Context for IsolatedContext {
     type Program = IsolatedProgram;
 
     fn allocate(&self, bytes: usize) -> Result<IsolatedMemory> {
-        self.create(Request::Allocate { bytes }, &[], |memory| Request::FreeMemory { memory }).map(IsolatedMemory)
+        let memory = self.0.call::<u32>(Request::Allocate { bytes }, &[])? as Handle;
+        Ok(IsolatedMemory(self.remote(memory, Request::FreeMemory { memory })))
     }
 
-    fn clear(&self, memory: &mut IsolatedMemory, bytes: usize) -> Result<()> {
-        self.0.post(Request::Clear { memory: self.handle(memory), bytes }, &[])
+    unsafe fn clear(&self, range: Binding<'_, IsolatedMemory>) -> Result<()> {
+        self.queue(Command::Clear(range))
     }
 
-    fn write(&self, memory: &mut IsolatedMemory, offset: usize, data: &[u8]) -> Result<()> {
+    unsafe fn write(&self, memory: &IsolatedMemory, offset: usize, data: &[u8]) -> Result<()> {
         let memory = self.handle(memory);
         let mut chunks = data.chunks(CHUNK).zip((offset..).step_by(CHUNK));
         chunks.try_for_each(|(chunk, offset)| self.0.post(Request::Write { memory, offset }, chunk))
@@ -128,34 +164,62 @@ impl Context for IsolatedContext {
         self.0.exchange(|channel| channel.send(request, |_| (), &[]).and_then(|()| channel.receive(into)))
     }
 
-    fn copy(&self, from: (&IsolatedMemory, usize), to: (&mut IsolatedMemory, usize), bytes: usize) -> Result<()> {
-        let (from_offset, to_offset) = (from.1, to.1);
-        self.0.post(
-            Request::Copy { from: self.handle(from.0), from_offset, to: self.handle(to.0), to_offset, bytes },
-            &[],
-        )
+    unsafe fn copy(&self, from: Binding<'_, IsolatedMemory>, to: Binding<'_, IsolatedMemory>) -> Result<()> {
+        self.queue(Command::Copy(from, to))
     }
 
     fn compile(&self, kernel: &KernelSpec) -> Result<IsolatedProgram> {
-        self.create(Request::Compile {}, &to_json(kernel.parts())?, |program| Request::FreeProgram { program })
-            .map(IsolatedProgram)
+        let (limits, program) = self.0.call::<(_, u32)>(Request::Compile {}, &to_json(kernel.parts())?)?;
+        let program = program as Handle;
+        Ok(IsolatedProgram(self.remote(program, Request::FreeProgram { program }), limits))
     }
 
     unsafe fn launch(&self, program: &IsolatedProgram, launch: Launch<'_, IsolatedMemory>) -> Result<()> {
-        let [x, y, z] = launch.groups.map(|count| count as usize);
-        let request = Request::Launch { program: program.0.handle, x, y, z };
-        self.0.exchange(|channel| send_launch(channel, request, &launch).map(Ok))
-    }
-
-    unsafe fn time(&self, program: &IsolatedProgram, launch: Launch<'_, IsolatedMemory>) -> Result<Option<Duration>> {
-        let [x, y, z] = launch.groups.map(|count| count as usize);
-        let request = Request::Time { program: program.0.handle, x, y, z };
-        self.0
-            .exchange(|channel| send_launch(channel, request, &launch).and_then(|()| channel.receive(&mut [])))
-            .map(Some)
+        self.queue(Command::Launch(program, launch))
     }
 
     fn finish(&self) -> Result<()> {
         self.0.call(Request::Finish {}, &[])
+    }
+
+    fn range_limits(&self, program: &IsolatedProgram) -> RangeLimits {
+        program.1
+    }
+
+    unsafe fn time(&self, command: IsolatedCommand) -> Result<Option<Box<dyn Fence>>> {
+        Ok(Some(Box::new(self.0.start_work(Request::Time {}, |out| self.encode_frame(command, out), 0)?)))
+    }
+
+    fn fence(&self) -> Result<Box<dyn Fence>> {
+        Ok(Box::new(self.0.start_work(Request::Fence {}, |_| (), 0)?))
+    }
+
+    fn download(
+        &self,
+        Binding { memory, offset, bytes, .. }: Binding<'_, IsolatedMemory>,
+    ) -> Result<Box<dyn Download>> {
+        Ok(Box::new(self.0.start_work(
+            Request::Download { memory: self.handle(memory), offset, bytes },
+            |_| (),
+            bytes,
+        )?))
+    }
+
+    unsafe fn record(&self, commands: &[IsolatedCommand], previous: Option<Recording>) -> Result<Option<Recording>> {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        let mut frames = Vec::new();
+        commands.iter().for_each(|&command| self.encode_frame(command, &mut frames));
+        if frames.len() + size_of::<u64>() > MAX_BODY {
+            return Ok(None);
+        }
+        let mut recorded = previous.unwrap_or_else(|| {
+            let recording = NEXT.fetch_add(1, Relaxed);
+            Recording::new(self.remote(recording, Request::FreeRecording { recording }))
+        });
+        self.0.post(Request::Record { recording: recorded.get::<Remote>()?.handle }, &frames).map(|()| Some(recorded))
+    }
+
+    unsafe fn replay(&self, recording: &mut Recording) -> Result<()> {
+        self.0.post(Request::Replay { recording: recording.get::<Remote>()?.handle }, &[])
     }
 }

@@ -3,8 +3,8 @@
 //! `Auto` does this by itself, so this is for a program that names one backend.
 //!
 //! A driver that crashes, exits or hangs there becomes an error that names the driver and the call. Requests and
-//! replies go through two rings in shared memory; pipes only wake the other side and show that it is alive. Launches,
-//! writes, copies and clears do not wait, so their errors come from the next read, timed launch or `finish`.
+//! replies go through rings in shared memory; pipes only wake the other side and show that it is alive. Launches,
+//! writes, copies and clears do not wait, so their errors come from the next read, fence or `finish`.
 //!
 //! This contains faults. It is no sandbox: the worker has all the rights of its parent.
 //!
@@ -17,11 +17,13 @@
 #![deny(unsafe_op_in_unsafe_fn)]
 
 mod call;
+mod completions;
 mod connection;
 mod context;
 mod listing;
 mod marker;
 mod message;
+mod opened;
 mod os;
 mod process;
 mod ring;

@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::time::Duration;
 
 /// Both sides must agree on this. The last number counts changes to the protocol within a release.
-pub(crate) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
+pub(crate) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
 /// Bulk data goes in pieces of this size, so that both sides copy at once.
 pub(crate) const CHUNK: usize = 256 << 10;
 /// The longest body of a frame.
 pub(crate) const MAX_BODY: usize = 64 << 20;
 
-/// The worker's number for a buffer or a program.
+/// The worker's number for a buffer, a program or a recording.
 pub(crate) type Handle = usize;
 
 pub(crate) type Head = [u8; 8];
@@ -38,6 +38,15 @@ pub(crate) mod reply {
     pub const FAILED: u32 = u32::from_le_bytes(*b"fail");
     /// The body is the next piece of a read.
     pub const DATA: u32 = u32::from_le_bytes(*b"data");
+}
+
+/// The tag and the body of the frame that reports an outcome.
+pub(crate) fn encode_reply<T: Serialize>(outcome: Result<T>) -> Result<(u32, Vec<u8>), Broken> {
+    let (tag, body) = match outcome {
+        Ok(value) => (reply::DONE, serde_json::to_vec(&value)),
+        Err(error) => (reply::FAILED, serde_json::to_vec(&error)),
+    };
+    Ok((tag, body.map_err(|_| Broken)?))
 }
 
 /// The outcome that a frame reports.
@@ -108,32 +117,60 @@ requests! {
     4 Compile {}
     5 FreeMemory { memory }
     6 FreeProgram { program }
-    7 Clear { memory, bytes }
+    7 Clear { memory, offset, bytes }
     /// Followed by the data.
     8 Write { memory, offset }
     9 Read { memory, offset, bytes }
     10 Copy { from, from_offset, to, to_offset, bytes }
     /// Followed by each [`SentArgument`].
     11 Launch { program, x, y, z }
-    /// Followed by each [`SentArgument`].
-    12 Time { program, x, y, z }
+    /// Followed by the whole frame of a launch, a copy or a clear. It is answered by a completion.
+    12 Time {}
     13 Finish {}
     14 Close {}
+    /// It is answered by a completion.
+    15 Fence {}
+    /// It is answered by a completion.
+    16 Download { memory, offset, bytes }
+    /// Followed by the whole frame of each command. The parent numbers its recordings, and may use a number again.
+    17 Record { recording }
+    18 Replay { recording }
+    19 FreeRecording { recording }
+}
+
+impl Request {
+    /// Appends a whole frame, whose body ends with what `extend` appends.
+    pub fn encode_frame(self, out: &mut Vec<u8>, extend: impl FnOnce(&mut Vec<u8>)) {
+        let start = out.len();
+        out.extend(Head::default());
+        let tag = self.encode(out);
+        extend(out);
+        let head = head(tag, out.len() - start - size_of::<Head>());
+        out[start..][..head.len()].copy_from_slice(&head);
+    }
+
+    /// Takes a whole frame off the front.
+    pub fn decode_frame<'a>(frames: &mut &'a [u8]) -> Result<(Self, &'a [u8]), Broken> {
+        let (head, rest) = frames.split_first_chunk().ok_or(Broken)?;
+        let (tag, length) = decode_head(*head)?;
+        let (body, rest) = rest.split_at_checked(length).ok_or(Broken)?;
+        *frames = rest;
+        Self::decode(tag, body)
+    }
 }
 
 /// One argument of a launch.
 #[derive(Debug, PartialEq)]
 pub(crate) enum SentArgument<'a> {
-    Buffer { memory: Handle, bytes: usize },
+    Buffer { memory: Handle, offset: usize, bytes: usize },
     Value(&'a [u8]),
 }
 
 impl<'a> SentArgument<'a> {
     pub fn encode(&self, out: &mut Vec<u8>) {
         match *self {
-            Self::Buffer { memory, bytes } => {
-                put(out, memory << 1);
-                put(out, bytes);
+            Self::Buffer { memory, offset, bytes } => {
+                [memory << 1, offset, bytes].into_iter().for_each(|it| put(out, it))
             }
             Self::Value(bytes) => {
                 put(out, bytes.len() << 1 | 1);
@@ -144,7 +181,7 @@ impl<'a> SentArgument<'a> {
 
     pub fn decode(body: &mut &'a [u8]) -> Result<Self, Broken> {
         match take(body)? {
-            word if word & 1 == 0 => Ok(Self::Buffer { memory: word >> 1, bytes: take(body)? }),
+            word if word & 1 == 0 => Ok(Self::Buffer { memory: word >> 1, offset: take(body)?, bytes: take(body)? }),
             word => body.split_off(..word >> 1).map(Self::Value).ok_or(Broken),
         }
     }
@@ -168,7 +205,7 @@ mod tests {
 
     proptest! {
         #[test]
-        fn any_bytes_are_refused_or_mean_what_encodes_to_them(tag in 0..16_u32, body in vec(prop_oneof![4 => Just(0), 1 => any::<u8>()], 0..80)) {
+        fn any_bytes_are_refused_or_mean_what_encodes_to_them(tag in 0..24_u32, body in vec(prop_oneof![4 => Just(0), 1 => any::<u8>()], 0..80)) {
             let mut again = Vec::new();
             if let Ok((request, mut rest)) = Request::decode(tag, &body) {
                 prop_assert_eq!(request.encode(&mut again), tag);

@@ -98,6 +98,11 @@ impl<P: Peer> Link<P> {
         Ok(())
     }
 
+    /// Whether [`Link::receive`] would find a byte at once.
+    pub fn has_incoming(&self) -> bool {
+        self.shared.ends(self.incoming.direction).writer.position.0.load(SeqCst) != self.incoming.position
+    }
+
     /// Fills `into` with the next bytes.
     pub fn receive(&mut self, mut into: &mut [u8]) -> Result<(), Broken> {
         let (ends, capacity) = (self.shared.ends(self.incoming.direction), self.shared.capacity());

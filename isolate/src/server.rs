@@ -1,14 +1,15 @@
 //! The worker's side of the protocol: it turns requests into calls of a backend.
 
 use crate::call::{Activity, Call};
-use crate::message::{self, CHUNK, Handle, Head, Opening, Request, SentArgument, reply};
+use crate::completions::{Reporter, Started};
+use crate::message::{self, CHUNK, Head, Opening, Request, reply};
+use crate::opened::{Decoded, Opened};
 use crate::ring::{Broken, Link};
 use crate::{serve::Parent, shared::Shared};
-use devpick_core::backend::{Argument, Binding, Context, Device, Launch, Platform};
+use devpick_core::backend::{Command, Context, Device, Fence, Platform, Signaled};
 use devpick_core::{Descriptor, Error, ErrorKind, Result, kernel::KernelSpec};
-use devpick_host::{Timing, time_launch};
+use devpick_host::time_on_host;
 use serde::Serialize;
-use smallvec::SmallVec;
 use std::sync::{Arc, atomic::Ordering::Release};
 
 pub(crate) struct Server {
@@ -17,16 +18,6 @@ pub(crate) struct Server {
     activity: Activity,
     /// The first failure of a request that has no reply.
     deferred: Result<()>,
-}
-
-/// An opened device. The fields drop in the order that backends require.
-struct Opened<C: Context> {
-    memories: HandleTable<C::Memory>,
-    programs: HandleTable<C::Program>,
-    context: C,
-    /// A time limit is for each launch, so none may hide behind another in the driver's queue.
-    awaits_launches: bool,
-    chunk: Vec<u8>,
 }
 
 impl Server {
@@ -70,13 +61,7 @@ impl Server {
 
     /// Returns the outcome of closing, once everything is released.
     fn serve_device<C: Context>(&mut self, context: C, awaits_launches: bool) -> Result<Result<()>, Broken> {
-        let mut opened = Opened {
-            memories: HandleTable::new(),
-            programs: HandleTable::new(),
-            context,
-            awaits_launches,
-            chunk: Vec::new(),
-        };
+        let mut opened = Opened::new(context, awaits_launches);
         let mut body = Vec::new();
         self.reply(Ok(()))?;
         loop {
@@ -91,45 +76,45 @@ impl Server {
     }
 
     fn carry_out<C: Context>(&mut self, opened: &mut Opened<C>, request: Request, rest: &[u8]) -> Result<(), Broken> {
-        let Opened { memories, programs, context, awaits_launches, chunk } = opened;
+        let Opened { reporter, recordings, objects, context, awaits_launches, chunk } = opened;
         match request {
             Request::Allocate { bytes } => {
                 self.enter(Call::Allocate);
-                self.reply(context.allocate(bytes).map(|memory| memories.insert(memory)))?;
+                self.reply(context.allocate(bytes).map(|memory| objects.memories.insert(memory)))?;
             }
             Request::Compile {} => {
                 self.enter(Call::Compile);
                 let parts = serde_json::from_slice(rest).map_err(|error| Error::new(ErrorKind::Kernel, error));
                 // SAFETY: the parent sends only the parts of a sealed kernel.
                 let kernel = parts.map(|parts| unsafe { KernelSpec::new_unchecked(parts) });
-                self.reply(kernel.and_then(|kernel| context.compile(&kernel)).map(|program| programs.insert(program)))?;
+                let program = kernel.and_then(|kernel| context.compile(&kernel));
+                self.reply(program.map(|program| (context.range_limits(&program), objects.programs.insert(program))))?;
             }
             Request::FreeMemory { memory } => {
                 self.enter(Call::Release);
-                memories.remove(memory)?;
+                objects.memories.remove(memory)?;
             }
             Request::FreeProgram { program } => {
                 self.enter(Call::Release);
-                programs.remove(program)?;
+                objects.programs.remove(program)?;
             }
-            Request::Clear { memory, bytes } => {
-                self.enter(Call::Clear);
-                self.defer(context.clear(memories.get_mut(memory)?, bytes));
+            Request::FreeRecording { recording } => {
+                self.enter(Call::Release);
+                recordings.remove(&recording);
+            }
+            Request::Launch { .. } | Request::Copy { .. } | Request::Clear { .. } => {
+                self.queue(context, &objects.decode(request, rest)?, *awaits_launches);
             }
             Request::Write { memory, offset } => {
                 self.enter(Call::Write);
-                self.defer(context.write(memories.get_mut(memory)?, offset, rest));
-            }
-            Request::Copy { from, from_offset, to, to_offset, bytes } => {
-                self.enter(Call::Copy);
-                let (from, to) = memories.pair(from, to)?;
-                self.defer(context.copy((from, from_offset), (to, to_offset), bytes));
+                // SAFETY: this thread alone changes memory.
+                self.defer(unsafe { context.write(objects.memories.get(memory)?, offset, rest) });
             }
             Request::Read { memory, offset, bytes } => {
                 for done in (0..bytes).step_by(CHUNK) {
                     self.enter(Call::Read);
                     chunk.resize(CHUNK.min(bytes - done), 0);
-                    if let Err(error) = self.settle(context.read(memories.get(memory)?, offset + done, chunk)) {
+                    if let Err(error) = self.settle(context.read(objects.memories.get(memory)?, offset + done, chunk)) {
                         return self.reply::<()>(Err(error));
                     }
                     // Waiting for the parent to make room is not the driver's time.
@@ -138,23 +123,41 @@ impl Server {
                 }
                 self.reply(Ok(()))?;
             }
-            Request::Launch { program, x, y, z } | Request::Time { program, x, y, z } => {
-                let (program, arguments) = (programs.get(program)?, arguments(memories, rest)?);
-                let launch = Launch::new([x, y, z].map(|count| count as u32), &arguments);
-                self.enter(Call::Launch);
-                if matches!(request, Request::Time { .. }) {
-                    // SAFETY: the parent's caller made this promise for the same program, memory and values.
-                    let outcome = self.settle(unsafe { time_launch(context, program, launch) }.map(Timing::reported));
-                    return self.reply(outcome);
-                }
-                // SAFETY: as above.
-                self.defer(unsafe { context.launch(program, launch) });
-                if *awaits_launches {
-                    self.defer(context.finish());
-                } else {
-                    self.activity.has_queued_work = true;
-                }
+            Request::Time {} => {
+                let (request, rest) = Request::decode_frame(&mut { rest })?;
+                let timed = self.time(context, &objects.decode(request, rest)?, *awaits_launches);
+                self.report(reporter, timed.map(Started::Fence))?;
             }
+            Request::Fence {} => {
+                self.enter(Call::Finish);
+                self.report(reporter, context.fence().map(Started::Fence))?;
+            }
+            Request::Download { memory, offset, bytes } => {
+                self.enter(Call::Read);
+                let download = context.download(objects.range(memory, offset, bytes)?);
+                self.report(reporter, download.map(|download| Started::Download(download, bytes)))?;
+            }
+            Request::Record { recording } => {
+                self.enter(Call::Compile);
+                let (previous, decoded) =
+                    (recordings.remove(&recording).and_then(|it| it.1), objects.decode_frames(rest)?);
+                let commands: Vec<_> = decoded.iter().map(Decoded::command).collect();
+                // SAFETY: the parent's caller made this promise for the same commands.
+                let made = (!*awaits_launches).then(|| unsafe { context.record(&commands, previous) });
+                // A step that cannot be recorded will say why when it is queued by itself.
+                recordings.insert(recording, (rest.into(), made.and_then(|made| made.ok().flatten())));
+            }
+            Request::Replay { recording } => match recordings.get_mut(&recording).ok_or(Broken)? {
+                (_, Some(recording)) => {
+                    self.activity.has_queued_work = true;
+                    self.enter(Call::Launch);
+                    // SAFETY: the parent's caller made this promise for the same recording.
+                    self.defer(unsafe { context.replay(recording) });
+                }
+                (frames, None) => {
+                    objects.decode_frames(frames)?.iter().for_each(|step| self.queue(context, step, *awaits_launches));
+                }
+            },
             Request::Finish {} => {
                 self.enter(Call::Finish);
                 let outcome = self.settle(context.finish());
@@ -163,6 +166,53 @@ impl Server {
             Request::List {} | Request::Open {} | Request::Close {} => return Err(Broken),
         }
         Ok(())
+    }
+
+    fn queue<C: Context>(&mut self, context: &C, step: &Decoded<C>, awaits_launches: bool) {
+        let call = self.enter_command(step.command());
+        // SAFETY: the parent's caller made this promise for the same program, memory and values.
+        self.defer(unsafe { step.command().run(context) });
+        match call {
+            Call::Launch if awaits_launches => self.defer(context.finish()),
+            Call::Launch => self.activity.has_queued_work = true,
+            _ => {}
+        }
+    }
+
+    fn time<C: Context>(&mut self, context: &C, step: &Decoded<C>, awaits_launches: bool) -> Result<Box<dyn Fence>> {
+        let (command, mut signaled) = (step.command(), Signaled::default());
+        let is_launch = self.enter_command(command) == Call::Launch;
+        // SAFETY: as in `queue`.
+        unsafe {
+            match context.time(command)? {
+                Some(fence) if awaits_launches => return fence.wait().map(|()| fence),
+                Some(fence) => {
+                    self.activity.has_queued_work = true;
+                    return Ok(fence);
+                }
+                None if is_launch => signaled.time = Some(time_on_host(context, command)?),
+                None => command.run(context)?,
+            }
+        }
+        Ok(Box::new(signaled))
+    }
+
+    /// Hands on what was started, or the failure of earlier work in its place.
+    fn report(&mut self, reporter: &mut Option<Reporter>, started: Result<Started>) -> Result<(), Broken> {
+        let reporter = match reporter {
+            Some(reporter) => reporter,
+            vacant => vacant.insert(Reporter::start(self.shared.clone())?),
+        };
+        reporter.add(std::mem::replace(&mut self.deferred, Ok(())).and(started))
+    }
+
+    fn enter_command<M, P>(&mut self, command: Command<M, P>) -> Call {
+        self.enter(match command {
+            Command::Launch(..) => Call::Launch,
+            Command::Copy(..) => Call::Copy,
+            Command::Clear(_) => Call::Clear,
+        });
+        self.activity.call
     }
 
     fn enter(&mut self, call: Call) {
@@ -193,65 +243,7 @@ impl Server {
     }
 
     fn reply<T: Serialize>(&mut self, outcome: Result<T>) -> Result<(), Broken> {
-        let (tag, body) = match outcome {
-            Ok(value) => (reply::DONE, serde_json::to_vec(&value)),
-            Err(error) => (reply::FAILED, serde_json::to_vec(&error)),
-        };
-        let body = body.map_err(|_| Broken)?;
+        let (tag, body) = message::encode_reply(outcome)?;
         self.link.send(&[&message::head(tag, body.len()), &body])
-    }
-}
-
-fn arguments<'a, M>(
-    memories: &'a HandleTable<M>,
-    mut bytes: &'a [u8],
-) -> Result<SmallVec<[Argument<'a, M>; 16]>, Broken> {
-    let mut arguments = SmallVec::new();
-    while !bytes.is_empty() {
-        arguments.push(match SentArgument::decode(&mut bytes)? {
-            SentArgument::Buffer { memory, bytes } => Argument::Buffer(Binding::new(memories.get(memory)?, bytes)),
-            SentArgument::Value(value) => Argument::Value(value),
-        });
-    }
-    Ok(arguments)
-}
-
-/// What the parent refers to by number.
-struct HandleTable<T> {
-    items: Vec<Option<T>>,
-    free: Vec<Handle>,
-}
-
-impl<T> HandleTable<T> {
-    fn new() -> Self {
-        Self { items: Vec::new(), free: Vec::new() }
-    }
-
-    fn insert(&mut self, item: T) -> Handle {
-        let handle = self.free.pop().unwrap_or_else(|| {
-            self.items.push(None);
-            self.items.len() - 1
-        });
-        self.items[handle] = Some(item);
-        handle
-    }
-
-    fn remove(&mut self, handle: Handle) -> Result<(), Broken> {
-        self.items.get_mut(handle).and_then(Option::take).map(|_| self.free.push(handle)).ok_or(Broken)
-    }
-
-    fn get(&self, handle: Handle) -> Result<&T, Broken> {
-        self.items.get(handle).and_then(Option::as_ref).ok_or(Broken)
-    }
-
-    fn get_mut(&mut self, handle: Handle) -> Result<&mut T, Broken> {
-        self.items.get_mut(handle).and_then(Option::as_mut).ok_or(Broken)
-    }
-
-    fn pair(&mut self, first: Handle, second: Handle) -> Result<(&T, &mut T), Broken> {
-        match self.items.get_disjoint_mut([first, second]) {
-            Ok([Some(first), Some(second)]) => Ok((first, second)),
-            _ => Err(Broken),
-        }
     }
 }

@@ -11,6 +11,7 @@ use tempfile::{NamedTempFile, TempPath};
 /// The bytes in each ring: a power of two, and the most unless `ulimit -f` forbids a file of that size.
 const CAPACITIES: RangeInclusive<usize> = 4096..=1 << 20;
 const HEADER: usize = 4096;
+const RINGS: usize = 3;
 const MAGIC: u64 = u64::from_le_bytes(*b"devpick\0");
 
 /// A word on a cache line of its own.
@@ -35,7 +36,7 @@ pub(crate) struct Ends {
 struct Header {
     magic: Word,
     activity: Word,
-    rings: [Ends; 2],
+    rings: [Ends; RINGS],
 }
 
 const _: () = assert!(size_of::<Header>() <= HEADER);
@@ -44,6 +45,8 @@ const _: () = assert!(size_of::<Header>() <= HEADER);
 pub(crate) enum Direction {
     Requests,
     Replies,
+    /// What comes of work that the parent did not wait for.
+    Completions,
 }
 
 pub(crate) struct Shared {
@@ -56,8 +59,9 @@ pub(crate) struct Shared {
 impl Shared {
     /// Fresh memory, and the path by which a worker opens it.
     pub fn create() -> io::Result<(Self, PathBuf)> {
-        let room = Resource::FileSize.limit().map_or(u64::MAX, |limit| limit.saturating_sub(HEADER as u64) / 2);
-        let size = HEADER + (2 << room.clamp(*CAPACITIES.start() as u64, *CAPACITIES.end() as u64).ilog2());
+        let room =
+            Resource::FileSize.limit().map_or(u64::MAX, |limit| limit.saturating_sub(HEADER as u64) / RINGS as u64);
+        let size = HEADER + (RINGS << room.clamp(*CAPACITIES.start() as u64, *CAPACITIES.end() as u64).ilog2());
         check_size(size)?;
         let (file, path, temporary) = match os::anonymous_file(size as u64) {
             Some((file, path)) => (file, path, None),
@@ -88,7 +92,7 @@ impl Shared {
 
     /// The bytes in each ring.
     pub fn capacity(&self) -> usize {
-        self.map.len().saturating_sub(HEADER) / 2
+        self.map.len().saturating_sub(HEADER) / RINGS
     }
 
     fn header(&self) -> &Header {

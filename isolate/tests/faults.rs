@@ -1,7 +1,7 @@
 //! A scripted backend misbehaves in real worker processes.
 
 use devpick_backend_mock::{Fault, Mock};
-use devpick_core::backend::{Context, Device, Launch, Platform};
+use devpick_core::backend::{Binding, Context, Device, Launch, Platform};
 use devpick_core::kernel::Source;
 use devpick_core::{Error, ErrorKind, Result, fail};
 use devpick_isolate::{Exit, IsolatedContext, IsolatedDevice, Listing, Worker, test_worker};
@@ -102,13 +102,18 @@ fn a_healthy_worker_lists_and_moves_more_than_its_rings_hold() {
 
     let context = open(worker());
     let data: Vec<u8> = (0..3_000_001_u32).map(|index| (index % 251) as u8).collect();
-    let [mut first, mut second] = [(); 2].map(|()| context.allocate(data.len() + 9).unwrap());
-    context.write(&mut first, 5, &data).unwrap();
-    context.copy((&first, 5), (&mut second, 9), data.len()).unwrap();
+    let [first, second] = [(); 2].map(|()| context.allocate(data.len() + 9).unwrap());
+    let part = |memory, offset| Binding::of_range(memory, offset, data.len());
+    // SAFETY: nothing else has the memory.
+    unsafe { context.write(&first, 5, &data).and_then(|()| context.copy(part(&first, 5), part(&second, 9))) }.unwrap();
+    let [_never_collected, download] = [(); 2].map(|()| context.download(part(&second, 9)).unwrap());
     queue(&context, "nothing", 40_000).unwrap();
     let mut found = vec![0; data.len()];
     context.read(&second, 9, &mut found).unwrap();
-    assert!(found == data);
+    let mut downloaded = vec![0; data.len()];
+    download.wait().map(|()| download.copy_to(&mut downloaded)).unwrap();
+    assert!(found == data && downloaded == data);
+    context.download(part(&second, 9)).unwrap();
     context.close().unwrap();
 }
 

@@ -131,7 +131,7 @@ fn field(module: &Module, [single, double]: [&Parameter; 2]) -> Result<Field> {
     let element = types.item_of(array).unwrap_or_else(|| types.element(array))?;
     let (buffer, in_slice) = match has_header {
         true => (quote!(::devpick::typed::StructBuffer<#element, P>), quote!(::core::primitive::u8)),
-        false => (quote!(::devpick::Buffer<#element, P>), quote!(#element)),
+        false => (quote!(::devpick::Slice<#element, P>), quote!(#element)),
     };
     let (mutable, role) =
         if single.access == Access::Read { (None, quote!(Input)) } else { (Some(quote!(mut)), quote!(Output)) };

@@ -1,12 +1,13 @@
 //! Making the choice on a real machine: settings, health checks, opening, and falling back.
 
 use super::{Claim, Picker, choices, settings};
-use crate::machine::{Handle, Machine, PLUG_IN_REMEDY};
+use crate::machine::{Handle, Machine, PLUG_IN_REMEDY, try_out};
 use crate::{
     Backend, Choice, Context, Decision, Descriptor, Error, ErrorKind, Inventory, Platform, Preference, Result,
 };
 use devpick_core::{Request, backend::Device, config::Settings, select};
-use devpick_host::modules::is_plug_in;
+use devpick_host::{modules::is_plug_in, trace::Trace};
+use serde_json::{Value, json};
 use std::borrow::Cow;
 
 /// What one choice is made under.
@@ -37,6 +38,9 @@ impl<P: Platform> Picker<P> {
     }
 
     /// Chooses a device and opens it. If it will not open, the next that the selector allows is tried.
+    ///
+    /// A device that this process has lost is passed over while there is another. Any route to its card must run a
+    /// test kernel before it is returned.
     pub fn open(&self) -> Result<Context<P>> {
         self.run(|context| Ok(context.clone())).map(|(context, _)| context)
     }
@@ -57,9 +61,33 @@ impl<P: Platform> Picker<P> {
     /// assert_eq!((values, &*decision.device()?.name), (vec![1, 2, 3], "Host"));
     /// # Ok::<(), devpick::Error>(())
     /// ```
-    pub fn run<T>(&self, mut job: impl FnMut(&Context<P>) -> Result<T>) -> Result<(T, Decision)> {
+    pub fn run<T>(&self, job: impl FnMut(&Context<P>) -> Result<T>) -> Result<(T, Decision)> {
+        self.try_run(job, |error| Some(error))
+    }
+
+    /// As [`Picker::run`], for a job with the application's own error type. `cause` finds the devpick error in one,
+    /// if there is any: for `anyhow` and for a boxed error, that is `|error| error.downcast_ref()`.
+    ///
+    /// ```
+    /// use devpick::mock::{Fault, Mock, MockDevice};
+    /// use std::error::Error;
+    ///
+    /// let machine = Mock::with_devices([MockDevice::gpu("Card"), MockDevice::cpu("Host")]);
+    /// let picker = devpick::Picker::new(machine.fault(Fault::out_of_memory().on("gpu")));
+    /// # let picker = picker.settings(Default::default());
+    /// let job = |context: &devpick::Context<Mock>| -> Result<Vec<u32>, Box<dyn Error>> {
+    ///     Ok(context.upload(&["7".parse()?])?.to_vec()?)
+    /// };
+    /// assert_eq!(picker.try_run(job, |error| error.downcast_ref())?.0, [7]);
+    /// # Ok::<(), Box<dyn Error>>(())
+    /// ```
+    pub fn try_run<T, E: From<Error>>(
+        &self,
+        mut job: impl FnMut(&Context<P>) -> Result<T, E>,
+        cause: impl Fn(&E) -> Option<&Error>,
+    ) -> Result<(T, Decision), E> {
         let (mut conditions, mut request) = (self.conditions()?, self.request.clone());
-        let (mut last_failure, mut may_be_stale) = (None::<Error>, true);
+        let (mut last_failure, mut may_be_stale) = (None::<E>, true);
         loop {
             let (decision, claim) = self.choose(request.clone(), &conditions)?;
             let device = match (decision.device(), last_failure) {
@@ -75,18 +103,19 @@ impl<P: Platform> Picker<P> {
             if (is_gone || !is_unchanged && context.is_ok()) && was_remembered && std::mem::take(&mut may_be_stale) {
                 conditions.machine.forget_checkups().unwrap_or_else(|error| log::debug!("{error}"));
                 conditions.machine = conditions.machine.refreshed()?;
-                last_failure = context.err();
+                last_failure = context.err().map(E::from);
                 continue;
             }
-            match context.and_then(|context| job(&context)) {
-                Ok(value) => return Ok((value, decision)),
-                Err(error) if error.kind().is_device_fault() => {
-                    log::warn!("{device} failed: {error}");
-                    request.exclude(device.position, &error);
-                    last_failure = Some(error);
-                }
-                Err(error) => return Err(error),
-            }
+            let (of_opening, failure) = match context.map(|context| job(&context)) {
+                Ok(Ok(value)) => return Ok((value, decision)),
+                Ok(Err(failure)) => (None, failure),
+                Err(error) => (Some(error.clone()), error.into()),
+            };
+            let error = of_opening.as_ref().or_else(|| cause(&failure));
+            let Some(error) = error.filter(|error| error.kind().is_device_fault()) else { return Err(failure) };
+            log::warn!("{device} failed: {error}");
+            request.exclude(device.position, error);
+            last_failure = Some(failure);
         }
     }
 
@@ -135,8 +164,22 @@ impl<P: Platform> Picker<P> {
         claim: Option<Claim>,
         conditions: &Conditions,
     ) -> Result<Context<P>> {
-        let is_trial = self.has_suspect_for(decision.device()?);
-        conditions.machine.open(handle, decision.clone(), claim.map(|claim| Box::new(claim) as _), is_trial)
+        let (device, machine) = (decision.device()?, &conditions.machine);
+        let open = || {
+            machine.open(
+                handle,
+                decision.clone(),
+                claim.map(|claim| Box::new(claim) as _),
+                self.has_suspect_for(device),
+            )
+        };
+        let context = traced("open", |_| json!({ "device": device.position }), open)?;
+        let inventory = || self.layers.is_off(&conditions.settings).map(|is_off| self.inventory(machine, is_off));
+        if machine.has_losses() && machine.is_on_lost_card(device, &inventory()?) {
+            try_out(&context, false)
+                .map_err(|error| error.about(format_args!("{device}, whose card was lost before")))?;
+        }
+        Ok(context)
     }
 
     fn has_suspect_for(&self, device: &Descriptor) -> bool {
@@ -146,6 +189,7 @@ impl<P: Platform> Picker<P> {
 
     pub(super) fn conditions(&self) -> Result<Conditions<'_>> {
         self.malformed.clone().map_or(Ok(()), Err)?;
+        Trace::current()?;
         let machine = self.machine.refreshed()?;
         let settings = self
             .settings
@@ -162,13 +206,21 @@ impl<P: Platform> Picker<P> {
         inventory
     }
 
+    pub(super) fn survey_for(&self, request: Request, conditions: &Conditions) -> Result<(Inventory, Decision)> {
+        let details = |outcome: &Result<(_, Decision)>| match outcome {
+            Ok((_, decision)) => json!({ "chosen": decision.chosen.as_ref().map(Descriptor::to_string) }),
+            Err(error) => json!({ "error": error.to_string() }),
+        };
+        traced("choose", details, || self.survey_untraced(request, conditions))
+    }
+
     /// Only a device that is about to be chosen is tested, since merely compiling can crash a bad driver.
-    pub(super) fn survey_for(&self, mut request: Request, conditions: &Conditions) -> Result<(Inventory, Decision)> {
+    fn survey_untraced(&self, mut request: Request, conditions: &Conditions) -> Result<(Inventory, Decision)> {
         let Conditions { machine, settings } = conditions;
         let is_off = self.layers.is_off(settings)?;
         let mut inventory = self.inventory(machine, is_off);
         self.layers.apply(settings, &inventory, &mut request)?;
-        let mut decision = select(&inventory, &request);
+        let mut decision = select_sparing_lost(machine, &inventory, &request);
         loop {
             let double = request.needs.is_double()
                 || request.offers().zip(&decision.variants).any(|(offer, &variant)| offer[variant].is_double());
@@ -179,7 +231,7 @@ impl<P: Platform> Picker<P> {
                 break;
             };
             note_health(&mut inventory, &tested);
-            decision = select(&inventory, &request);
+            decision = select_sparing_lost(machine, &inventory, &request);
         }
         if !is_off {
             decision.notes.extend(unguarded_notes(machine));
@@ -197,6 +249,24 @@ impl<P: Platform> Picker<P> {
         log::debug!("{decision}");
         Ok((inventory, decision))
     }
+}
+
+/// A device that has been lost is the last resort.
+fn select_sparing_lost(machine: &Machine, inventory: &Inventory, request: &Request) -> Decision {
+    let losses = machine.losses(inventory);
+    let without_them = (!losses.is_empty()).then(|| {
+        let mut request = request.clone();
+        losses.into_iter().for_each(|(device, loss)| request.exclude(device, &loss.about("it was lost earlier")));
+        select(inventory, &request)
+    });
+    without_them.filter(|decision| decision.chosen.is_some()).unwrap_or_else(|| select(inventory, request))
+}
+
+fn traced<T>(name: &str, details: impl FnOnce(&T) -> Value, work: impl FnOnce() -> T) -> T {
+    let Ok(Some(trace)) = Trace::current() else { return work() };
+    let outcome = trace.around(name, "choose", details, work);
+    trace.flush();
+    outcome
 }
 
 pub(super) fn note_health(inventory: &mut Inventory, tested: &Descriptor) {

@@ -8,13 +8,14 @@ mod environment;
 mod fingerprint;
 mod health;
 mod listing;
+mod losses;
 mod opening;
 mod rating;
 mod visibility;
 mod workers;
 
 pub use drivers::{DriverChoice, DriverReport, DriverStatus};
-pub use health::{examine, forget_all, forget_checkups};
+pub use health::{examine, forget_all, forget_checkups, try_out};
 pub use opening::{Handle, PLUG_IN_REMEDY};
 pub use rating::rate;
 pub use workers::init;

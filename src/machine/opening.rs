@@ -58,8 +58,9 @@ impl Machine {
         let attachments = Attachments {
             survives_fork: matches!(handle, Either::First(_)) && real.is_none_or(needs_only_memory),
             observer: self.witness(&device, Custody { is_in_worker: matches!(handle, Either::Second(_)), is_trial }),
+            on_loss: Some(self.loss_hook(&device)),
             _guard: guard,
-            ..real.map_or_else(Attachments::default, |_| Attachments::real())
+            ..real.map_or_else(Attachments::simulated, |_| Attachments::real())
         };
         let backend = handle.open().map_err(|error| error.about(format_args!("opening {device}")))?;
         Ok(Context::new(backend, device, decision, attachments))

@@ -8,6 +8,8 @@ mod union;
 
 pub use builtin::{Builtin, builtin, is_builtin, makers_compute, serve_builtin};
 pub use one_of::Either;
+#[cfg(any(feature = "cuda", feature = "opencl", feature = "wgpu"))]
+pub use one_of::OneOf4;
 pub use union::Union;
 
 /// The best device of any backend that the program was built with, chosen at run time.

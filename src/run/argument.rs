@@ -1,10 +1,10 @@
-use super::{Buffer, buffer::Storage, element::element_of};
+use super::{Buffer, Slice, SliceMut, SliceRef, element::element_of, span::Span};
 use crate::{Access, Auto, Platform, Pod, Result, Signature};
 use devpick_core::kernel::Element;
 
 /// One argument of a launch, for lists whose length is known only at run time. A tuple is simpler otherwise.
 ///
-/// It converts from `&Buffer` and `&mut Buffer`.
+/// It converts from a `&` or a `&mut` of a buffer or a slice.
 ///
 /// ```
 /// # let kernel = devpick::KernelBuilder::from_file("examples/scale.wgsl")?.build()?;
@@ -18,7 +18,7 @@ use devpick_core::kernel::Element;
 pub struct Argument<'a, P: Platform = Auto>(pub(super) Passed<'a, P>);
 
 pub(super) enum Passed<'a, P: Platform> {
-    Buffer(&'a Storage<P>, Access),
+    Buffer(&'a Span<P>, Access),
     Value(&'a [u8], Element),
 }
 
@@ -26,7 +26,7 @@ impl<P: Platform> Passed<'_, P> {
     /// The caller has the original to itself, and uses only the copy.
     pub fn reborrow(&self) -> Passed<'_, P> {
         match *self {
-            Self::Buffer(storage, access) => Passed::Buffer(storage, access),
+            Self::Buffer(span, access) => Passed::Buffer(span, access),
             Self::Value(bytes, element) => Passed::Value(bytes, element),
         }
     }
@@ -48,28 +48,54 @@ impl<'a, P: Platform> Argument<'a, P> {
 impl<P: Platform> std::fmt::Debug for Argument<'_, P> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.0 {
-            Passed::Buffer(storage, access) => write!(f, "Argument({access:?} buffer of {})", storage.element),
+            Passed::Buffer(span, access) => write!(f, "Argument({access:?} buffer of {})", span.element),
             Passed::Value(_, element) => write!(f, "Argument({element})"),
         }
     }
 }
 
-impl<'a, T, P: Platform> From<&'a Buffer<T, P>> for Argument<'a, P> {
-    fn from(buffer: &'a Buffer<T, P>) -> Self {
-        Self(Passed::Buffer(&buffer.storage, Access::Read))
-    }
+/// Lets a borrow of each of these be an argument: by itself, in a tuple, or as an [`Argument`].
+macro_rules! borrows {
+    ($($access:ident: $($borrow:ty),*;)*) => {$($(
+        impl<'a, T, P: Platform> From<$borrow> for Argument<'a, P> {
+            #[inline]
+            fn from(buffer: $borrow) -> Self {
+                Self(Passed::Buffer(Slice::span(buffer), Access::$access))
+            }
+        }
+
+        borrows!(@held $access $borrow);
+    )*)*};
+    (@held $access:ident $holder:ty) => {
+        #[allow(clippy::needless_lifetimes, reason = "the macro's caller names it")]
+        impl<'a, T, P: Platform> sealed::One<P> for $holder {
+            #[inline]
+            fn argument(&mut self) -> Argument<'_, P> {
+                Argument(Passed::Buffer(self.span(), Access::$access))
+            }
+        }
+
+        #[allow(clippy::needless_lifetimes, reason = "the macro's caller names it")]
+        impl<'a, T, P: Platform> sealed::List<P> for $holder {
+            fn pass<R>(self, signature: &Signature, launch: impl FnOnce(&[Argument<'_, P>]) -> Result<R>) -> Result<R> {
+                (self,).pass(signature, launch)
+            }
+        }
+    };
 }
 
-impl<'a, T, P: Platform> From<&'a mut Buffer<T, P>> for Argument<'a, P> {
-    fn from(buffer: &'a mut Buffer<T, P>) -> Self {
-        Self(Passed::Buffer(&buffer.storage, Access::ReadWrite))
-    }
+borrows! {
+    Read: &'a Buffer<T, P>, &'a Slice<T, P>, &'a SliceRef<'_, T, P>, &'a SliceMut<'_, T, P>;
+    ReadWrite: &'a mut Buffer<T, P>, &'a mut Slice<T, P>, &'a mut SliceMut<'_, T, P>;
 }
+borrows!(@held Read SliceRef<'a, T, P>);
+borrows!(@held ReadWrite SliceMut<'a, T, P>);
 
 /// The arguments of a launch, in the order of the kernel's `@group` and `@binding` numbers.
 ///
 /// This is a tuple of up to 16 of: `&Buffer` for `var<storage, read>`, `&mut Buffer` for `var<storage, read_write>`,
-/// and a plain value for `var<uniform>`. A lone buffer needs no tuple, and a `Vec<Argument>` can have any length.
+/// and a plain value for `var<uniform>`. A [slice](Slice) goes wherever a buffer does.
+/// A lone buffer needs no tuple, and a `Vec<Argument>` can have any length.
 /// [`NamedArguments`](crate::NamedArguments) go in any order.
 #[diagnostic::on_unimplemented(
     note = "pass a tuple of `&buffer`, `&mut buffer` and values that are `bytemuck::Pod`, such as `(2.0f32, &mut values)`"
@@ -92,30 +118,6 @@ pub(super) mod sealed {
     impl<T: Pod, P: Platform> One<P> for T {
         fn argument(&mut self) -> Argument<'_, P> {
             Argument::value(self)
-        }
-    }
-
-    impl<T, P: Platform> One<P> for &Buffer<T, P> {
-        fn argument(&mut self) -> Argument<'_, P> {
-            (*self).into()
-        }
-    }
-
-    impl<T, P: Platform> One<P> for &mut Buffer<T, P> {
-        fn argument(&mut self) -> Argument<'_, P> {
-            (&mut **self).into()
-        }
-    }
-
-    impl<T, P: Platform> List<P> for &mut Buffer<T, P> {
-        fn pass<R>(self, _: &Signature, launch: impl FnOnce(&[Argument<'_, P>]) -> Result<R>) -> Result<R> {
-            launch(&[self.into()])
-        }
-    }
-
-    impl<T, P: Platform> List<P> for &Buffer<T, P> {
-        fn pass<R>(self, _: &Signature, launch: impl FnOnce(&[Argument<'_, P>]) -> Result<R>) -> Result<R> {
-            launch(&[self.into()])
         }
     }
 

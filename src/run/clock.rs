@@ -7,8 +7,8 @@
 
 use super::{Context, Kernel};
 use crate::{Platform, Result};
-use devpick_core::backend::{Argument, Binding, Context as _, Launch};
-use devpick_host::{Timing, time_launch};
+use devpick_core::backend::{Argument, Binding, Command, Context as _, Launch};
+use devpick_host::{Timing, time_command};
 use std::{sync::OnceLock, time::Duration};
 
 /// No device starts and ends a kernel sooner.
@@ -65,7 +65,8 @@ fn examine<P: Platform>(context: &Context<P>) -> Result<bool> {
     let (mut groups, mut long_launches) = (1, 0);
     while long_launches < LONG_LAUNCHES {
         // SAFETY: the kernel takes one word, which is ours alone, and the grid is within every limit.
-        let timing = unsafe { time_launch(backend, &program, Launch::new([groups, 1, 1], &arguments)) }?;
+        let timing =
+            unsafe { time_command(backend, Command::Launch(&program, Launch::new([groups, 1, 1], &arguments))) }?;
         if agree(timing) {
             return Ok(true);
         }

@@ -1,12 +1,17 @@
-use super::observer::{Call, Observer, observed};
-use super::{Buffer, Program, checker::Checker, clock::Clock, pool::BufferPool};
+use super::observer::{Call, Observer};
+use super::{Buffer, Program, capture::Sequences, clock::Clock, pool::BufferPool, profile::Profile, watcher::Watcher};
 use crate::platforms::Either;
-use crate::{Auto, Decision, Descriptor, Inventory, Kernel, Origin, Platform, Pod, Preference, Result};
+use crate::{
+    Auto, Decision, Descriptor, Error, ErrorKind, Inventory, Kernel, Origin, Platform, Pod, Preference, Result,
+};
 use devpick_core::backend::{self, Context as _, ContextOf};
 use devpick_core::{Request, fail, select};
 use devpick_host::fork::{Generation, ProcessBound};
+use devpick_host::trace::Trace;
 use devpick_isolate::{Exit, IsolatedContext};
+use serde_json::json;
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{fmt, sync::Arc};
 
 /// An opened device. Work on it takes effect in the order it is issued, from however many threads.
@@ -29,11 +34,17 @@ pub struct Context<P: Platform = Auto>(Arc<Opened<P>>);
 /// The backend's context in this process, or the connection to a worker that has it.
 pub(super) type Connection<P> = Either<ContextOf<P>, IsolatedContext>;
 pub(super) type Memory<P> = <Connection<P> as backend::Context>::Memory;
+pub(super) type Compiled<P> = <Connection<P> as backend::Context>::Program;
 
 struct Opened<P: Platform> {
-    /// Declared first, to be freed before the device is closed.
+    /// These three are declared first, to be freed before the device is closed.
     pool: ProcessBound<BufferPool<Memory<P>>>,
+    watcher: ProcessBound<Watcher>,
+    profile: ProcessBound<Profile>,
     backend: ProcessBound<Connection<P>>,
+    sequences: Sequences<P>,
+    /// Odd if a kernel has been launched since it was last made even, as each fence does.
+    ticket: AtomicU64,
     clock: Clock,
     device: Descriptor,
     decision: Decision,
@@ -52,16 +63,26 @@ pub struct Attachments {
     pub has_real_clock: bool,
     /// Whether a forked child can go on using it, as it can with no driver and no worker.
     pub survives_fork: bool,
+    pub trace: Option<&'static Trace>,
     pub observer: Option<Box<dyn Observer>>,
+    /// Hears of each call that finds the device lost.
+    pub on_loss: Option<LossHook>,
     pub _guard: Option<Guard>,
 }
 
 impl Attachments {
     /// For a device that is not simulated, and that a program will use.
     pub fn real() -> Self {
-        Self { pools_buffers: true, may_be_checked: true, has_real_clock: true, ..Self::default() }
+        Self { pools_buffers: true, may_be_checked: true, has_real_clock: true, ..Self::simulated() }
+    }
+
+    /// For an imaginary device that a program will use.
+    pub fn simulated() -> Self {
+        Self { trace: Trace::current().inspect_err(|error| log::warn!("{error}")).ok().flatten(), ..Self::default() }
     }
 }
+
+pub type LossHook = Box<dyn Fn(&Error) + Send + Sync + UnwindSafe + RefUnwindSafe>;
 
 /// Only held, as a lock on the device is.
 pub type Guard = Box<dyn Send + Sync + UnwindSafe + RefUnwindSafe>;
@@ -75,8 +96,18 @@ impl<P: Platform> Context<P> {
     ) -> Self {
         let pool = if attachments.pools_buffers { BufferPool::for_device(&device) } else { BufferPool::disabled() };
         let owner = (!attachments.survives_fork).then(Generation::current);
-        let (pool, backend) = (ProcessBound::new(pool, owner), ProcessBound::new(backend, owner));
-        Self(Arc::new(Opened { pool, backend, clock: Clock::default(), device, decision, attachments }))
+        Self(Arc::new(Opened {
+            pool: ProcessBound::new(pool, owner),
+            watcher: ProcessBound::new(Watcher::default(), owner),
+            profile: ProcessBound::new(Profile::new(&device, attachments.trace), owner),
+            backend: ProcessBound::new(backend, owner),
+            sequences: Sequences::default(),
+            ticket: AtomicU64::new(0),
+            clock: Clock::default(),
+            device,
+            decision,
+            attachments,
+        }))
     }
 
     /// For a device that no picker chose.
@@ -100,7 +131,7 @@ impl<P: Platform> Context<P> {
     /// Closes the device, and reports a failure to. Its buffers and programs have been dropped.
     pub(crate) fn close(self) -> Result<Exit> {
         let Some(opened) = Arc::into_inner(self.0) else { return Ok(Exit::Clean) };
-        opened.pool.get()?.trim();
+        drop((opened.pool, opened.watcher, opened.profile));
         match opened.backend.into_inner()? {
             Either::First(context) => context.finish().map(|()| Exit::Clean),
             Either::Second(worker) => worker.close(),
@@ -136,19 +167,113 @@ impl<P: Platform> Context<P> {
         if let Some(shortfall) = kernel.needs().shortfall(self.device()) {
             fail!(Limit, "kernel `{}` cannot run here: {} {shortfall}", kernel.name(), self.device());
         }
-        let backend = self.backend()?;
-        let checker = if self.0.attachments.may_be_checked { Checker::if_wanted(kernel, self.device())? } else { None };
-        let observer = self.observer().and_then(|observer| observer.of_kernel(kernel));
-        let compiled = observed(observer.as_deref(), Call::Compile, || backend.compile(&kernel.0));
-        let compiled =
-            compiled.map_err(|error| error.about(format_args!("kernel `{}` on {}", kernel.name(), self.device())))?;
-        Ok(Program::new(self, kernel, ProcessBound::new(compiled, self.0.backend.owner()), observer, checker))
+        let compile = || Program::compile(self, kernel, self.0.attachments.may_be_checked);
+        self.traced(kernel.name(), "compile", None, compile)
     }
 
-    /// Waits for all queued work. Reading a buffer does so too.
+    /// Waits for all queued work. Reading a buffer does so too, and [`Context::fence`] does it without blocking.
     pub fn finish(&self) -> Result<()> {
+        self.sequences().refuse_while_recording("a wait")?;
         let backend = self.backend()?;
-        observed(self.observer(), Call::Wait, || backend.finish())
+        self.waiting(|| {
+            self.traced("finish", "wait", None, || self.observed(self.observer(), Call::Wait, || backend.finish()))
+        })
+    }
+
+    /// Runs a call that waits for all queued work, and first reports the failures that nobody else has heard of.
+    #[inline]
+    pub(super) fn waiting(&self, wait: impl FnOnce() -> Result<()>) -> Result<()> {
+        let wait = || {
+            let earlier = self.profile().queued();
+            let outcome = wait();
+            self.collect_times(earlier);
+            outcome
+        };
+        self.noting_loss(self.watcher()?.after_all(wait))
+    }
+
+    /// Runs a copy between the host and the device.
+    #[inline]
+    pub(super) fn transfer<T>(
+        &self,
+        name: &str,
+        bytes: usize,
+        call: Call,
+        copy: impl FnOnce(&Connection<P>) -> Result<T>,
+    ) -> Result<T> {
+        let backend = self.backend()?;
+        self.traced(name, "copy", Some(bytes), || self.observed(self.observer(), call, || copy(backend)))
+    }
+
+    #[inline]
+    fn traced<T>(&self, name: &str, category: &str, bytes: Option<usize>, work: impl FnOnce() -> T) -> T {
+        let Some(trace) = self.0.attachments.trace else { return work() };
+        let details = |_: &T| match bytes {
+            Some(bytes) => json!({ "device": self.device().position, "bytes": bytes }),
+            None => json!({ "device": self.device().position }),
+        };
+        trace.around(name, category, details, work)
+    }
+
+    /// Runs a call into the backend, and tells whoever listens.
+    #[inline(always)]
+    pub(super) fn observed<T>(
+        &self,
+        observer: Option<&dyn Observer>,
+        call: Call,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        observer.inspect(|observer| observer.before(call));
+        let outcome = work();
+        observer.inspect(|observer| observer.after(call, outcome.as_ref().err()));
+        self.noting_loss(outcome)
+    }
+
+    #[inline(always)]
+    pub(super) fn noting_loss<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.inspect_err(|error| self.note_failure(error))
+    }
+
+    #[cold]
+    fn note_failure(&self, error: &Error) {
+        // A forked child has lost only its parent's context, and not the device.
+        if error.kind() == ErrorKind::DeviceLost && self.backend().is_ok() {
+            self.0.attachments.on_loss.iter().for_each(|tell| tell(error));
+        }
+    }
+
+    #[inline]
+    pub(super) fn note_launch(&self) {
+        if self.0.ticket.load(Relaxed).is_multiple_of(2) {
+            self.0.ticket.fetch_or(1, Relaxed);
+        }
+    }
+
+    pub(super) fn ticket(&self) -> u64 {
+        self.0.ticket.update(Relaxed, Relaxed, |ticket| ticket.next_multiple_of(2)).next_multiple_of(2)
+    }
+
+    pub(super) fn has_launched_since(&self, ticket: u64) -> bool {
+        self.0.ticket.load(Relaxed) != ticket
+    }
+
+    /// For something of the backend's, which a forked child may use only if it may use the device.
+    pub(super) fn bound_to_process<T>(&self, value: T) -> ProcessBound<T> {
+        ProcessBound::new(value, self.0.backend.owner())
+    }
+
+    pub(super) fn watcher(&self) -> Result<&Watcher> {
+        self.0.watcher.get()
+    }
+
+    #[inline]
+    pub(super) fn profile(&self) -> &Profile {
+        self.0.profile.get_anywhere()
+    }
+
+    #[inline]
+    pub(super) fn sequences(&self) -> &Sequences<P> {
+        &self.0.sequences
     }
 
     /// Fails in a forked child, unless the device works there.

@@ -4,6 +4,7 @@
 
 mod argument;
 mod buffer;
+mod capture;
 mod checker;
 mod clock;
 mod context;
@@ -12,23 +13,38 @@ mod fitted;
 mod grid;
 mod group;
 mod hand_written;
+mod host_buffer;
 mod kernel;
+mod loaded;
 mod named;
 mod observer;
+mod pending;
 mod pool;
+mod profile;
 mod program;
 mod raw;
+mod sequence;
+mod slice;
+mod span;
+mod step;
 pub mod typed;
+mod watcher;
 #[cfg(any(feature = "opencl", feature = "wgpu"))]
 mod wrap;
 
 pub use argument::{Argument, Arguments};
 pub use buffer::Buffer;
-pub use context::{Attachments, Context, Guard};
+pub use context::{Attachments, Context, Guard, LossHook};
 pub use grid::Grid;
 pub use group::{Contribution, Group, Job};
 pub use hand_written::{CSource, Declaration};
+pub use host_buffer::HostBuffer;
 pub use kernel::{Kernel, KernelBuilder};
 pub use named::NamedArguments;
 pub use observer::{Call, Observer};
+pub use pending::Pending;
+pub use profile::KernelTime;
 pub use program::Program;
+pub use raw::{RawBuffer, RawContext};
+pub use sequence::Sequence;
+pub use slice::{Slice, SliceMut, SliceRef};

@@ -1,7 +1,7 @@
 //! The hook through which whoever opened a context hears what its device is at.
 
 use super::Kernel;
-use crate::{Error, Result};
+use crate::Error;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 /// A call into the backend.
@@ -11,7 +11,7 @@ pub enum Call {
     Compile,
     /// It leaves the device working on the kernel.
     Launch,
-    /// It may wait for earlier work, or may not.
+    /// It may wait for earlier work, or may not: a copy, a fence, or the wait for one.
     Write,
     /// If it succeeds, the device has nothing left to do.
     Wait,
@@ -27,12 +27,4 @@ pub trait Observer: Send + Sync + UnwindSafe + RefUnwindSafe {
     fn before(&self, call: Call);
 
     fn after(&self, call: Call, failure: Option<&Error>);
-}
-
-#[inline(always)]
-pub fn observed<T>(observer: Option<&dyn Observer>, call: Call, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    observer.inspect(|observer| observer.before(call));
-    let outcome = work();
-    observer.inspect(|observer| observer.after(call, outcome.as_ref().err()));
-    outcome
 }

@@ -1,6 +1,6 @@
 //! A wrapper that forwards each required item and no other, unless given a clock, and so tests the provided methods too.
 
-use devpick::backend::{BackendInfo, Context, Device, KernelSpec, Launch, Platform};
+use devpick::backend::{BackendInfo, Command, Context, Device, Fence, KernelSpec, Launch, Platform, Signaled};
 use devpick::{Backend, Descriptor, Inventory, Result};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -59,8 +59,9 @@ impl<C: Context> Context for Wrapped<C> {
         self.0.allocate(bytes)
     }
 
-    fn write(&self, memory: &mut C::Memory, offset: usize, data: &[u8]) -> Result<()> {
-        self.0.write(memory, offset, data)
+    unsafe fn write(&self, memory: &C::Memory, offset: usize, data: &[u8]) -> Result<()> {
+        // SAFETY: it is the caller's write, unchanged.
+        unsafe { self.0.write(memory, offset, data) }
     }
 
     fn read(&self, memory: &C::Memory, offset: usize, into: &mut [u8]) -> Result<()> {
@@ -77,11 +78,12 @@ impl<C: Context> Context for Wrapped<C> {
         unsafe { self.0.launch(program, launch) }
     }
 
-    unsafe fn time(&self, program: &C::Program, launch: Launch<'_, C::Memory>) -> Result<Option<Duration>> {
-        let (Some(clock), start) = (&self.2, Instant::now()) else { return Ok(None) };
+    unsafe fn time(&self, command: Command<'_, C::Memory, C::Program>) -> Result<Option<Box<dyn Fence>>> {
+        let (Some(clock), start, mut fence) = (&self.2, Instant::now(), Signaled::default()) else { return Ok(None) };
         // SAFETY: as above.
-        unsafe { self.0.launch(program, launch) }?;
-        self.0.finish().map(|()| Some(clock(start.elapsed())))
+        unsafe { command.run(&self.0) }?;
+        fence.time = Some(self.0.finish().map(|()| clock(start.elapsed()))?);
+        Ok(Some(Box::new(fence)))
     }
 
     fn finish(&self) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Keeps `arrayLength` true where a buffer's padding to whole words has room for more elements, as with `f16`.
+//! Keeps `arrayLength` true where wgpu binds more: the padding after an odd number of `f16`s, or one element for none.
 
 use super::builder::{Builder, U32};
 use super::calls::{self, Replacement};

@@ -16,15 +16,18 @@ pub use loops::Condition;
 
 use builder::{Builder, Value};
 use devpick_core::{Result, kernel::KernelSpec};
-use naga::{Binding, Expression, Handle, Module, ResourceBinding, Span, Statement, Type, TypeInner};
+use naga::{AddressSpace, Binding, Expression, Handle, Module, ResourceBinding, Span, Statement};
+use naga::{StorageAccess, Type, TypeInner};
 use smallvec::SmallVec;
 
 /// What a launch needs of its pipeline beyond the kernel as written.
 #[derive(Debug, Default, PartialEq)]
 pub struct Variant {
     pub fold: Option<Fold>,
-    /// Parameters whose runtime array is lengthened by its buffer's padding, and by how many elements.
+    /// Parameters whose runtime array wgpu binds longer than it is, and by how many elements.
     pub surplus: SmallVec<[(usize, u32); 4]>,
+    /// Inputs that are declared as writable, since wgpu refuses one buffer as both in a launch.
+    pub widened: SmallVec<[usize; 4]>,
     /// Whether a [`Condition`] fails.
     pub may_loop_for_ever: bool,
 }
@@ -65,6 +68,10 @@ pub fn prepare(kernel: &KernelSpec, variant: &Variant, driver: Driver) -> Result
     let conditions = loops::ending_conditions(&module).filter(|_| !variant.may_loop_for_ever);
     for &(parameter, surplus) in &variant.surplus {
         length::shorten(&mut module, resources[parameter], surplus);
+    }
+    for &parameter in &variant.widened {
+        let access = StorageAccess::LOAD | StorageAccess::STORE;
+        module.global_variables[resources[parameter]].space = AddressSpace::Storage { access };
     }
     substitute::apply(&mut module, driver)?;
     let spare = driver.limits.storage_buffers.unwrap_or(0).saturating_sub(kernel.needs().storage_buffers);

@@ -1,7 +1,8 @@
 //! CUDA C through cudarc's launch builder, on one stream and with no event tracking.
 
-use super::Raw;
-use crate::{Result, workload::Workload};
+use super::{PingPong, Raw};
+use crate::{Result, replay::STEPS, workload::Workload};
+use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
 use cudarc::driver::{CudaContext, CudaFunction, CudaSlice, CudaStream, DeviceRepr, LaunchConfig, PushKernelArg};
 use devpick::Position;
 use devpick_backend_cuda::{Compiler, cudarc};
@@ -38,6 +39,17 @@ impl RawCuda {
         unsafe { context.disable_event_tracking() };
         Ok(Self { stream: context.new_stream()?, compiler })
     }
+
+    #[inline]
+    fn launch(&self, job: &mut Job) -> Result {
+        let mut launch = self.stream.launch_builder(&job.function);
+        launch.arg(&job.uniform);
+        for input in &job.inputs {
+            launch.arg(input);
+        }
+        // SAFETY: every kernel here takes the uniform by value and then these buffers, and stays inside them.
+        Ok(unsafe { launch.arg(&mut job.output).launch(job.config) }.map(drop)?)
+    }
 }
 
 impl Raw for RawCuda {
@@ -67,16 +79,27 @@ impl Raw for RawCuda {
     }
 
     fn run(&self, job: &mut Job, launches: usize) -> Result {
-        for _ in 0..launches {
-            let mut launch = self.stream.launch_builder(&job.function);
-            launch.arg(&job.uniform);
-            for input in &job.inputs {
-                launch.arg(input);
-            }
-            // SAFETY: every kernel here takes the uniform by value and then these buffers, and stays inside them.
-            unsafe { launch.arg(&mut job.output).launch(job.config) }?;
-        }
+        (0..launches).try_for_each(|_| self.launch(job))?;
         Ok(self.stream.synchronize()?)
+    }
+
+    /// A graph that is captured from the stream.
+    fn ping_pong(&self, workload: &Workload) -> Result<Vec<PingPong<'_>>> {
+        let mut job = self.load(workload)?;
+        self.stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
+        for _ in 0..STEPS {
+            self.launch(&mut job)?;
+            std::mem::swap(&mut job.inputs[0], &mut job.output);
+        }
+        // The enum has no value for no flags, and this one does nothing to a graph that allocates nothing.
+        let flags = CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+        let graph = self.stream.end_capture(flags)?.ok_or("nothing was captured")?;
+        Ok(vec![Box::new(move |into| {
+            let job = &job;
+            graph.launch()?;
+            into.into_iter().try_for_each(|into| self.stream.memcpy_dtoh(&job.inputs[0], into))?;
+            Ok(self.stream.synchronize()?)
+        })])
     }
 
     fn make_and_drop(&self, elements: usize, count: usize) -> Result {

@@ -5,9 +5,13 @@ mod opencl;
 mod peer;
 mod wgpu;
 
-pub use self::{cuda::RawCuda, opencl::RawOpenCl, peer::Peer, wgpu::RawWgpu};
+pub use self::{cuda::RawCuda, opencl::RawOpenCl, wgpu::RawWgpu};
+pub use peer::{Peer, Stream};
 
 use crate::{Result, workload::Workload};
+
+/// Runs every step of [`Raw::ping_pong`] and waits, and then fills the slice with the result if it is given one.
+pub type PingPong<'a> = Box<dyn FnMut(Option<&mut [f32]>) -> Result + 'a>;
 
 /// An opened device, reduced to what is timed. devpick is driven through the same trait as its baselines.
 pub trait Raw {
@@ -23,6 +27,11 @@ pub trait Raw {
     /// Does that `batches` times.
     fn run_batches(&self, job: &mut Self::Job, batches: usize, launches: usize) -> Result {
         (0..batches).try_for_each(|_| self.run(job, launches))
+    }
+
+    /// Each way to launch a kernel [`STEPS`](crate::replay::STEPS) times, with its input and its output taking turns.
+    fn ping_pong(&self, _: &Workload) -> Result<Vec<PingPong<'_>>> {
+        Ok(Vec::new())
     }
 
     /// Makes a buffer of zeros and drops it, `count` times, and then waits.

@@ -1,7 +1,7 @@
 //! OpenCL C on a plain in-order queue.
 
-use super::Raw;
-use crate::{Result, workload::Workload};
+use super::{PingPong, Raw};
+use crate::{Result, replay::STEPS, workload::Workload};
 use devpick::Position;
 use opencl3::memory::{Buffer, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, ClMem};
 use opencl3::{command_queue::CommandQueue, context::Context, kernel::Kernel, program::Program};
@@ -62,6 +62,42 @@ impl RawOpenCl {
         unsafe { self.queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, data, &[]) }?;
         Ok(self.queue.finish()?)
     }
+
+    fn read(&self, buffer: &Buffer<f32>, into: &mut [f32]) -> Result {
+        // SAFETY: the call blocks, so `into` outlives it; the driver checks the range.
+        Ok(unsafe { self.queue.enqueue_read_buffer(buffer, CL_BLOCKING, 0, into, &[]) }.map(drop)?)
+    }
+
+    /// opencl3 makes an event for every launch, which would slow the baseline. The C call need not.
+    #[inline]
+    fn enqueue(&self, job: &Job) -> Result {
+        let api = cl3::load_library().as_ref().map_err(ToString::to_string)?;
+        let (queue, kernel, global, local) =
+            (self.queue.get(), job.kernel.get(), job.global.as_ptr(), job.local.as_ptr());
+        let axes = if job.global[1] == 1 { 1 } else { 2 };
+        match api.clEnqueueNDRangeKernel(queue, kernel, axes, null(), global, local, 0, null(), null_mut()) {
+            Some(0) => Ok(()),
+            Some(code) => Err(ClError(code).into()),
+            None => Err("the OpenCL loader lacks clEnqueueNDRangeKernel".into()),
+        }
+    }
+}
+
+impl Job {
+    #[inline]
+    fn bind<'a>(&self, buffers: impl IntoIterator<Item = &'a Buffer<f32>>) -> Result {
+        // SAFETY: every kernel here takes the uniform by value and then these buffers, and stays inside them.
+        unsafe {
+            cl3::kernel::set_kernel_arg(
+                self.kernel.get(),
+                0,
+                size_of_val(&self.uniform[..]),
+                self.uniform.as_ptr().cast(),
+            )
+            .map_err(ClError)?;
+            Ok((1..).zip(buffers).try_for_each(|(index, buffer)| self.kernel.set_arg(index, &buffer.get()))?)
+        }
+    }
 }
 
 impl Raw for RawOpenCl {
@@ -81,27 +117,30 @@ impl Raw for RawOpenCl {
     }
 
     fn run(&self, job: &mut Job, launches: usize) -> Result {
-        // opencl3 makes an event for every launch, which would slow the baseline. The C call need not.
-        let api = cl3::load_library().as_ref().map_err(ToString::to_string)?;
-        let (queue, kernel) = (self.queue.get(), job.kernel.get());
-        let (global, local) = (job.global.as_ptr(), job.local.as_ptr());
-        let axes = if job.global[1] == 1 { 1 } else { 2 };
         for _ in 0..launches {
-            // SAFETY: every kernel here takes the uniform by value and then these buffers, and stays inside them.
-            unsafe {
-                cl3::kernel::set_kernel_arg(kernel, 0, size_of_val(&job.uniform[..]), job.uniform.as_ptr().cast())
-                    .map_err(ClError)?;
-                for (index, buffer) in (1..).zip(job.inputs.iter().chain([&job.output])) {
-                    job.kernel.set_arg(index, &buffer.get())?;
-                }
-            }
-            match api.clEnqueueNDRangeKernel(queue, kernel, axes, null(), global, local, 0, null(), null_mut()) {
-                Some(0) => {}
-                Some(code) => return Err(ClError(code).into()),
-                None => return Err("the OpenCL loader lacks clEnqueueNDRangeKernel".into()),
-            }
+            job.bind(job.inputs.iter().chain([&job.output]))?;
+            self.enqueue(job)?;
         }
         Ok(self.queue.finish()?)
+    }
+
+    /// Two kernel objects whose arguments are set once, and one whose arguments are set for each launch.
+    fn ping_pong(&self, workload: &Workload) -> Result<Vec<PingPong<'_>>> {
+        let way = |rebinds: bool| -> Result<PingPong> {
+            let (jobs, cells) =
+                ([self.load(workload)?, self.load(workload)?], self.buffer(CL_MEM_READ_WRITE, &workload.inputs[0])?);
+            jobs[0].bind([&cells, &jobs[0].output])?;
+            jobs[1].bind([&jobs[0].output, &cells])?;
+            Ok(Box::new(move |into| {
+                let buffers = [&cells, &jobs[0].output];
+                for step in 0..STEPS {
+                    rebinds.then(|| jobs[0].bind([buffers[step % 2], buffers[1 - step % 2]])).transpose()?;
+                    self.enqueue(&jobs[if rebinds { 0 } else { step % 2 }])?;
+                }
+                into.map_or_else(|| Ok(self.queue.finish()?), |into| self.read(&cells, into))
+            }))
+        };
+        Ok(vec![way(false)?, way(true)?])
     }
 
     fn make_and_drop(&self, elements: usize, count: usize) -> Result {
@@ -120,8 +159,6 @@ impl Raw for RawOpenCl {
     }
 
     fn download(&self, job: &mut Job, into: &mut [f32]) -> Result {
-        // SAFETY: the call blocks, so `into` outlives it; the driver checks the range.
-        unsafe { self.queue.enqueue_read_buffer(&job.output, CL_BLOCKING, 0, into, &[]) }?;
-        Ok(())
+        self.read(&job.output, into)
     }
 }

@@ -35,7 +35,35 @@ impl Peer {
     }
 }
 
+/// PyTorch streaming pinned memory through a card.
+#[derive(Clone)]
+pub struct Stream(PathBuf, u32);
+
+impl Stream {
+    pub fn new(python: &Path, card: &Descriptor) -> Self {
+        Self(python.into(), card.position.device)
+    }
+
+    pub fn start(&self, bytes: usize) -> Result<Job> {
+        let script = include_str!("../../peers/pytorch_stream.py");
+        Job::start(Command::new(&self.0).args(["-c", script, &self.1.to_string(), &bytes.to_string()]))
+    }
+}
+
 impl Job {
+    fn start(command: &mut Command) -> Result<Self> {
+        let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let mut process = started.map_err(|error| format!("starting {}: {error}", command.get_program().display()))?;
+        let (requests, answers) = process.stdin.take().zip(process.stdout.take()).ok_or("the peer has no pipes")?;
+        Ok(Self { process, requests, answers })
+    }
+
+    /// For a [`Stream`].
+    pub fn run_once(&mut self) -> Result {
+        self.say([])?;
+        Ok(self.answers.read_exact(&mut [0])?)
+    }
+
     fn say(&mut self, numbers: impl IntoIterator<Item = usize>) -> Result {
         let line: String = numbers.into_iter().map(|number| format!("{number} ")).chain(["\n".into()]).collect();
         Ok(self.requests.write_all(line.as_bytes())?)
@@ -52,11 +80,7 @@ impl Raw for Peer {
     type Job = Job;
 
     fn load(&self, workload: &Workload) -> Result<Job> {
-        let mut command = Command::new(&self.program);
-        command.args(&self.arguments).arg(workload.name).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut process = command.spawn().map_err(|error| format!("starting {}: {error}", self.program.display()))?;
-        let (requests, answers) = process.stdin.take().zip(process.stdout.take()).ok_or("the peer has no pipes")?;
-        let mut job = Job { process, requests, answers };
+        let mut job = Job::start(Command::new(&self.program).args(&self.arguments).arg(workload.name))?;
         let buffers = || workload.inputs.iter().chain([&workload.output]);
         job.say(workload.workgroup.into_iter().chain(workload.groups))?;
         job.say(workload.uniform.iter().map(|&word| word as usize))?;

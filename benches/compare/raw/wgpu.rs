@@ -1,8 +1,8 @@
 //! WGSL on wgpu with its default settings: one bind group, and every dispatch in one pass.
 
-use super::Raw;
-use crate::Result;
+use super::{PingPong, Raw};
 use crate::workload::{FOLD, Workload};
+use crate::{Result, replay::STEPS};
 use bytemuck::{cast_slice, cast_slice_mut};
 use devpick::{Descriptor, Position};
 use pollster::block_on;
@@ -16,6 +16,8 @@ pub struct RawWgpu {
 pub struct Job {
     pipeline: wgpu::ComputePipeline,
     bindings: wgpu::BindGroup,
+    /// The uniform and the inputs.
+    others: Vec<Buffer>,
     output: Buffer,
     /// Kept between downloads.
     staging: Option<Buffer>,
@@ -51,6 +53,20 @@ impl RawWgpu {
         buffer
     }
 
+    fn bind<'a>(
+        &self,
+        pipeline: &wgpu::ComputePipeline,
+        buffers: impl IntoIterator<Item = &'a Buffer>,
+    ) -> wgpu::BindGroup {
+        let entry = |(binding, buffer): (u32, &'a Buffer)| wgpu::BindGroupEntry {
+            binding,
+            resource: buffer.as_entire_binding(),
+        };
+        let (layout, entries) =
+            (&pipeline.get_bind_group_layout(0), &(0..).zip(buffers).map(entry).collect::<Vec<_>>());
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries })
+    }
+
     fn wait(&self) -> Result {
         self.device.poll(wgpu::PollType::wait_indefinitely())?;
         Ok(())
@@ -77,14 +93,32 @@ impl Raw for RawWgpu {
         let output = self.buffer(BufferUsages::STORAGE | BufferUsages::COPY_SRC, cast_slice(&workload.output));
         let mut buffers = vec![self.buffer(BufferUsages::UNIFORM, cast_slice(&workload.uniform))];
         buffers.extend(workload.inputs.iter().map(|data| self.buffer(BufferUsages::STORAGE, cast_slice(data))));
-        let entries: Vec<_> = (0..)
-            .zip(buffers.iter().chain([&output]))
-            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
-            .collect();
-        let layout = &pipeline.get_bind_group_layout(0);
-        let bindings =
-            self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
-        Ok(Job { pipeline, bindings, output, staging: None, groups: groups.map(|count| count as u32) })
+        let bindings = self.bind(&pipeline, buffers.iter().chain([&output]));
+        Ok(Job { pipeline, bindings, others: buffers, output, staging: None, groups: groups.map(|count| count as u32) })
+    }
+
+    /// In one submission, and in several sizes of them, so that the device works while the next is encoded.
+    fn ping_pong(&self, workload: &Workload) -> Result<Vec<PingPong<'_>>> {
+        let way = |per_submission: usize| -> Result<PingPong> {
+            let mut job = self.load(&Workload { output: workload.inputs[0].clone(), ..workload.clone() })?;
+            let groups =
+                [self.bind(&job.pipeline, [&job.others[0], &job.output, &job.others[1]]), job.bindings.clone()];
+            Ok(Box::new(move |into| {
+                for first in (0..STEPS).step_by(per_submission) {
+                    let mut encoder = self.device.create_command_encoder(&Default::default());
+                    let mut pass = encoder.begin_compute_pass(&Default::default());
+                    pass.set_pipeline(&job.pipeline);
+                    for step in first..STEPS.min(first + per_submission) {
+                        pass.set_bind_group(0, &groups[step % 2], &[]);
+                        pass.dispatch_workgroups(job.groups[0], job.groups[1], 1);
+                    }
+                    drop(pass);
+                    self.queue.submit([encoder.finish()]);
+                }
+                into.map_or_else(|| self.wait(), |into| self.download(&mut job, into))
+            }))
+        };
+        [STEPS, STEPS / 4, STEPS / 8, STEPS / 20].into_iter().map(way).collect()
     }
 
     fn run(&self, job: &mut Job, launches: usize) -> Result {

@@ -17,3 +17,4 @@ mod saving;
 mod sharing;
 #[cfg(target_os = "linux")]
 mod terminal;
+mod tracing;

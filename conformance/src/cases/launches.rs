@@ -164,7 +164,6 @@ pub fn bad_arguments<P: Platform>(context: &Context<P>) -> Outcome {
     refused("the element type", program.launch(2, (1_u32, &mut context.zeros::<f32>(2)?)), "`values")?;
     refused("the stride", program.launch(2, (1_u32, &mut context.zeros::<[u32; 3]>(2)?)), "`values")?;
     refused("part of an element", program.launch(2, (1_u32, &mut context.zeros::<u8>(7)?)), "`values")?;
-    refused("an empty buffer", program.launch(2, (1_u32, &mut context.zeros::<u32>(0)?)), "`values")?;
     refused("a huge grid", program.launch([usize::MAX; 3], (1_u32, &mut values)), "too large")?;
     program.launch(2, (1_u32, &mut values))?;
     same("after refused launches", &values.to_vec()?, &[4, 7])

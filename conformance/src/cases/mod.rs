@@ -14,12 +14,17 @@ mod language;
 mod launches;
 mod layout;
 mod matrices;
+mod model;
+mod pipelines;
+mod slices;
 mod subgroups;
 mod table;
 mod wide;
 mod workgroups;
 
 pub(crate) use drivers::long_loops;
+pub(crate) use pipelines::{new_uniforms_are_checked, profiles};
+pub(crate) use slices::stray_indices;
 
 use crate::Outcome;
 use devpick::{Context, Platform};
@@ -43,6 +48,9 @@ pub fn all_tests<P: Platform>() -> Vec<Test<P>> {
     let kernel_tests = tests! {
         launches: builtin_ids many_workgroups ordering uniforms overrides timing threads bad_arguments;
         layout: structs uniform_vectors runtime_arrays short_tails matrices stray_indices overstated_counts;
+        slices: any_offset parts_of_one_buffer misaligned_vectors halves empty_inputs fills_and_copies casts;
+        pipelines: downloads host_buffers sequences sequences_keep_their_buffers large_uniforms_in_sequences jobs;
+        model: threads;
         integers: unsigned signed bits;
         floats: arithmetic transcendental geometry geometry_of_doubles conversions packing doubles;
         extremes: singles doubles halves hyperbolic;

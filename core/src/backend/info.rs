@@ -16,12 +16,15 @@ pub struct BackendInfo {
     /// Whether its devices are imaginary. Their health and speed are then what their descriptors say: nothing is
     /// tested, measured or remembered, every buffer is allocated anew, and isolation needs no worker.
     pub is_simulated: bool,
+    /// Tells one imaginary machine from another in this process, so that each has its own lost devices. The real one
+    /// is zero.
+    pub machine: u64,
 }
 
 impl BackendInfo {
     /// A real backend, which runs in the caller's process.
     pub fn new(backend: Backend, drivers: Drivers) -> Self {
-        Self { backend, drivers, process: Process::Caller, is_simulated: false }
+        Self { backend, drivers, process: Process::Caller, is_simulated: false, machine: 0 }
     }
 }
 

@@ -5,26 +5,31 @@
 //! - **A backend holds no policy.** It lists what it has, and opens what it is told to. Choosing, health checks,
 //!   caches and worker processes are above it, and are steered by its [`BackendInfo`].
 //! - **A backend checks no arguments.** Types, ranges and limits are checked once, above it. That is why
-//!   [`Context::launch`] is `unsafe`. Every other method is safe to call with anything: it may fail or panic, but must
-//!   not touch memory that it was not given.
+//!   [`Context::launch`] is `unsafe`, as is each method that changes memory. A safe method can be called with anything:
+//!   it may fail or panic, but must not touch memory that it was not given.
 //! - **A backend knows no Rust types.** It sees bytes, and a kernel as a sealed [`KernelSpec`].
 //! - **A provided method is right for every backend.** Overriding one only makes it faster, so a wrapper that forwards
 //!   the required methods behaves as what it wraps.
-//! - **Dispatch is static.** There is no `dyn` twin of these traits.
+//! - **Dispatch is static.** There is no `dyn` twin of these traits. Only what an optional method returns is boxed,
+//!   such as a [`Fence`], so that a simple backend need not name a type for it.
 //! - **Failures are values.** A missing driver is a [`Problem`](crate::Problem), and anything that a driver reports is
 //!   an [`Error`] whose [`ErrorKind`] decides whether the work moves to another device.
 //!
 //! `docs/backends.md` in the repository builds a backend step by step, and `devpick-conformance` tests one.
 
+mod command;
 mod context;
+mod fence;
 mod info;
 mod launch;
 mod loss;
 mod variants;
 
-pub use context::{Context, clear_by_writing};
+pub use command::{Command, Recording};
+pub use context::{Context, clear_by_writing, download_by_reading};
+pub use fence::{Download, Fence, HostMemory, Signaled};
 pub use info::{BackendInfo, Drivers, Process, WorkerCommand};
-pub use launch::{Argument, Binding, Launch};
+pub use launch::{Argument, Binding, Launch, RangeLimits};
 pub use loss::StickyError;
 pub use variants::Variants;
 

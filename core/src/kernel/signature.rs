@@ -68,9 +68,18 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// The fewest bytes that can be bound: a runtime array has at least one element.
+    /// Its size with one element in a runtime array, which is the least that WebGPU binds.
     pub fn least_size(&self) -> u64 {
         self.fixed_size + self.runtime_stride.unwrap_or(0)
+    }
+
+    /// An alignment that is enough for every access to it, as far as its sizes tell.
+    pub fn alignment(&self) -> u64 {
+        const WIDEST_ACCESS: u64 = 16;
+        match self.runtime_stride {
+            Some(_) if self.fixed_size > 0 => WIDEST_ACCESS,
+            stride => 1 << (stride.unwrap_or(self.fixed_size) | WIDEST_ACCESS).trailing_zeros(),
+        }
     }
 
     /// The length of the runtime array in a buffer of this size.
@@ -176,7 +185,7 @@ impl Parameter {
     /// Checks the size of an argument. A uniform's value may have padding past [`Layout::fixed_size`].
     #[inline]
     pub fn check_size(&self, bytes: u64) -> Result<()> {
-        let (layout, least) = (&self.layout, self.layout.least_size());
+        let (layout, least) = (&self.layout, self.layout.fixed_size);
         if self.access == Access::Uniform && bytes != least && !self.is_padded_vector(bytes) {
             return Err(self.error(format_args!("takes {least} bytes, padding included, and was given {bytes}")));
         }

@@ -1,10 +1,12 @@
 //! Handing out pieces as devices ask for them.
 
 use super::Capacity;
-use std::ops::Range;
+use std::{collections::VecDeque, ops::Range};
 
 /// A piece is at most this many times the device's last, so one wrong measurement costs little.
 const GROWTH: usize = 4;
+/// Or as large as should take this part of the time that a piece may, which costs as little.
+const BRIEF: f64 = 1.0 / 16.0;
 /// The part of its fair share of what is left that a device takes at once. The rest absorbs errors in the speeds.
 const CAUTION: f64 = 0.5;
 /// A device with this part of all the speed hardly depends on the others' being measured well.
@@ -17,7 +19,7 @@ const TICK_SECONDS: f64 = 1e-9;
 pub enum Step {
     /// These items.
     Run(Range<usize>),
-    /// Nothing, until another device has finished or failed.
+    /// Nothing more, until a piece has finished or a device has failed.
     Wait,
     /// Nothing ever: the job is complete, or this device is out of it.
     Stop,
@@ -39,16 +41,35 @@ pub struct Scheduler {
 #[derive(Clone, Debug)]
 struct Worker {
     capacity: Capacity,
-    /// Its piece, and when that was given.
-    running: Option<(Range<usize>, f64)>,
+    /// Oldest first.
+    running: VecDeque<Running>,
+    finished_items: usize,
     seen: Option<Seen>,
+}
+
+#[derive(Clone, Debug)]
+struct Running {
+    piece: Range<usize>,
+    /// When it was given, and what the device had finished by then.
+    given: (f64, usize),
+}
+
+impl Worker {
+    /// The items that it has been given, and is not expected to have done by now.
+    fn backlog(&self, now: f64) -> f64 {
+        let (Some(oldest), Some(seen)) = (self.running.front(), self.seen) else { return 0.0 };
+        let items: usize = self.running.iter().map(|running| running.piece.len()).sum();
+        (items as f64 - (now - oldest.given.0.max(seen.at)) * seen.rate).max(0.0)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Seen {
-    /// Items per second in the last piece, transfers included.
+    /// Items per second while the last piece was under way, transfers included.
     rate: f64,
     items: usize,
+    /// When that piece finished.
+    at: f64,
     /// The quickest piece so far, which bounds what any piece costs however small it is.
     least_seconds: f64,
 }
@@ -58,7 +79,7 @@ impl Scheduler {
     pub fn new(items: usize, alignment: usize, capacities: impl IntoIterator<Item = Option<Capacity>>) -> Self {
         let worker = |mut capacity: Capacity| {
             capacity.speed = if capacity.speed.is_normal() { capacity.speed.abs() } else { 1.0 };
-            Worker { capacity, running: None, seen: None }
+            Worker { capacity, running: VecDeque::new(), finished_items: 0, seen: None }
         };
         let workers = capacities.into_iter().map(|capacity| capacity.map(worker)).collect();
         let pending = (items > 0).then_some(0..items).into_iter().collect();
@@ -73,39 +94,45 @@ impl Scheduler {
     /// Answers a device that is ready for work.
     pub fn next(&mut self, device: usize, now: f64) -> Step {
         let Some(Some(worker)) = self.workers.get(device).filter(|_| self.unfinished > 0) else { return Step::Stop };
-        let size = if worker.running.is_some() { 0 } else { self.size_for(worker, now) };
+        let depth = if worker.seen.is_some() { worker.capacity.depth.max(1) } else { 1 };
+        let size = if worker.running.len() < depth { self.size_for(worker, now) } else { 0 };
         let Some(range) = self.pending.pop_if(|_| size > 0) else { return Step::Wait };
         let piece = range.start..range.start + size.min(range.len());
         self.pending.extend((piece.end < range.end).then_some(piece.end..range.end));
         if let Some(worker) = &mut self.workers[device] {
-            worker.running = Some((piece.clone(), now));
+            worker.running.push_back(Running { piece: piece.clone(), given: (now, worker.finished_items) });
         }
         Step::Run(piece)
     }
 
-    /// Notes that the device has finished its piece.
+    /// Notes that the device has finished its oldest piece.
     pub fn finished(&mut self, device: usize, now: f64) {
         let Some(Some(worker)) = self.workers.get_mut(device) else { return };
-        let Some((piece, since)) = worker.running.take() else { return };
+        let Some(Running { piece, given: (since, items_before) }) = worker.running.pop_front() else { return };
         let seconds = (now - since).max(TICK_SECONDS);
         let least_seconds = worker.seen.map_or(seconds, |seen| seen.least_seconds.min(seconds));
-        worker.seen = Some(Seen { rate: piece.len() as f64 / seconds, items: piece.len(), least_seconds });
+        worker.finished_items += piece.len();
+        let rate = (worker.finished_items - items_before) as f64 / seconds;
+        worker.seen = Some(Seen { rate, items: piece.len(), at: now, least_seconds });
         self.unfinished -= piece.len();
     }
 
-    /// Takes the device out of the job. Its piece goes to the others.
+    /// Takes the device out of the job. Its pieces go to the others.
     pub fn failed(&mut self, device: usize) {
         let worker = self.workers.get_mut(device).and_then(Option::take);
-        self.pending.extend(worker.and_then(|worker| worker.running).map(|(piece, _)| piece));
+        self.pending.extend(worker.into_iter().flat_map(|worker| worker.running).map(|running| running.piece));
     }
 
-    /// Takes back a piece that was too large, and halves the device's pieces. False if there is none smaller.
-    pub fn shrink(&mut self, device: usize) -> bool {
-        let Some(Some(worker)) = self.workers.get_mut(device) else { return false };
-        let Some((piece, _)) = worker.running.take_if(|(piece, _)| piece.len() > self.alignment) else { return false };
-        worker.capacity.items = piece.len() / 2;
-        self.pending.push(piece);
-        true
+    /// Takes back a device's pieces, for which it had no room. From now on it gets one at a time, or if it did, ones of
+    /// half the size. Returns the most items in one, or `None` if there is no less to give.
+    pub fn shrink(&mut self, device: usize) -> Option<usize> {
+        let Worker { capacity, running, .. } = self.workers.get_mut(device)?.as_mut()?;
+        if std::mem::replace(&mut capacity.depth, 1) <= 1 {
+            let half = (capacity.items > self.alignment).then_some(capacity.items / 2)?;
+            capacity.items = (half - half % self.alignment).max(self.alignment);
+        }
+        self.pending.extend(running.drain(..).map(|running| running.piece));
+        Some(capacity.items)
     }
 
     /// Items per second. Until a device is timed, its expected speed is scaled by how the timed ones have done.
@@ -123,11 +150,9 @@ impl Scheduler {
             let its_rate = self.rate(each);
             total_rate += its_rate;
             is_fastest &= its_rate <= rate;
-            if let (Some((piece, since)), Some(seen)) = (&each.running, each.seen) {
-                left += (piece.len() as f64 - (now - since) * seen.rate).max(0.0);
-            }
+            left += each.backlog(now);
         }
-        let share = left * rate / total_rate;
+        let share = left * rate / total_rate - worker.backlog(now);
         let is_quick_enough = share >= self.alignment as f64
             && worker.seen.is_none_or(|seen| seen.least_seconds <= left / (total_rate - rate).max(0.0));
         // The fastest never waits, so the job always advances.
@@ -135,8 +160,10 @@ impl Scheduler {
             return 0;
         }
         let is_dominant = rate >= DOMINANT * total_rate;
+        let wave = worker.capacity.wave.max(self.alignment);
         let Some(seen) = worker.seen else {
-            return self.alignment;
+            // A wave takes no longer than one workgroup does, unless the device has fewer units than it says.
+            return self.whole(worker, wave.min((share * CAUTION) as usize));
         };
         // Halving to the very end would pay for many launches that do next to nothing.
         let worthwhile = if is_fastest { 4.0 * seen.least_seconds * rate } else { 0.0 };
@@ -144,7 +171,14 @@ impl Scheduler {
         let longest = worker.capacity.seconds.max(1.5 * seen.least_seconds) * rate;
         let wanted = (share * if is_dominant { DOMINANT } else { CAUTION }).max(worthwhile).min(longest) as usize;
         let wanted = wanted.checked_next_multiple_of(self.alignment).unwrap_or(wanted);
-        let size = wanted.min(seen.items.saturating_mul(GROWTH)).min(worker.capacity.items);
-        (size - size % self.alignment).max(self.alignment)
+        let brief = (BRIEF * worker.capacity.seconds * rate) as usize;
+        self.whole(worker, wanted.min(seen.items.saturating_mul(GROWTH).max(brief)))
+    }
+
+    /// Cuts a size to the device's capacity, and to whole waves or else whole workgroups.
+    fn whole(&self, worker: &Worker, size: usize) -> usize {
+        let (size, wave) = (size.min(worker.capacity.items), worker.capacity.wave);
+        let unit = if (1..=size).contains(&wave) { wave } else { self.alignment };
+        (size - size % unit).max(self.alignment)
     }
 }

@@ -6,6 +6,7 @@ mod marks;
 mod signals;
 mod witness;
 
+pub use known_answer::try_out;
 pub use witness::Custody;
 
 use super::{Machine, listing::in_parallel};
@@ -38,12 +39,14 @@ pub fn examine<P: Platform>(platform: &P) -> Inventory {
 /// Empties the cache: what devices there are, how they fared, how fast they are, which kernels crashed them, and
 /// compiled kernels.
 pub fn forget_all() -> Result<()> {
+    super::losses::forget();
     let cache = Cache::of_user();
     Topic::ALL.into_iter().try_for_each(|topic| cache.section(topic).clear())
 }
 
-/// Forgets what devices there are and whether they are healthy, so that they are tried afresh.
+/// Forgets what devices there are and whether they are healthy or have been lost, so that they are tried afresh.
 pub fn forget_checkups() -> Result<()> {
+    super::losses::forget();
     clear_checkups(&Cache::of_user())
 }
 

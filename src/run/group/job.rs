@@ -40,7 +40,7 @@ pub(super) struct JobInputs<'a> {
     pub invocations_per_item: usize,
     pub sources: Vec<(Source<'a>, Element)>,
     pub cancel: Option<&'a AtomicBool>,
-    budget: Option<u64>,
+    pub budget: Option<u64>,
 }
 
 pub(super) enum Source<'a> {
@@ -49,6 +49,17 @@ pub(super) enum Source<'a> {
     Shared(&'a [u8]),
     Input(&'a [u8]),
     Output { bytes: usize, is_in_place: bool },
+}
+
+impl Source<'_> {
+    /// The size of an argument that is split.
+    pub fn split_bytes(&self) -> Option<usize> {
+        match *self {
+            Self::Input(data) => Some(data.len()),
+            Self::Output { bytes, .. } => Some(bytes),
+            _ => None,
+        }
+    }
 }
 
 impl<'a> Job<'a> {
@@ -84,7 +95,8 @@ impl<'a> Job<'a> {
         self.written(data, false)
     }
 
-    /// Adds a slice that is split, read and overwritten. A piece of it changes only once all of that piece is known.
+    /// Adds a slice that is split, read and overwritten. A device that fails leaves its pieces as they were, if
+    /// there is another to redo them.
     pub fn in_place<T: Pod>(self, data: &'a mut [T]) -> Self {
         self.written(data, true)
     }
@@ -143,23 +155,24 @@ impl JobInputs<'_> {
         // Whole workgroups, so that only the job's last piece has invocations to spare.
         let width = signature.workgroup_size[0].max(1) as usize;
         let is_whole = |count: &usize| (count * (self.invocations_per_item % width)).is_multiple_of(width);
-        let mut shape =
-            Shape { alignment: (1..width).find(is_whole).unwrap_or(width), budget: self.budget, ..Shape::default() };
+        // A job of fewer items than that is one piece, which is all that has to fit.
+        let alignment = (1..width).find(is_whole).unwrap_or(width).min(items.max(1));
+        let mut shape = Shape { alignment, budget: self.budget, ..Shape::default() };
         for (parameter, (source, element)) in signature.parameters.iter().zip(&self.sources) {
-            let (access, split) = match *source {
+            let access = match *source {
                 Source::Piece if u32::try_from(items).is_err() => {
                     return Err(parameter.error(format_args!("cannot count {items} items in a u32")));
                 }
-                Source::Uniform(_) | Source::Piece => (Access::Uniform, None),
+                Source::Uniform(_) | Source::Piece => Access::Uniform,
                 Source::Shared(data) => {
                     shape.shared_bytes.push(data.len() as u64);
-                    (Access::Read, None)
+                    Access::Read
                 }
-                Source::Input(data) => (Access::Read, Some(data.len())),
-                Source::Output { bytes, .. } => (Access::ReadWrite, Some(bytes)),
+                Source::Input(_) => Access::Read,
+                Source::Output { .. } => Access::ReadWrite,
             };
             parameter.check_type(access, *element)?;
-            let Some(bytes) = split else { continue };
+            let Some(bytes) = source.split_bytes() else { continue };
             if parameter.layout.runtime_stride.is_none() || parameter.layout.fixed_size > 0 {
                 return Err(parameter.error("cannot be split, as it is not an array of any length"));
             }

@@ -1,97 +1,288 @@
-//! One device's side of a job.
+//! One device's side of a job: a pipeline of pieces, each with its upload, its launch and its download under way.
+//!
+//! A piece's results reach the caller's memory only once all of them have arrived, so that another device can redo it.
+//! Where nobody could, or where the old values do not matter, the device writes straight to that memory if it can.
 
 use super::job::{JobInputs, Source};
-use crate::{Argument, Buffer, Context, Platform, Program, Result};
-use std::ops::Range;
+use crate::run::argument::{Argument, Passed};
+use crate::run::{Pending, context::Connection, observer::Call, span::Span};
+use crate::{Access, Context, Error, ErrorKind, Platform, Program, Result};
+use devpick_core::backend::{Context as _, Download, Fence};
+use devpick_core::kernel::Element;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::{collections::VecDeque, ops::Range, ptr::NonNull};
 
-pub(super) struct Member<'a, P: Platform> {
-    context: &'a Context<P>,
-    inputs: &'a JobInputs<'a>,
-    program: Program<P>,
-    /// One place for each argument. Split buffers are exactly a piece long, since kernels ask for their length.
-    buffers: Vec<Option<Buffer<u8, P>>>,
-    /// The items that the split buffers are sized for.
-    held_items: usize,
-    /// For each output that is in place, its new values until the whole piece has succeeded.
-    staged: Vec<Vec<u8>>,
+/// Some items, and their part of each output.
+pub(super) struct Piece<'a> {
+    pub items: Range<usize>,
+    pub outputs: Vec<&'a mut [u8]>,
 }
 
-impl<'a, P: Platform> Member<'a, P> {
-    /// Compiles the kernel and uploads the shared inputs.
-    pub fn new(context: &'a Context<P>, inputs: &'a JobInputs<'a>) -> Result<Self> {
-        let program = context.compile(inputs.kernel)?;
-        let upload = |(source, _): &(Source, _)| match source {
-            Source::Shared(data) => context.upload(data).map(Some),
-            _ => Ok(None),
+/// How a member reaches the caller's memory.
+#[derive(Clone, Copy)]
+pub(super) struct Route {
+    /// It computes there, and has no buffers.
+    pub borrows: bool,
+    /// No other device could redo its pieces.
+    pub is_alone: bool,
+}
+
+pub(super) struct Member<'m, 'a, P: Platform> {
+    context: &'m Context<P>,
+    inputs: &'m JobInputs<'a>,
+    program: Program<P>,
+    route: Route,
+    /// The shared inputs, in order.
+    shared: Vec<Span<P>>,
+    /// The items that a slot has room for.
+    pub slot_items: usize,
+    /// Each has a buffer for every split argument, in order. They are made once, so the budget holds.
+    free_slots: Vec<Vec<Span<P>>>,
+    in_flight: VecDeque<InFlight<'a, P>>,
+}
+
+struct InFlight<'a, P: Platform> {
+    /// One for each output, or a lone fence. Declared first, to be waited for while the outputs are still borrowed.
+    arrivals: Vec<Arrival<P>>,
+    slot: Vec<Span<P>>,
+    piece: Piece<'a>,
+}
+
+enum Arrival<P: Platform> {
+    Staged(Pending<Arc<dyn Download>, P>),
+    Direct(DirectCopy),
+    Fence(Pending<(), P>),
+}
+
+/// A copy into the caller's memory, which must be over before that is let go.
+struct DirectCopy(Box<dyn Fence>);
+
+impl Drop for DirectCopy {
+    fn drop(&mut self) {
+        _ = self.0.wait();
+    }
+}
+
+/// Whether the device can compute on all of the job's slices where they lie.
+pub(super) fn can_borrow<P: Platform>(context: &Context<P>, inputs: &JobInputs, outputs: &[&mut [u8]]) -> bool {
+    let mut outputs = outputs.iter();
+    inputs.kernel.signature().parameters.iter().zip(&inputs.sources).all(|(parameter, (source, _))| {
+        let bytes = match source {
+            Source::Uniform(_) | Source::Piece => return true,
+            Source::Shared(data) | Source::Input(data) => data,
+            Source::Output { .. } => outputs.next().map_or(&[][..], |data| data),
         };
-        let buffers = inputs.sources.iter().map(upload).collect::<Result<_>>()?;
-        Ok(Self { context, inputs, program, buffers, held_items: 0, staged: Vec::new() })
-    }
+        let widest_number = parameter.layout.scalar.map_or(size_of::<u64>(), |scalar| scalar.size());
+        // SAFETY: the span is dropped at once.
+        bytes.as_ptr().addr().is_multiple_of(widest_number.min(parameter.layout.alignment() as usize))
+            && unsafe { Span::borrow(context, bytes.into()) }.is_some()
+    })
+}
 
-    /// `outputs` are this piece's part of each. After a failure, those that are in place are unchanged.
-    pub fn run(&mut self, piece: &Range<usize>, outputs: &mut [&mut [u8]]) -> Result<()> {
-        self.load(piece, outputs)?;
-        self.launch(piece)?;
-        self.collect(outputs)
-    }
-
-    fn load(&mut self, piece: &Range<usize>, outputs: &[&mut [u8]]) -> Result<()> {
-        if std::mem::replace(&mut self.held_items, piece.len()) != piece.len() {
-            // All are freed before any is made, to stay within the budget.
-            let places = self.buffers.iter_mut().zip(&self.inputs.sources);
-            places.filter(|(_, (source, _))| !matches!(source, Source::Shared(_))).for_each(|(place, _)| *place = None);
-        }
-        let mut outputs = outputs.iter();
-        for (place, (source, _)) in self.buffers.iter_mut().zip(&self.inputs.sources) {
-            let (data, is_read) = match *source {
-                Source::Input(data) => {
-                    let stride = data.len() / self.inputs.items;
-                    (&data[piece.start * stride..piece.end * stride], true)
-                }
-                Source::Output { is_in_place, .. } => (outputs.next().map_or(&[][..], |data| data), is_in_place),
-                _ => continue,
-            };
-            match place {
-                Some(buffer) if is_read => buffer.write(0, data)?,
-                Some(buffer) => buffer.clear()?,
-                None if is_read => *place = Some(self.context.upload(data)?),
-                None => *place = Some(self.context.zeros(data.len())?),
-            }
-        }
-        Ok(())
-    }
-
-    fn launch(&mut self, piece: &Range<usize>) -> Result<()> {
-        let bounds = [piece.start as u32, piece.len() as u32];
-        let pairs = self.inputs.sources.iter().zip(&mut self.buffers);
-        let arguments = pairs.map(|((source, _), buffer)| match (source, buffer) {
-            (Source::Uniform(bytes), _) => Argument::bytes(bytes),
-            (Source::Output { .. }, Some(buffer)) => buffer.into(),
-            (_, Some(buffer)) => (&*buffer).into(),
-            (_, None) => Argument::value(&bounds),
-        });
-        self.program.launch(piece.len().saturating_mul(self.inputs.invocations_per_item), arguments.collect::<Vec<_>>())
-    }
-
-    fn collect(&mut self, outputs: &mut [&mut [u8]]) -> Result<()> {
-        if outputs.is_empty() {
-            return self.context.finish();
-        }
-        self.staged.resize_with(outputs.len(), Vec::new);
-        let written = self.inputs.sources.iter().zip(&self.buffers).filter_map(|((source, _), buffer)| match source {
-            Source::Output { is_in_place, .. } => Some((buffer.as_ref()?, *is_in_place)),
-            _ => None,
-        });
-        for (((buffer, is_in_place), output), staged) in written.zip(&mut *outputs).zip(&mut self.staged) {
-            if is_in_place {
-                staged.resize(output.len(), 0);
-                buffer.read(0, staged)?;
+impl<'m, 'a, P: Platform> Member<'m, 'a, P> {
+    /// Uploads the shared inputs.
+    pub fn new(
+        context: &'m Context<P>,
+        inputs: &'m JobInputs<'a>,
+        program: Program<P>,
+        route: Route,
+        slot_items: usize,
+    ) -> Result<Self> {
+        let (shared, free_slots, in_flight) = Default::default();
+        let mut member = Self { context, inputs, program, route, shared, slot_items, free_slots, in_flight };
+        for (source, _) in &inputs.sources {
+            let Source::Shared(data) = *source else { continue };
+            let span = if route.borrows {
+                // SAFETY: the job borrows the data for longer than the member lives, and the span is only read.
+                unsafe { member.borrow(data.into()) }?
             } else {
-                buffer.read(0, output)?;
-            }
+                let mut span = member.allocate(data.len())?;
+                // A failure that came later would be taken for a piece's, which is retried.
+                span.write(data).and_then(|()| context.finish()).map(|()| span)?
+            };
+            member.shared.push(span);
         }
-        let changed = outputs.iter_mut().zip(&self.staged).filter(|(_, staged)| !staged.is_empty());
-        changed.for_each(|(output, staged)| output.copy_from_slice(staged));
+        Ok(member)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.in_flight.is_empty()
+    }
+
+    /// Queues all of a piece's work. After a failure the piece comes back, with what is in place unchanged.
+    pub fn start(&mut self, mut piece: Piece<'a>) -> Result<(), (Error, Piece<'a>)> {
+        let started = match self.route.borrows {
+            true => self.run_in_place(&mut piece).map(|()| Default::default()),
+            false => self.take_slot().and_then(|slot| Ok((self.queue(&slot, &mut piece)?, slot))),
+        };
+        match started {
+            Ok((arrivals, slot)) => self.in_flight.push_back(InFlight { arrivals, slot, piece }),
+            Err(error) => return Err((error, piece)),
+        }
         Ok(())
     }
+
+    /// Waits for the oldest piece, and puts its results in place. After a failure it is still in flight.
+    pub fn finish_oldest(&mut self) -> Result<usize> {
+        let Some(InFlight { arrivals, piece, .. }) = self.in_flight.front_mut() else { return Ok(0) };
+        let downloads = wait_for(self.context, std::mem::take(arrivals))?;
+        let staged = downloads.into_iter().zip(&mut piece.outputs);
+        staged.for_each(|(download, output)| download.iter().for_each(|download| download.copy_to(output)));
+        let items = piece.items.len();
+        self.free_slots.extend(self.in_flight.pop_front().map(|done| done.slot).filter(|slot| !slot.is_empty()));
+        Ok(items)
+    }
+
+    /// Gives up the pieces in flight, and frees all slots.
+    pub fn reset(&mut self) -> Vec<Piece<'a>> {
+        let mut pieces = Vec::new();
+        for InFlight { arrivals, slot, piece } in self.in_flight.drain(..) {
+            _ = wait_for(self.context, arrivals);
+            self.free_slots.push(slot);
+            pieces.push(piece);
+        }
+        self.free_slots.drain(..).flatten().for_each(|span| span.allocation.is_single_use.store(true, Relaxed));
+        pieces
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Span<P>> {
+        let span = Span::allocate(self.context, bytes, Element::Bytes)?;
+        // Kept for reuse, it would count against the budget of the next job.
+        span.allocation.is_single_use.store(self.inputs.budget.is_some(), Relaxed);
+        Ok(span)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Span::borrow`].
+    unsafe fn borrow(&self, bytes: NonNull<[u8]>) -> Result<Span<P>> {
+        // SAFETY: the caller's promise is the same.
+        let span = unsafe { Span::borrow(self.context, bytes) };
+        span.ok_or_else(|| Error::new(ErrorKind::Driver, "the device no longer works on the host's memory"))
+    }
+
+    fn take_slot(&mut self) -> Result<Vec<Span<P>>> {
+        let (free, sizes) =
+            (self.free_slots.pop(), self.inputs.sources.iter().filter_map(|(source, _)| source.split_bytes()));
+        free.map_or_else(|| sizes.map(|bytes| self.allocate(bytes / self.inputs.items * self.slot_items)).collect(), Ok)
+    }
+
+    /// Each split argument of a piece, with its part on the host.
+    fn parts<'p>(&self, piece: &'p mut Piece) -> Vec<Part<'p>>
+    where
+        'a: 'p,
+    {
+        let (items, mut outputs) = (&piece.items, piece.outputs.iter_mut());
+        let part = |(source, _): &(Source<'a>, _)| match *source {
+            Source::Input(data) => {
+                let stride = data.len() / self.inputs.items;
+                Some(Part::Input(&data[items.start * stride..items.end * stride]))
+            }
+            Source::Output { is_in_place, .. } => Some(Part::Output { bytes: outputs.next()?, is_in_place }),
+            _ => None,
+        };
+        self.inputs.sources.iter().filter_map(part).collect()
+    }
+
+    fn run_in_place(&self, piece: &mut Piece) -> Result<()> {
+        let (items, mut spans) = (piece.items.clone(), Vec::new());
+        for part in self.parts(piece) {
+            let is_zeroed = matches!(part, Part::Output { is_in_place: false, .. });
+            let bytes = match part {
+                Part::Input(bytes) => NonNull::from(bytes),
+                Part::Output { bytes, .. } => NonNull::from(bytes),
+            };
+            // SAFETY: the piece is borrowed until the spans are dropped, and only those of outputs are written.
+            let mut span = unsafe { self.borrow(bytes) }?;
+            is_zeroed.then(|| span.clear()).transpose()?;
+            spans.push(span);
+        }
+        self.launch(&items, &spans)
+    }
+
+    fn queue(&self, slot: &[Span<P>], piece: &mut Piece) -> Result<Vec<Arrival<P>>> {
+        let (items, mut spans) = (piece.items.clone(), Vec::new());
+        let parts = self.parts(piece);
+        for (part, buffer) in parts.iter().zip(slot) {
+            let mut span = buffer.part(0, part.bytes().len());
+            match part {
+                Part::Output { is_in_place: false, .. } => span.clear()?,
+                _ => span.write(part.bytes())?,
+            }
+            spans.push(span);
+        }
+        self.launch(&items, &spans)?;
+        let (mut arrivals, mut is_past_retrying) = (Vec::new(), false);
+        for (part, span) in parts.into_iter().zip(&spans) {
+            let Part::Output { bytes, is_in_place } = part else { continue };
+            // SAFETY: the piece stays borrowed, and is left alone, for as long as its arrivals live.
+            let direct = (self.route.is_alone || !is_in_place).then(|| unsafe { download_into(span, bytes.into()) });
+            match direct.transpose().map(Option::flatten) {
+                Ok(Some(copy)) => {
+                    is_past_retrying |= is_in_place;
+                    arrivals.push(Arrival::Direct(copy));
+                }
+                Ok(None) => arrivals.push(Arrival::Staged(span.download_as(Ok))),
+                Err(error) => return Err(if is_past_retrying { past_retrying(error) } else { error }),
+            }
+        }
+        arrivals.extend(arrivals.is_empty().then(|| Arrival::Fence(self.context.fence())));
+        Ok(arrivals)
+    }
+
+    fn launch(&self, items: &Range<usize>, split: &[Span<P>]) -> Result<()> {
+        let (bounds, mut shared, mut split) =
+            ([items.start as u32, items.len() as u32], self.shared.iter(), split.iter());
+        let arguments = self.inputs.sources.iter().filter_map(|(source, _)| {
+            Some(match source {
+                Source::Uniform(bytes) => Argument::bytes(bytes),
+                Source::Piece => Argument::value(&bounds),
+                Source::Shared(_) => Argument(Passed::Buffer(shared.next()?, Access::Read)),
+                Source::Input(_) => Argument(Passed::Buffer(split.next()?, Access::Read)),
+                Source::Output { .. } => Argument(Passed::Buffer(split.next()?, Access::ReadWrite)),
+            })
+        });
+        self.program.launch(items.len().saturating_mul(self.inputs.invocations_per_item), arguments.collect::<Vec<_>>())
+    }
+}
+
+enum Part<'p> {
+    Input(&'p [u8]),
+    Output { bytes: &'p mut [u8], is_in_place: bool },
+}
+
+impl Part<'_> {
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Input(bytes) => bytes,
+            Self::Output { bytes, .. } => bytes,
+        }
+    }
+}
+
+/// # Safety
+///
+/// Nothing else uses `into` while the result lives.
+unsafe fn download_into<P: Platform>(span: &Span<P>, into: NonNull<[u8]>) -> Result<Option<DirectCopy>> {
+    let Some(from) = span.binding() else { return Ok(None) };
+    // SAFETY: the caller's promise is the same, and dropping the result waits.
+    let start = |backend: &Connection<P>| unsafe { backend.download_into(from.memory, from.offset, into) };
+    Ok(span.context().transfer("download", from.bytes, Call::Write, start)?.map(DirectCopy))
+}
+
+/// Waits for every one, even after a failure, which would otherwise be left for the context's next wait.
+fn wait_for<P: Platform>(context: &Context<P>, arrivals: Vec<Arrival<P>>) -> Result<Vec<Option<Arc<dyn Download>>>> {
+    let wait = |arrival| match arrival {
+        Arrival::Staged(download) => download.wait().map(Some),
+        Arrival::Direct(copy) => context.observed(context.observer(), Call::Write, || copy.0.wait()).map(|()| None),
+        Arrival::Fence(fence) => fence.wait().map(|()| None),
+    };
+    let has_direct = arrivals.iter().any(|arrival| matches!(arrival, Arrival::Direct(_)));
+    let outcomes: Result<_> = arrivals.into_iter().map(wait).collect::<Vec<_>>().into_iter().collect();
+    outcomes.map_err(|error| if has_direct { past_retrying(error) } else { error })
+}
+
+/// A shortage is retried with smaller pieces, which must not be done to one that may have changed in place.
+fn past_retrying(error: Error) -> Error {
+    if error.kind() == ErrorKind::OutOfMemory { Error::new(ErrorKind::Driver, error) } else { error }
 }

@@ -2,16 +2,20 @@
 
 mod job;
 mod member;
+mod programs;
 mod run;
 
 pub use job::Job;
 
 use crate::{Auto, Context, Descriptor, Error, Inventory, Platform, Result};
 use devpick_core::fail;
+use programs::Programs;
 use std::{fmt, time::Duration};
 
 /// Distinct pieces of hardware that share out a [`Job`]. [`Picker::open_group`](crate::Picker::open_group) makes one.
 pub struct Group<P: Platform = Auto> {
+    /// For each context. Declared first, to be dropped before them.
+    programs: Vec<Programs<P>>,
     contexts: Vec<Context<P>>,
 }
 
@@ -25,7 +29,7 @@ pub struct Contribution {
     pub items: usize,
     /// The pieces that those came in.
     pub pieces: usize,
-    /// The time that they took, transfers included.
+    /// For how long it had a piece under way, transfers included.
     pub busy: Duration,
     /// Why it left the job, if it did.
     pub failure: Option<Error>,
@@ -49,7 +53,7 @@ impl<P: Platform> Group<P> {
                 fail!(Argument, "{first} and {second} are the same hardware, which a group uses once");
             }
         }
-        Ok(Self { contexts })
+        Ok(Self { programs: contexts.iter().map(|_| Programs::new()).collect(), contexts })
     }
 
     /// Its devices. There is at least one.
@@ -57,11 +61,12 @@ impl<P: Platform> Group<P> {
         &self.contexts
     }
 
-    /// Does the job, and tells what each device did, in the order of [`Group::contexts`].
+    /// Does the job, and tells what each device did, in the order of [`Group::contexts`]. A kernel is compiled by its
+    /// first job only.
     ///
     /// It fails if the job is malformed or cancelled, or if every device fails. Some pieces may then have been done.
     pub fn run(&self, job: Job<'_>) -> Result<Vec<Contribution>> {
-        run::run(&self.contexts, job)
+        run::run(self, job)
     }
 }
 

@@ -1,13 +1,14 @@
-//! A thread for each device, fed by the scheduler.
+//! A thread for each device, fed by the scheduler. The first device has the caller's.
 
 use super::job::{Job, JobInputs, Progress};
-use super::{Contribution, member::Member};
+use super::member::{Member, Piece, Route, can_borrow};
+use super::{Contribution, Group};
 use crate::{Class, Context, Error, ErrorKind, Platform, Result};
 use devpick_core::plan::{Capacity, Scheduler, Step};
 use devpick_host::{Reservation, lock};
 use std::sync::{Condvar, Mutex, PoisonError, atomic::Ordering::Relaxed};
 use std::time::{Duration, Instant};
-use std::{collections::HashMap, ops::Range, thread};
+use std::{collections::HashMap, thread};
 
 /// A run of items' part of each output.
 type Outputs<'a> = Vec<&'a mut [u8]>;
@@ -32,15 +33,18 @@ struct State<'a> {
 }
 
 pub(super) fn run<P: Platform>(
-    contexts: &[Context<P>],
+    Group { contexts, programs }: &Group<P>,
     Job { inputs, outputs, progress }: Job,
 ) -> Result<Vec<Contribution>> {
     let shape = inputs.shape()?;
+    contexts.iter().try_for_each(|context| context.sequences().refuse_while_recording("a group's job"))?;
+    let borrows: Vec<_> = contexts.iter().map(|context| can_borrow(context, &inputs, &outputs)).collect();
     let (mut capacities, mut contributions) = (Vec::new(), Vec::new());
-    for device in contexts.iter().map(Context::device) {
-        let capacity = Capacity::of(device, &shape);
-        // Keeps a piece within one launch.
-        let most = (i32::MAX as usize / inputs.invocations_per_item).max(1);
+    // Keeps a piece within one launch, and a buffer within the job.
+    let most =
+        (i32::MAX as usize / inputs.invocations_per_item).max(1).min(inputs.items.next_multiple_of(shape.alignment));
+    for (device, &borrows) in contexts.iter().map(Context::device).zip(&borrows) {
+        let capacity = Capacity::of(device, &shape, borrows);
         capacities
             .push(capacity.as_ref().ok().map(|&capacity| Capacity { items: capacity.items.min(most), ..capacity }));
         let failure = capacity.err();
@@ -49,27 +53,33 @@ pub(super) fn run<P: Platform>(
     if inputs.items == 0 {
         return Ok(contributions);
     }
-    let able: Vec<_> = contexts.iter().enumerate().filter(|&(index, _)| capacities[index].is_some()).collect();
+    let able: Vec<_> =
+        capacities.iter().enumerate().filter_map(|(index, it)| Some((index, it.as_ref()?.items))).collect();
     let scheduler = Scheduler::new(inputs.items, shape.alignment, capacities);
     let strides = outputs.iter().map(|output| output.len() / inputs.items).collect();
     let state = State { scheduler, unclaimed: [(0, outputs)].into(), progress, contributions, halt: None };
     let run = Run { inputs, strides, start: Instant::now(), state: state.into(), changed: Condvar::new() };
-    let _feeders = Reservation::new(able.iter().filter(|(_, context)| context.device().class != Class::Cpu).count());
+    let _feeders =
+        Reservation::new(able.iter().filter(|&&(index, _)| contexts[index].device().class != Class::Cpu).count());
+    let work = |(index, slot_items): (usize, usize)| {
+        let (_guard, context) = (WakeOnExit(&run), &contexts[index]);
+        let route = Route { borrows: borrows[index], is_alone: able.len() == 1 };
+        let program = programs[index].get_or_compile(context, run.inputs.kernel);
+        let slot_items = slot_items.min(run.inputs.items);
+        let member = program.and_then(|program| Member::new(context, &run.inputs, program, route, slot_items));
+        member.and_then(|member| run.work(index, member)).unwrap_or_else(|error| run.fail(index, error));
+    };
     thread::scope(|scope| {
-        for (index, context) in able {
-            let run = &run;
-            let work = move || {
-                let _guard = WakeOnExit(run);
-                run.work(index, context).unwrap_or_else(|error| run.fail(index, error));
-            };
-            if let Err(error) = thread::Builder::new().name(format!("devpick-group-{index}")).spawn_scoped(scope, work)
-            {
+        for &(index, slot_items) in able.iter().skip(1) {
+            let thread = thread::Builder::new().name(format!("devpick-group-{index}"));
+            if let Err(error) = thread.spawn_scoped(scope, move || work((index, slot_items))) {
                 run.fail(
                     index,
                     Error::new(ErrorKind::OutOfMemory, format_args!("no thread could be started: {error}")),
                 );
             }
         }
+        able.first().copied().into_iter().for_each(work);
     });
     let state = run.state.into_inner().unwrap_or_else(PoisonError::into_inner);
     if state.scheduler.unfinished() == 0 {
@@ -81,33 +91,55 @@ pub(super) fn run<P: Platform>(
 }
 
 impl<'a> Run<'a> {
-    fn work<P: Platform>(&self, index: usize, context: &Context<P>) -> Result<()> {
-        let mut member = Member::new(context, &self.inputs)?;
-        while let Some((piece, mut outputs)) = self.claim(index) {
-            let began = Instant::now();
-            let outcome = member.run(&piece, &mut outputs);
-            let (busy, now) = (began.elapsed(), self.start.elapsed().as_secs_f64());
-            let state = &mut *lock(&self.state);
-            self.changed.notify_all();
-            if let Err(error) = outcome {
-                state.unclaimed.insert(piece.start, outputs);
-                if error.kind() == ErrorKind::OutOfMemory && state.scheduler.shrink(index) {
-                    continue;
+    fn work<P: Platform>(&self, index: usize, mut member: Member<'_, 'a, P>) -> Result<()> {
+        let mut busy_since = Instant::now();
+        loop {
+            let (error, refused) = match self.claim(index, member.is_idle()) {
+                Some(piece) => {
+                    busy_since = if member.is_idle() { Instant::now() } else { busy_since };
+                    let Err((error, piece)) = member.start(piece) else { continue };
+                    // What was started before it may already be changing the caller's memory.
+                    let mut rest = std::iter::from_fn(|| {
+                        (!member.is_idle()).then(|| self.finish(index, &mut member, &mut busy_since))
+                    });
+                    (rest.find_map(Result::err).unwrap_or(error), Some(piece))
                 }
-                return Err(error);
-            }
-            state.scheduler.finished(index, now);
-            let own = &mut state.contributions[index];
-            (own.items, own.pieces, own.busy) = (own.items + piece.len(), own.pieces + 1, own.busy + busy);
-            if let Some(report) = &mut state.progress {
-                report(self.inputs.items - state.scheduler.unfinished());
-            }
+                None if member.is_idle() => return Ok(()),
+                None => match self.finish(index, &mut member, &mut busy_since) {
+                    Ok(()) => continue,
+                    Err(error) => (error, None),
+                },
+            };
+            let pieces = member.reset();
+            let mut state = lock(&self.state);
+            state.unclaimed.extend(pieces.into_iter().chain(refused).map(|piece| (piece.items.start, piece.outputs)));
+            let smaller = (error.kind() == ErrorKind::OutOfMemory).then(|| state.scheduler.shrink(index));
+            member.slot_items = smaller.flatten().ok_or(error)?.min(self.inputs.items);
+            self.changed.notify_all();
+        }
+    }
+
+    fn finish<P: Platform>(
+        &self,
+        index: usize,
+        member: &mut Member<'_, 'a, P>,
+        busy_since: &mut Instant,
+    ) -> Result<()> {
+        let items = member.finish_oldest()?;
+        let (busy, now) = (std::mem::replace(busy_since, Instant::now()).elapsed(), self.start.elapsed().as_secs_f64());
+        let state = &mut *lock(&self.state);
+        self.changed.notify_all();
+        state.scheduler.finished(index, now);
+        let own = &mut state.contributions[index];
+        (own.items, own.pieces, own.busy) = (own.items + items, own.pieces + 1, own.busy + busy);
+        if let Some(report) = &mut state.progress {
+            report(self.inputs.items - state.scheduler.unfinished());
         }
         Ok(())
     }
 
-    /// Waits for a piece. `None` when there will be no more.
-    fn claim(&self, index: usize) -> Option<(Range<usize>, Outputs<'a>)> {
+    /// The device's next piece. One that is idle waits for it, and gets `None` only when there will be no more.
+    fn claim(&self, index: usize, is_idle: bool) -> Option<Piece<'a>> {
         let mut state = lock(&self.state);
         let piece = loop {
             if self.inputs.cancel.is_some_and(|flag| flag.load(Relaxed)) {
@@ -118,8 +150,8 @@ impl<'a> Run<'a> {
             }
             match state.scheduler.next(index, self.start.elapsed().as_secs_f64()) {
                 Step::Run(piece) => break piece,
-                Step::Wait => state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner),
-                Step::Stop => return None,
+                Step::Wait if is_idle => state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner),
+                Step::Wait | Step::Stop => return None,
             }
         };
         let whole = state.unclaimed.remove(&piece.start).unwrap_or_default().into_iter().zip(&self.strides);
@@ -128,7 +160,7 @@ impl<'a> Run<'a> {
         if rest.iter().any(|output| !output.is_empty()) {
             state.unclaimed.insert(piece.end, rest);
         }
-        Some((piece, own))
+        Some(Piece { items: piece, outputs: own })
     }
 
     fn fail(&self, index: usize, error: Error) {

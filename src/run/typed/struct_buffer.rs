@@ -53,7 +53,7 @@ impl<H: RuntimeSized, P: Platform> StructBuffer<H, P> {
 
     /// Waits for queued work, and copies every item to the host.
     pub fn items(&self) -> Result<Vec<H::Item>> {
-        self.bytes.storage.to_vec_from(H::OFFSET)
+        self.bytes.range(H::OFFSET..)?.to_vec()
     }
 
     /// Overwrites the header.

@@ -1,7 +1,7 @@
 //! From the arguments of a launch to those of the C function.
 
 use super::Translation;
-use devpick_core::backend::Argument;
+use devpick_core::backend::{Argument, Binding};
 use devpick_core::{Result, fail, kernel::Signature};
 
 /// One parameter of the C function. `parameter` is an index into the kernel's signature.
@@ -10,6 +10,8 @@ use devpick_core::{Result, fail, kernel::Signature};
 pub enum CArgument {
     /// A pointer to a storage buffer.
     Buffer { parameter: usize },
+    /// The bytes that the function is to skip there, as a `u64`. Only a [`Driver`](super::Driver) that asks gets it.
+    Offset { parameter: usize },
     /// The length of that buffer's runtime array, as a `u32`.
     Length { parameter: usize },
     /// These bytes of a uniform, by value.
@@ -19,10 +21,12 @@ pub enum CArgument {
 }
 
 /// What one launch passes for a [`CArgument`], on memory of type `M`.
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub enum CValue<'a, M> {
-    /// The address of this memory.
-    Buffer(&'a M),
+    /// The address of this range; or, if an offset follows, that of its allocation.
+    Buffer(Binding<'a, M>),
+    /// This number.
+    Offset(u64),
     /// This number.
     Length(u32),
     /// These bytes, by value.
@@ -41,11 +45,13 @@ impl Translation {
     ) -> impl Iterator<Item = Result<CValue<'a, M>>> {
         self.arguments.iter().map(move |&source| {
             let (CArgument::Buffer { parameter }
+            | CArgument::Offset { parameter }
             | CArgument::Length { parameter }
             | CArgument::Field { parameter, .. }
             | CArgument::Block { parameter }) = source;
             Ok(match (source, arguments[parameter]) {
-                (CArgument::Buffer { .. }, Argument::Buffer(binding)) => CValue::Buffer(binding.memory),
+                (CArgument::Buffer { .. }, Argument::Buffer(binding)) => CValue::Buffer(binding),
+                (CArgument::Offset { .. }, Argument::Buffer(binding)) => CValue::Offset(binding.offset as u64),
                 (CArgument::Length { .. }, Argument::Buffer(binding)) => {
                     let length = signature.parameters[parameter].layout.runtime_length(binding.bytes as u64);
                     CValue::Length(u32::try_from(length).unwrap_or(u32::MAX))

@@ -14,6 +14,8 @@ pub struct Driver {
     pub shuffle: Option<Shuffle>,
     /// Whether it silently cuts loops short. The function then takes a last parameter, which points to [`LOOP_CHECK`].
     pub caps_loops: bool,
+    /// Whether each storage buffer is followed by an offset into it, since a `cl_mem` cannot point into the middle.
+    pub takes_offsets: bool,
 }
 
 /// An exchange among 32 invocations.

@@ -43,6 +43,7 @@ impl Emitter<'_> {
             options: Vec::new(),
             local_size: program.workgroup_size,
             checks_loops: self.driver.caps_loops,
+            is_hand_written: false,
             shortcut: None,
         }
     }
@@ -71,7 +72,16 @@ impl Emitter<'_> {
                 } else {
                     CArgument::Block { parameter }
                 };
-                parameters.push((argument, format!("{prefix}{constant}{element}*{restrict} {name}")));
+                let pointer = format!("{prefix}{constant}{element}*");
+                if self.driver.takes_offsets && region.space == Space::Storage {
+                    let name = name.clone();
+                    let [base, offset] = ["base", "offset"].map(|part| self.names.unique(&format!("{name}_{part}")));
+                    self.line(&format!("{pointer} {name} = {base} + {offset} / sizeof({element});"));
+                    parameters.push((argument, format!("{pointer}{restrict} {base}")));
+                    parameters.push((CArgument::Offset { parameter }, format!("const ulong {offset}")));
+                } else {
+                    parameters.push((argument, format!("{pointer}{restrict} {name}")));
+                }
             }
             for &op in ambient {
                 let (argument, cell, suffix) = match op {

@@ -39,6 +39,8 @@ pub struct Translation {
     pub local_size: [u32; 3],
     /// Whether the function takes a pointer to [`LOOP_CHECK`] after those.
     pub checks_loops: bool,
+    /// Whether a person wrote it, who may count on buffers being aligned as whole allocations are.
+    pub is_hand_written: bool,
     shortcut: Option<Shortcut>,
 }
 
@@ -121,6 +123,7 @@ fn hand_written(code: &HandWritten, signature: &Signature) -> Translation {
         options,
         local_size: signature.workgroup_size,
         checks_loops: false,
+        is_hand_written: true,
         shortcut: None,
     }
 }

@@ -68,7 +68,6 @@ impl Analysis<'_> {
                 Range(0, u64::from((self.program.invocations() - 1) / crate::ir::SUBGROUP_SIZE))
             }
             Op::Input(Input::GroupCount(_)) => Range(1, MAX_SIGNED),
-            Op::Length(_) => Range(1, MAX),
             _ => ANY,
         };
         let narrowed = self.ranges.get(value.0).unwrap_or(&ANY);

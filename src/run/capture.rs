@@ -1,0 +1,88 @@
+//! What a context knows of its sequences: which threads are recording one, and whether one is being queued.
+//!
+//! A sequence uses its buffers without borrowing them, so that a program can read and write them between replays. In
+//! place of the borrow there is a lock: a replay takes it alone, and every other call on a recorded buffer shares it.
+//! A buffer is marked as recorded while the recording call borrows it, so no call that conflicts can miss the mark.
+
+use super::step::Step;
+use crate::{Platform, Result};
+use devpick_core::fail;
+use devpick_host::lock;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::thread::{self, ThreadId};
+
+pub(super) struct Sequences<P: Platform> {
+    captured: Mutex<HashMap<ThreadId, Vec<Step<P>>>>,
+    /// How many threads are recording, which spares every other call the lock above.
+    recorders: AtomicUsize,
+    replaying: RwLock<()>,
+}
+
+impl<P: Platform> Default for Sequences<P> {
+    fn default() -> Self {
+        Self { captured: Mutex::default(), recorders: AtomicUsize::new(0), replaying: RwLock::default() }
+    }
+}
+
+impl<P: Platform> Sequences<P> {
+    /// Whether this thread is.
+    #[inline]
+    pub fn is_recording(&self) -> bool {
+        self.recorders.load(Relaxed) > 0 && lock(&self.captured).contains_key(&thread::current().id())
+    }
+
+    pub fn refuse_while_recording(&self, what: &str) -> Result<()> {
+        if self.is_recording() {
+            fail!(Argument, "{what} cannot be recorded in a sequence: do that before or after its runs");
+        }
+        Ok(())
+    }
+
+    /// The steps that this thread submits during `work`.
+    pub fn record(&self, work: impl FnOnce() -> Result<()>) -> Result<Vec<Step<P>>> {
+        self.refuse_while_recording("the recording of another")?;
+        lock(&self.captured).insert(thread::current().id(), Vec::new());
+        self.recorders.fetch_add(1, Relaxed);
+        let recorder = Recorder(self);
+        work().map(|()| recorder.take())
+    }
+
+    /// Gives the step back unless this thread is recording.
+    pub fn capture(&self, step: Step<P>) -> Option<Step<P>> {
+        if !self.is_recording() {
+            return Some(step);
+        }
+        step.spans().for_each(|span| span.allocation.is_recorded.store(true, Relaxed));
+        lock(&self.captured).entry(thread::current().id()).or_default().push(step);
+        None
+    }
+
+    /// Keeps replays away, from a call that has a recorded buffer.
+    #[inline]
+    pub fn turn(&self, is_recorded: bool) -> Option<RwLockReadGuard<'_, ()>> {
+        is_recorded.then(|| self.replaying.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Keeps every other call away from all recorded buffers.
+    pub fn turn_to_replay(&self) -> RwLockWriteGuard<'_, ()> {
+        self.replaying.write().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Ends this thread's recording, even on a panic.
+struct Recorder<'a, P: Platform>(&'a Sequences<P>);
+
+impl<P: Platform> Recorder<'_, P> {
+    fn take(&self) -> Vec<Step<P>> {
+        lock(&self.0.captured).remove(&thread::current().id()).unwrap_or_default()
+    }
+}
+
+impl<P: Platform> Drop for Recorder<'_, P> {
+    fn drop(&mut self) {
+        self.take();
+        self.0.recorders.fetch_sub(1, Relaxed);
+    }
+}

@@ -1,0 +1,64 @@
+use crate::open;
+use devpick::Mock;
+use devpick::mock::Call;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+#[devpick::kernels("examples/scale.wgsl")]
+mod gpu {}
+
+#[test]
+fn only_the_recording_thread_is_recorded() {
+    let mock = Mock::new();
+    let (context, scale) = open(mock.clone());
+    let [mut ours, mut theirs] = [(); 2].map(|()| context.upload(&[1.0f32]).unwrap());
+    let record = || {
+        std::thread::scope(|scope| scope.spawn(|| scale.launch(1, (5.0f32, &mut theirs))).join().unwrap())?;
+        scale.launch(1, (2.0f32, &mut ours))
+    };
+    let mut sequence = context.record(record).unwrap();
+    assert_eq!(mock.calls().iter().filter(|call| matches!(call, Call::Launch { .. })).count(), 1);
+    (0..2).for_each(|_| sequence.run().unwrap());
+    assert_eq!([ours, theirs].map(|it| it.to_vec().unwrap()), [[4.0], [5.0]]);
+}
+
+#[test]
+fn a_panic_ends_the_recording() {
+    let (context, _) = open(Mock::new());
+    assert!(catch_unwind(AssertUnwindSafe(|| context.record(|| panic!("the program's own")))).is_err());
+    assert_eq!(context.upload(&[3u32]).unwrap().to_vec().unwrap(), [3]);
+}
+
+#[test]
+fn a_buffer_that_is_made_while_recording_holds_zeros_until_the_run() {
+    let ((context, _), mut made) = (open(Mock::new()), None);
+    let mut sequence = context.record(|| context.upload(&[5u32, 6]).map(|buffer| made = Some(buffer))).unwrap();
+    let made = made.unwrap();
+    assert_eq!(made.to_vec().unwrap(), [0, 0]);
+    sequence.run().unwrap();
+    assert_eq!(made.to_vec().unwrap(), [5, 6]);
+}
+
+#[test]
+fn another_thread_never_sees_half_of_a_run() {
+    let (context, scale) = open(Mock::new());
+    let mut values = context.upload(&[1.0f32; 64]).unwrap();
+    let there_and_back = || [2.0f32, 0.5].into_iter().try_for_each(|factor| scale.launch(64, (factor, &mut values)));
+    let mut sequence = context.record(there_and_back).unwrap();
+    std::thread::scope(|scope| {
+        let runs = scope.spawn(|| (0..200).try_for_each(|_| sequence.run()).unwrap());
+        while !runs.is_finished() {
+            assert_eq!(values.to_vec().unwrap(), [1.0; 64]);
+        }
+    });
+}
+
+#[test]
+fn generated_arguments_take_slices_and_are_recorded() {
+    let (context, _) = open(Mock::new());
+    let (scale, mut values) = (gpu::compile(&context).unwrap().scale, context.upload(&[1.0f32; 4]).unwrap());
+    let middle = || scale.launch(4, gpu::Scale { factor: 3.0, values: &mut *values.slice_mut(1..3)? });
+    context.record(middle).unwrap().run().unwrap();
+    let (mut front, _) = values.split_at_mut(2).unwrap();
+    scale.launch(4, gpu::Scale { factor: 2.0, values: &mut front }).unwrap();
+    assert_eq!(values.to_vec().unwrap(), [2.0, 6.0, 3.0, 1.0]);
+}
