@@ -121,6 +121,8 @@ impl Fault {
             Failure::Open => error(ErrorKind::Driver),
             Failure::Build { log } => error(ErrorKind::Build).with_build_log(log),
             Failure::OutOfMemory => error(ErrorKind::OutOfMemory),
+            // Not held against the device, so that opening again finds it.
+            Failure::DeviceLost if self.once => error(ErrorKind::DeviceLost).external(),
             Failure::DeviceLost => error(ErrorKind::DeviceLost),
             Failure::Crash => error(ErrorKind::Crashed),
             Failure::Timeout => error(ErrorKind::Timeout),

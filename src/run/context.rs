@@ -237,7 +237,7 @@ impl<P: Platform> Context<P> {
     #[cold]
     fn note_failure(&self, error: &Error) {
         // A forked child has lost only its parent's context, and not the device.
-        if error.kind() == ErrorKind::DeviceLost && self.backend().is_ok() {
+        if error.kind() == ErrorKind::DeviceLost && !error.is_external() && self.backend().is_ok() {
             self.0.attachments.on_loss.iter().for_each(|tell| tell(error));
         }
     }

@@ -12,6 +12,10 @@ pub type Gate = Arc<OnceLock<Result<()>>>;
 pub struct Gated<T = Mock>(T, Arc<Mutex<Vec<Gate>>>);
 
 impl Gated {
+    pub fn over(mock: Mock) -> Self {
+        Self(mock, Arc::default())
+    }
+
     pub fn gate(&self, fence: usize) -> Gate {
         self.1.lock().unwrap()[fence].clone()
     }

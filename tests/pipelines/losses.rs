@@ -1,6 +1,6 @@
-use crate::picker;
+use crate::{gated::Gated, picker};
 use devpick::mock::{Fault, MockDevice};
-use devpick::{Backend, Error, ErrorKind, Mock, Uuid};
+use devpick::{Backend, Error, ErrorKind, Mock, Platform, Uuid};
 
 /// One card by two routes, and a processor.
 fn machine() -> Mock {
@@ -8,8 +8,8 @@ fn machine() -> Mock {
     Mock::with_devices([card.clone().backend(Backend::Cuda), card, MockDevice::cpu("Host")])
 }
 
-fn opened(mock: &Mock, selector: &str) -> devpick::Result<String> {
-    Ok(picker(mock.clone()).device(selector).open()?.device().to_string())
+fn opened(platform: &(impl Platform + Clone), selector: &str) -> devpick::Result<String> {
+    Ok(picker(platform.clone()).device(selector).open()?.device().to_string())
 }
 
 fn lose_the_best(mock: &Mock, fault: Fault) {
@@ -38,9 +38,11 @@ fn another_route_that_works_is_taken() {
 
 #[test]
 fn a_device_that_has_come_back_is_the_last_resort() {
-    let mock = machine();
-    lose_the_best(&mock, Fault::device_lost().once().on("cuda"));
-    assert_eq!(["auto", "cuda"].map(|it| opened(&mock, it).unwrap()), ["Card (opencl:0.0)", "Card (cuda:0)"]);
+    let platform = Gated::over(machine());
+    let fence = picker(platform.clone()).open().unwrap().fence();
+    platform.gate(0).set(Err(Error::new(ErrorKind::DeviceLost, "it was reset"))).unwrap();
+    fence.wait().unwrap_err();
+    assert_eq!(["auto", "cuda"].map(|it| opened(&platform, it).unwrap()), ["Card (opencl:0.0)", "Card (cuda:0)"]);
 }
 
 #[derive(Debug, PartialEq)]
