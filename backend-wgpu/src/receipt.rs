@@ -62,15 +62,18 @@ impl Receipt {
         gpu.queue.write_buffer(&self.buffer, 0, bytemuck::bytes_of(&LOOP_CHECK));
     }
 
-    /// The last thing in a pass.
+    /// The last thing in a pass. [`Receipt::expect`] must be told if that is submitted.
     pub fn sign(&self, pass: &mut wgpu::ComputePass) {
         pass.set_pipeline(&self.counter.0);
         pass.set_bind_group(0, &self.counter.1, &[]);
         pass.dispatch_workgroups(1, 1, 1);
-        self.passes.fetch_add(1, Relaxed);
     }
 
-    /// How many passes have been signed.
+    pub fn expect(&self, passes: u32) {
+        self.passes.fetch_add(passes, Relaxed);
+    }
+
+    /// How many passes are expected to have counted themselves.
     pub fn passes(&self) -> u32 {
         self.passes.load(Relaxed)
     }

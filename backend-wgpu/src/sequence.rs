@@ -2,7 +2,8 @@
 //!
 //! wgpu submits a command buffer only once, so each replay encodes the steps again, and that takes longer than the
 //! device takes over a small launch. So all else is done beforehand, and the steps are encoded in parts on several
-//! threads, each part submitted as soon as those before it have been.
+//! threads, each part submitted as soon as those before it have been. The first part of the next replay is encoded
+//! with them, so that the device can start on that at once.
 
 use crate::bindings::{BindGroups, OwnBuffers};
 use crate::memory::{WORD, WgpuMemory};
@@ -15,15 +16,21 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{LazyLock, Mutex};
 use wgpu::util::{BufferInitDescriptor, DeviceExt};
 
-/// Enough to hide the cost of a submission, and few enough that the device starts soon.
-const STEPS_PER_PART: usize = 128;
+/// Enough to hide the cost of a submission, and to keep the device busy while the next part is encoded.
+const STEPS_PER_PART: usize = 256;
 /// More threads than this outrun the device.
 const MOST_ENCODERS: usize = 4;
 
 static ENCODERS: LazyLock<Pool> =
     LazyLock::new(|| Pool::new(std::thread::available_parallelism().map_or(1, usize::from).min(MOST_ENCODERS)));
 
-pub struct Sequence(Vec<Step>);
+pub struct Sequence {
+    steps: Vec<Step>,
+    first_part: Mutex<Option<Part>>,
+}
+
+/// Some steps, and the passes that they make.
+type Part = (wgpu::CommandBuffer, u32);
 
 enum Step {
     Launch(Dispatch),
@@ -87,15 +94,18 @@ impl Sequence {
             let Some(step) = step else { return Ok(None) };
             steps.push(step);
         }
-        Ok(Some(Self(steps)))
+        Ok((!steps.is_empty()).then(|| Self { steps, first_part: Mutex::default() }))
     }
 
     pub fn replay(&self, gpu: &Gpu, stream: &mut Stream) -> Result<()> {
         stream.submit_others(|receipt| {
-            let turn = Mutex::new(Turn { next: 0, encoded: BTreeMap::new(), last: Ok(None) });
-            ENCODERS.for_each(self.0.chunks(STEPS_PER_PART).enumerate(), |(index, steps)| {
-                let encoded = gpu.guard(|| Ok(encode(gpu, steps, receipt)));
-                lock(&turn).submit(gpu, index, encoded);
+            let parts: Vec<_> = self.steps.chunks(STEPS_PER_PART).collect();
+            let mut turn = Turn { gpu, receipt, next: 0, encoded: BTreeMap::new(), last: Ok(None) };
+            lock(&self.first_part).take().into_iter().for_each(|part| turn.submit(0, Ok(part)));
+            let (unencoded, turn) = (turn.next..parts.len() + 1, Mutex::new(turn));
+            ENCODERS.for_each(unencoded, |index| {
+                let part = gpu.guard(|| Ok(encode(gpu, parts[index % parts.len()], receipt)));
+                if index < parts.len() { lock(&turn).submit(index, part) } else { *lock(&self.first_part) = part.ok() }
             });
             lock(&turn).last.clone()
         })
@@ -103,24 +113,31 @@ impl Sequence {
 }
 
 /// Submits parts in their order, whichever is encoded first.
-struct Turn {
+struct Turn<'a> {
+    gpu: &'a Gpu,
+    receipt: Option<&'a Receipt>,
     next: usize,
-    encoded: BTreeMap<usize, Result<wgpu::CommandBuffer>>,
+    encoded: BTreeMap<usize, Result<Part>>,
     last: Result<Option<wgpu::SubmissionIndex>>,
 }
 
-impl Turn {
-    fn submit(&mut self, gpu: &Gpu, index: usize, part: Result<wgpu::CommandBuffer>) {
+impl Turn<'_> {
+    fn submit(&mut self, index: usize, part: Result<Part>) {
         self.encoded.insert(index, part);
         while self.last.is_ok()
             && let Some(part) = self.encoded.remove(&self.next)
         {
-            (self.last, self.next) = (part.and_then(|part| gpu.submit(part)).map(Some), self.next + 1);
+            let submit = |(commands, passes)| {
+                self.receipt.inspect(|receipt| receipt.expect(passes));
+                self.gpu.submit(commands)
+            };
+            (self.last, self.next) = (part.and_then(submit).map(Some), self.next + 1);
         }
     }
 }
 
-fn encode(gpu: &Gpu, steps: &[Step], receipt: Option<&Receipt>) -> wgpu::CommandBuffer {
+fn encode(gpu: &Gpu, steps: &[Step], receipt: Option<&Receipt>) -> Part {
+    let mut passes = 0;
     let mut encoder = gpu.device.create_command_encoder(&Default::default());
     for run in steps.chunk_by(|a, b| matches!((a, b), (Step::Launch(_), Step::Launch(_)))) {
         match &run[0] {
@@ -139,8 +156,9 @@ fn encode(gpu: &Gpu, steps: &[Step], receipt: Option<&Receipt>) -> wgpu::Command
                     pass.dispatch_workgroups(*x, *y, *z);
                 }
                 receipt.inspect(|receipt| receipt.sign(&mut pass));
+                passes += 1;
             }
         }
     }
-    encoder.finish()
+    (encoder.finish(), passes)
 }

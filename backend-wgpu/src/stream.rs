@@ -45,6 +45,7 @@ impl Batch {
     fn end_pass(&mut self, receipt: Option<&Receipt>) {
         if let (Some(mut pass), Some(receipt)) = (self.pass.take(), receipt) {
             receipt.sign(&mut pass.raw);
+            receipt.expect(1);
         }
     }
 

@@ -51,6 +51,17 @@ pub fn copy_with<T>(from: &[u8], mut take: impl FnMut(usize) -> T + Send, fill: 
     COPIERS.for_each(from.chunks(part).map(|part| (take(part.len()), part)), |(to, from)| fill(to, from));
 }
 
+/// Runs `copies` on another thread while this one does `work`, or after it if none has come to help by then.
+pub fn alongside<R>(copies: impl FnOnce() + Send, work: impl FnOnce() -> R) -> R {
+    static HELPER: LazyLock<Pool> = LazyLock::new(|| Pool::new(2));
+    let copies = Mutex::new(Some(copies));
+    let take = || lock(&copies).take();
+    let help = || take().into_iter().for_each(|copies| copies());
+    let outcome = HELPER.share(2, &help, work);
+    help();
+    outcome
+}
+
 /// Fills `into` with a few pieces under way at a time. `start` begins the one with this offset and size.
 pub fn read_in_pieces<D: Download>(into: &mut [u8], mut start: impl FnMut(usize, usize) -> Result<D>) -> Result<()> {
     let (total, step) = (into.len(), piece_bytes(into.len()));

@@ -3,7 +3,8 @@
 use crate::sandbox::{Sandbox, finish};
 use serde_json::Value;
 
-const RUN: &str = "run scale.wgsl --groups 1 --in factor=two.bin --zeros values=16 --out values=out.bin --device native";
+const RUN: &str =
+    "run scale.wgsl --groups 1 --in factor=two.bin --zeros values=16 --out values=out.bin --device native";
 
 #[test]
 fn the_trace_has_every_stage_and_replaces_an_earlier_one() {
@@ -18,7 +19,8 @@ fn the_trace_has_every_stage_and_replaces_an_earlier_one() {
         assert!(events.iter().any(|it| it["name"] == "thread_name" && it["tid"] == event["tid"]), "{event}");
         event["ts"].as_f64().unwrap()
     };
-    let stages = [("choose", "choose"), ("choose", "open"), ("compile", "scale"), ("launch", "scale"), ("copy", "read")];
+    let stages =
+        [("choose", "choose"), ("choose", "open"), ("compile", "scale"), ("launch", "scale"), ("copy", "read")];
     assert!(stages.map(|(category, name)| start(category, name)).is_sorted());
 }
 

@@ -9,6 +9,7 @@ use crate::run::{Pending, context::Connection, observer::Call, span::Span};
 use crate::{Access, Context, Error, ErrorKind, Platform, Program, Result};
 use devpick_core::backend::{Context as _, Download, Fence};
 use devpick_core::kernel::Element;
+use devpick_host::staging;
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 use std::{collections::VecDeque, ops::Range, ptr::NonNull};
 
@@ -39,6 +40,17 @@ pub(super) struct Member<'m, 'a, P: Platform> {
     /// Each has a buffer for every split argument, in order. They are made once, so the budget holds.
     free_slots: Vec<Vec<Span<P>>>,
     in_flight: VecDeque<InFlight<'a, P>>,
+    /// It is copied out while the next piece is copied in.
+    arrived: Option<Arrived<'a>>,
+}
+
+/// The results of a piece that can no longer fail. Dropping it puts them in place.
+struct Arrived<'a>(Vec<(Arc<dyn Download>, &'a mut [u8])>);
+
+impl Drop for Arrived<'_> {
+    fn drop(&mut self) {
+        self.0.iter_mut().for_each(|(download, output)| download.copy_to(output));
+    }
 }
 
 struct InFlight<'a, P: Platform> {
@@ -89,7 +101,8 @@ impl<'m, 'a, P: Platform> Member<'m, 'a, P> {
         slot_items: usize,
     ) -> Result<Self> {
         let (shared, free_slots, in_flight) = Default::default();
-        let mut member = Self { context, inputs, program, route, shared, slot_items, free_slots, in_flight };
+        let mut member =
+            Self { context, inputs, program, route, shared, slot_items, free_slots, in_flight, arrived: None };
         for (source, _) in &inputs.sources {
             let Source::Shared(data) = *source else { continue };
             let span = if route.borrows {
@@ -113,7 +126,11 @@ impl<'m, 'a, P: Platform> Member<'m, 'a, P> {
     pub fn start(&mut self, mut piece: Piece<'a>) -> Result<(), (Error, Piece<'a>)> {
         let started = match self.route.borrows {
             true => self.run_in_place(&mut piece).map(|()| Default::default()),
-            false => self.take_slot().and_then(|slot| Ok((self.queue(&slot, &mut piece)?, slot))),
+            false => {
+                let arrived = self.arrived.take().filter(|arrived| !arrived.0.is_empty());
+                let mut start = || self.take_slot().and_then(|slot| Ok((self.queue(&slot, &mut piece)?, slot)));
+                if arrived.is_some() { staging::alongside(|| drop(arrived), start) } else { start() }
+            }
         };
         match started {
             Ok((arrivals, slot)) => self.in_flight.push_back(InFlight { arrivals, slot, piece }),
@@ -122,15 +139,17 @@ impl<'m, 'a, P: Platform> Member<'m, 'a, P> {
         Ok(())
     }
 
-    /// Waits for the oldest piece, and puts its results in place. After a failure it is still in flight.
+    /// Waits for the oldest piece, and returns its number of items. After a failure it is still in flight.
     pub fn finish_oldest(&mut self) -> Result<usize> {
-        let Some(InFlight { arrivals, piece, .. }) = self.in_flight.front_mut() else { return Ok(0) };
-        let downloads = wait_for(self.context, std::mem::take(arrivals))?;
-        let staged = downloads.into_iter().zip(&mut piece.outputs);
-        staged.for_each(|(download, output)| download.iter().for_each(|download| download.copy_to(output)));
-        let items = piece.items.len();
-        self.free_slots.extend(self.in_flight.pop_front().map(|done| done.slot).filter(|slot| !slot.is_empty()));
-        Ok(items)
+        self.arrived = None;
+        let Some(oldest) = self.in_flight.front_mut() else { return Ok(0) };
+        let downloads = wait_for(self.context, std::mem::take(&mut oldest.arrivals))?;
+        let Some(InFlight { slot, piece, .. }) = self.in_flight.pop_front() else { return Ok(0) };
+        let staged =
+            downloads.into_iter().zip(piece.outputs).filter_map(|(download, output)| Some((download?, output)));
+        self.arrived = Some(Arrived(staged.collect()));
+        self.free_slots.extend((!slot.is_empty()).then_some(slot));
+        Ok(piece.items.len())
     }
 
     /// Gives up the pieces in flight, and frees all slots.
