@@ -131,6 +131,7 @@ fn driver_of(device: &Descriptor) -> Driver {
     let is_pocl = device.platform.contains("Portable Computing");
     driver.caps_loops = devpick_host::loop_cap::applies_to(device);
     driver.miscompiles_barriers = is_pocl && device.class == Class::Cpu;
+    driver.packs_values = device.platform == "NVIDIA CUDA";
     driver.shuffle = match info.compute_capability_major_nv {
         // It offers Intel's extensions too, but on a CPU builds each shuffle from barriers.
         _ if is_pocl => None,

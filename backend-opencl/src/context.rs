@@ -337,6 +337,34 @@ mod tests {
         }
     }
 
+    /// Only NVIDIA's driver would be given them so unasked.
+    #[test]
+    #[ignore = "needs an OpenCL device"]
+    fn packed_values_of_every_size_reach_the_kernel() {
+        use devpick_core::{backend::Argument, kernel::Source};
+        const SOURCE: &str = "enable f16;
+            struct Given { half: f16, word: u32, last: f16 }
+            @group(0) @binding(0) var<uniform> given: Given;
+            @group(0) @binding(1) var<storage, read_write> values: array<u32>;
+            @compute @workgroup_size(1) fn main() {
+                values[0] = u32(given.half) + given.word + u32(given.last) + 1000u * arrayLength(&values);
+            }";
+        let mut context =
+            OpenCl.device(OpenCl.inventory().devices().next().expect("a device")).unwrap().open().unwrap();
+        context.compiler.driver.packs_values = true;
+        let program = context.compile(&devpick_wgsl::check(Source::new(SOURCE)).unwrap()).unwrap();
+        // 1, 20 and 2.
+        let (memory, given) = (context.allocate(16).unwrap(), [0x3c00_u32, 20, 0x4000].map(u32::to_ne_bytes));
+        for (offset, expected) in [(0, 4023_u32), (4, 3023)] {
+            let range = Binding::of_range(&memory, offset, 16 - offset);
+            let (arguments, mut found) = ([Argument::Value(given.as_flattened()), Argument::Buffer(range)], [0; 4]);
+            // SAFETY: the arguments are those of the kernel.
+            unsafe { context.launch(&program, Launch::new([1; 3], &arguments)) }.unwrap();
+            context.read(&memory, offset, &mut found).unwrap();
+            assert_eq!(u32::from_ne_bytes(found), expected);
+        }
+    }
+
     #[test]
     fn versions_are_read_or_unknown() {
         assert_eq!(version(Some("OpenCL 1.1 Mesa 22.3.6")), Some((1, 1)));

@@ -13,6 +13,7 @@ use devpick_wgsl::with_deep_stack;
 use opencl3::error_codes::{CL_INVALID_ARG_VALUE, CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES};
 use opencl3::kernel::CL_KERNEL_WORK_GROUP_SIZE;
 use opencl3::types::{cl_command_queue, cl_event, cl_kernel};
+use smallvec::SmallVec;
 use std::ptr::null;
 use std::sync::{Arc, Mutex};
 
@@ -56,6 +57,28 @@ struct HeldArgument {
     bytes: Vec<u8>,
     /// The device's copy of a [`CValue::Block`].
     block: Option<Handle>,
+}
+
+/// The bytes of a C struct of numbers.
+#[derive(Default)]
+struct Packed {
+    bytes: SmallVec<[u8; 128]>,
+    alignment: usize,
+}
+
+impl Packed {
+    #[inline]
+    fn push(&mut self, number: &[u8]) {
+        self.bytes.resize(self.bytes.len().next_multiple_of(number.len()), 0);
+        self.bytes.extend_from_slice(number);
+        self.alignment = self.alignment.max(number.len());
+    }
+
+    #[inline]
+    fn finish(&mut self) -> &[u8] {
+        self.bytes.resize(self.bytes.len().next_multiple_of(self.alignment), 0);
+        &self.bytes
+    }
 }
 
 /// The work-items of a launch.
@@ -166,11 +189,19 @@ impl OpenClProgram {
         context: &Handle,
         launch: &Launch<'_, OpenClMemory>,
     ) -> Outcome {
-        let values = function.translation.values(self.spec.signature(), launch.arguments);
-        (0..).zip(arguments).zip(values).try_for_each(|((index, held), value)| {
-            let value = value.map_err(|_| Failure { call: "clSetKernelArg", code: CL_INVALID_ARG_VALUE })?;
-            bind(kernel, context, index, held, value)
-        })
+        let (mut places, mut packed) = ((0..).zip(arguments), Packed::default());
+        let mut bind_next =
+            |value| places.next().map_or(Ok(()), |(index, held)| bind(kernel, context, index, held, value));
+        for value in function.translation.values(self.spec.signature(), launch.arguments) {
+            match value.map_err(|_| Failure { call: "clSetKernelArg", code: CL_INVALID_ARG_VALUE })? {
+                value if !function.translation.packs_values => bind_next(value)?,
+                CValue::Offset(offset) => packed.push(&offset.to_ne_bytes()),
+                CValue::Length(length) => packed.push(&length.to_ne_bytes()),
+                CValue::Field(bytes) => packed.push(bytes),
+                pointer => bind_next(pointer)?,
+            }
+        }
+        if packed.bytes.is_empty() { Ok(()) } else { bind_next(CValue::Field(packed.finish())) }
     }
 
     /// Explains a refused launch by the compiled kernel's own limit, if that is below its workgroup size.

@@ -66,8 +66,8 @@ impl Queue {
         others: usize,
         enqueue: impl FnOnce(cl_command_queue, *mut cl_event) -> Outcome,
     ) -> Outcome {
-        // A replay counts for less than an interval, so that one more can always be queued behind it.
-        let count = (others as u32).min(CHECKPOINT_INTERVAL / 2) + 1;
+        // A replay counts for less than its steps, so that few pay for a checkpoint and several can be queued.
+        let count = (others / 8).min(CHECKPOINT_INTERVAL as usize / 2) as u32 + 1;
         if self.submitted.fetch_add(count, Ordering::Relaxed) % CHECKPOINT_INTERVAL + count < CHECKPOINT_INTERVAL {
             enqueue(self.raw(), null_mut())?;
             return if self.starts_unasked { Ok(()) } else { self.flush() };

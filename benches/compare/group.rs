@@ -28,19 +28,21 @@ pub fn measure(context: &Context) -> Result<Outcome> {
     }
 }
 
-/// The baseline is one plain launch on the GPU. Both sides compile, upload and download.
+/// The baseline is one plain launch on the GPU. Both sides upload, and download to the same memory.
 fn beside_the_cpu(gpu: &Context, kernel: &Kernel) -> Result<Outcome> {
     let items = if gpu.device().class == Class::Discrete { 1 << 24 } else { 1 << 22 };
     let input: Vec<u32> = (0..items).collect();
-    let alone = |rounds: u32| -> Result<Vec<u32>> {
-        let mut values = gpu.upload(&input)?;
-        gpu.compile(kernel)?.launch(input.len(), (rounds, &mut values))?;
-        Ok(values.to_vec()?)
+    let program = gpu.compile(kernel)?;
+    let alone = |rounds: u32, values: &mut [u32]| -> Result {
+        let mut buffer = gpu.upload(values)?;
+        program.launch(values.len(), (rounds, &mut buffer))?;
+        Ok(buffer.read(0, values)?)
     };
+    let [mut ours, mut theirs] = [input.clone(), input.clone()];
     let mut rounds = 64;
     let rounds = loop {
         let start = Instant::now();
-        alone(rounds)?;
+        alone(rounds, &mut input.clone())?;
         match start.elapsed().as_secs_f64() {
             seconds if seconds > SECONDS / 4.0 => break (f64::from(rounds) * SECONDS / seconds) as u32,
             _ => rounds *= 2,
@@ -48,15 +50,13 @@ fn beside_the_cpu(gpu: &Context, kernel: &Kernel) -> Result<Outcome> {
     };
     let cpu = Picker::new(Auto::new()).device("native").open()?;
     let group = Group::new([gpu.clone(), cpu])?;
-    let together = || -> Result<Vec<u32>> {
-        let mut values = input.clone();
-        group.run(Job::new(kernel, values.len()).uniform(rounds).in_place(&mut values))?;
-        Ok(values)
+    let together = |values: &mut [u32]| {
+        Ok(group.run(Job::new(kernel, values.len()).uniform(rounds).in_place(values)).map(drop)?)
     };
-    if together()? != alone(rounds)? {
+    let times = take_turns(|| together(&mut ours), Some(|| alone(rounds, &mut theirs)))?;
+    if ours != theirs {
         return Err("the group and the GPU alone disagree".into());
     }
-    let times = take_turns(|| together().map(drop), Some(|| alone(rounds).map(drop)))?;
     Ok(Outcome::compared(times, "Ground/s", |time| 1e-9 * f64::from(items) * f64::from(rounds) / time))
 }
 

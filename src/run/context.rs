@@ -206,7 +206,7 @@ impl<P: Platform> Context<P> {
     }
 
     #[inline]
-    fn traced<T>(&self, name: &str, category: &str, bytes: Option<usize>, work: impl FnOnce() -> T) -> T {
+    pub(super) fn traced<T>(&self, name: &str, category: &str, bytes: Option<usize>, work: impl FnOnce() -> T) -> T {
         let Some(trace) = self.0.attachments.trace else { return work() };
         let details = |_: &T| match bytes {
             Some(bytes) => json!({ "device": self.device().position, "bytes": bytes }),

@@ -4,7 +4,7 @@ use super::Capacity;
 use std::{collections::VecDeque, ops::Range};
 
 /// A piece is at most this many times the device's last, so one wrong measurement costs little.
-const GROWTH: usize = 4;
+const GROWTH: usize = 8;
 /// Or as large as should take this part of the time that a piece may, which costs as little.
 const BRIEF: f64 = 1.0 / 16.0;
 /// The part of its fair share of what is left that a device takes at once. The rest absorbs errors in the speeds.
@@ -144,7 +144,8 @@ impl Scheduler {
     /// Zero if the others would finish everything before this device finished anything.
     fn size_for(&self, worker: &Worker, now: f64) -> usize {
         let rate = self.rate(worker);
-        let (mut left, mut total_rate) = (self.pending.iter().map(Range::len).sum::<usize>() as f64, 0.0);
+        let unclaimed: usize = self.pending.iter().map(Range::len).sum();
+        let (mut left, mut total_rate) = (unclaimed as f64, 0.0);
         let mut is_fastest = true;
         for each in self.workers.iter().flatten() {
             let its_rate = self.rate(each);
@@ -171,8 +172,15 @@ impl Scheduler {
         let longest = worker.capacity.seconds.max(1.5 * seen.least_seconds) * rate;
         let wanted = (share * if is_dominant { DOMINANT } else { CAUTION }).max(worthwhile).min(longest) as usize;
         let wanted = wanted.checked_next_multiple_of(self.alignment).unwrap_or(wanted);
-        let brief = (BRIEF * worker.capacity.seconds * rate) as usize;
-        self.whole(worker, wanted.min(seen.items.saturating_mul(GROWTH).max(brief)))
+        let trusted = seen.items.saturating_mul(GROWTH).max((BRIEF * worker.capacity.seconds * rate) as usize);
+        // Each launch ends with idle units, which costs more than waiting to see how large the next may be.
+        if wanted.min(worker.capacity.items) > trusted && !worker.running.is_empty() {
+            return 0;
+        }
+        // For the same reason, it leaves no scrap.
+        let (size, rest) = (self.whole(worker, wanted.min(trusted)), unclaimed.next_multiple_of(self.alignment));
+        let may_take_rest = rest <= trusted.min(longest as usize).min(worker.capacity.items);
+        if may_take_rest && (rest.saturating_sub(size) as f64) < worthwhile { rest } else { size }
     }
 
     /// Cuts a size to the device's capacity, and to whole waves or else whole workgroups.

@@ -5,7 +5,7 @@
 
 use super::job::{JobInputs, Source};
 use crate::run::argument::{Argument, Passed};
-use crate::run::{Pending, context::Connection, observer::Call, span::Span};
+use crate::run::{Pending, observer::Call, span::Span};
 use crate::{Access, Context, Error, ErrorKind, Platform, Program, Result};
 use devpick_core::backend::{Context as _, Download, Fence};
 use devpick_core::kernel::Element;
@@ -284,9 +284,12 @@ impl Part<'_> {
 /// Nothing else uses `into` while the result lives.
 unsafe fn download_into<P: Platform>(span: &Span<P>, into: NonNull<[u8]>) -> Result<Option<DirectCopy>> {
     let Some(from) = span.binding() else { return Ok(None) };
+    let (context, backend) = (span.context(), span.context().backend()?);
     // SAFETY: the caller's promise is the same, and dropping the result waits.
-    let start = |backend: &Connection<P>| unsafe { backend.download_into(from.memory, from.offset, into) };
-    Ok(span.context().transfer("download", from.bytes, Call::Write, start)?.map(DirectCopy))
+    let start = || unsafe { backend.download_into(from.memory, from.offset, into) };
+    let copy = context.observed(context.observer(), Call::Write, start)?.map(DirectCopy);
+    // Only one that the device took is for the trace.
+    Ok(copy.inspect(|_| context.traced("download", "copy", Some(from.bytes), || ())))
 }
 
 /// Waits for every one, even after a failure, which would otherwise be left for the context's next wait.

@@ -16,6 +16,9 @@ pub struct Driver {
     pub caps_loops: bool,
     /// Whether each storage buffer is followed by an offset into it, since a `cl_mem` cannot point into the middle.
     pub takes_offsets: bool,
+    /// Whether each parameter adds to the cost of a launch. All that are not pointers are then members of one struct,
+    /// which comes after the pointers.
+    pub packs_values: bool,
 }
 
 /// An exchange among 32 invocations.

@@ -11,6 +11,7 @@ impl Emitter<'_> {
             || program.values.iter().zip(program.use_counts()).filter(|(_, uses)| *uses > 0).map(|(value, _)| value);
         let ambient: Vec<_> = used().map(|value| value.op).filter(|op| op.is_ambient()).collect();
         let (arguments, mut parameters) = self.parameters(&ambient);
+        let packed = self.driver.packs_values.then(|| self.pack_values(&arguments, &mut parameters)).flatten();
         let tables = self.declare_arrays();
         for op in ambient {
             if let (Op::Input(input), false) = (op, self.ambient.contains_key(&op)) {
@@ -35,7 +36,12 @@ impl Emitter<'_> {
             self.subgroup_attribute().unwrap_or_default() + &self.dialect.kernel_header(program.workgroup_size);
         let parameters: Vec<_> = parameters.iter().map(|parameter| format!("\n    {parameter}")).collect();
         let kernel = format!("{header} {entry}({})\n{{\n{}}}\n", parameters.join(","), self.text);
-        let sections = [prelude].into_iter().chain(tables).chain(self.helpers.values().cloned()).chain([kernel]);
+        let sections = [prelude]
+            .into_iter()
+            .chain(packed.clone())
+            .chain(tables)
+            .chain(self.helpers.values().cloned())
+            .chain([kernel]);
         Translation {
             code: sections.filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n"),
             entry,
@@ -43,6 +49,7 @@ impl Emitter<'_> {
             options: Vec::new(),
             local_size: program.workgroup_size,
             checks_loops: self.driver.caps_loops,
+            packs_values: packed.is_some(),
             is_hand_written: false,
             shortcut: None,
         }
@@ -102,6 +109,23 @@ impl Emitter<'_> {
             }
         }
         parameters.into_iter().unzip()
+    }
+
+    /// Replaces the parameters that are values with one, and returns the definition of its type.
+    fn pack_values(&mut self, arguments: &[CArgument], parameters: &mut Vec<String>) -> Option<String> {
+        let mut is_value = arguments.iter().map(|it| !matches!(it, CArgument::Buffer { .. } | CArgument::Block { .. }));
+        let values: Vec<_> = parameters.extract_if(.., |_| is_value.next() == Some(true)).collect();
+        values.first()?;
+        let [ty, whole] = ["Values", "values"].map(|name| self.names.unique(name));
+        let (mut members, mut unpacking) = (String::new(), String::new());
+        for declaration in &values {
+            let name = declaration.rsplit(' ').next().unwrap_or_default();
+            members += &format!("    {};\n", declaration.trim_start_matches("const "));
+            unpacking += &format!("    {declaration} = {whole}.{name};\n");
+        }
+        self.text.insert_str(0, &unpacking);
+        parameters.push(format!("const {ty} {whole}"));
+        Some(format!("typedef struct {{\n{members}}} {ty};\n"))
     }
 
     /// Declares workgroup and private arrays in the kernel, and returns the tables that go before it.

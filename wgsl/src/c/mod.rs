@@ -39,6 +39,8 @@ pub struct Translation {
     pub local_size: [u32; 3],
     /// Whether the function takes a pointer to [`LOOP_CHECK`] after those.
     pub checks_loops: bool,
+    /// Whether the arguments that are not pointers are one last struct, as [`Driver::packs_values`] describes.
+    pub packs_values: bool,
     /// Whether a person wrote it, who may count on buffers being aligned as whole allocations are.
     pub is_hand_written: bool,
     shortcut: Option<Shortcut>,
@@ -52,7 +54,8 @@ pub fn for_kernel(spec: &KernelSpec, dialect: Dialect) -> Result<Translation> {
 /// As [`for_kernel`], for one OpenCL driver.
 pub fn for_driver(spec: &KernelSpec, driver: Driver) -> Result<Translation> {
     let shuffle = driver.shuffle.filter(|_| !driver.miscompiles_barriers);
-    Flavor { dialect: Dialect::OpenCl, driver: Driver { shuffle, ..driver } }.for_kernel(spec)
+    let packs_values = driver.packs_values && !driver.caps_loops;
+    Flavor { dialect: Dialect::OpenCl, driver: Driver { shuffle, packs_values, ..driver } }.for_kernel(spec)
 }
 
 /// Translates a WGSL kernel.
@@ -123,6 +126,7 @@ fn hand_written(code: &HandWritten, signature: &Signature) -> Translation {
         options,
         local_size: signature.workgroup_size,
         checks_loops: false,
+        packs_values: false,
         is_hand_written: true,
         shortcut: None,
     }
