@@ -1,4 +1,4 @@
-//! A wrapper that forwards each required item and no other, unless given a clock, and so tests the provided methods too.
+//! A wrapper that forwards each required item and no other, unless given a hook, and so tests the provided methods too.
 
 use devpick::backend::{BackendInfo, Command, Context, Device, Fence, KernelSpec, Launch, Platform, Signaled};
 use devpick::{Backend, Descriptor, Inventory, Result};
@@ -9,17 +9,32 @@ type Check = Arc<dyn Fn(&KernelSpec) -> Result<()> + Send + Sync>;
 /// What a device's clock makes of the true time.
 type Clock = Arc<dyn Fn(Duration) -> Duration + Send + Sync>;
 
-/// A platform, device or context, and a check that each kernel must pass before it is compiled.
-pub struct Wrapped<T>(T, Check, Option<Clock>);
+type Fences = Arc<dyn Fn() -> Box<dyn Fence> + Send + Sync>;
 
+/// A platform, device or context, and what the test has changed of it.
+#[derive(Clone)]
+pub struct Wrapped<T>(T, Hooks);
+
+#[derive(Clone)]
+struct Hooks {
+    /// Each kernel must pass it before it is compiled.
+    check: Check,
+    clock: Option<Clock>,
+    fences: Option<Fences>,
+}
+
+#[allow(dead_code, reason = "no test needs every hook")]
 impl<T> Wrapped<T> {
     pub fn new(inner: T, check: impl Fn(&KernelSpec) -> Result<()> + Send + Sync + 'static) -> Self {
-        Self(inner, Arc::new(check), None)
+        Self(inner, Hooks { check: Arc::new(check), clock: None, fences: None })
     }
 
-    #[allow(dead_code, reason = "not every test that has a wrapper times a launch")]
     pub fn with_clock(self, clock: impl Fn(Duration) -> Duration + Send + Sync + 'static) -> Self {
-        Self(self.0, self.1, Some(Arc::new(clock)))
+        Self(self.0, Hooks { clock: Some(Arc::new(clock)), ..self.1 })
+    }
+
+    pub fn with_fences(self, fences: impl Fn() -> Box<dyn Fence> + Send + Sync + 'static) -> Self {
+        Self(self.0, Hooks { fences: Some(Arc::new(fences)), ..self.1 })
     }
 }
 
@@ -35,7 +50,7 @@ impl<P: Platform> Platform for Wrapped<P> {
     }
 
     fn device(&self, descriptor: &Descriptor) -> Result<Self::Device> {
-        Ok(Wrapped(self.0.device(descriptor)?, self.1.clone(), self.2.clone()))
+        Ok(Wrapped(self.0.device(descriptor)?, self.1.clone()))
     }
 }
 
@@ -47,7 +62,7 @@ impl<D: Device> Device for Wrapped<D> {
     }
 
     fn open(&self) -> Result<Self::Context> {
-        Ok(Wrapped(self.0.open()?, self.1.clone(), self.2.clone()))
+        Ok(Wrapped(self.0.open()?, self.1.clone()))
     }
 }
 
@@ -69,7 +84,7 @@ impl<C: Context> Context for Wrapped<C> {
     }
 
     fn compile(&self, kernel: &KernelSpec) -> Result<C::Program> {
-        self.1(kernel)?;
+        (self.1.check)(kernel)?;
         self.0.compile(kernel)
     }
 
@@ -79,11 +94,18 @@ impl<C: Context> Context for Wrapped<C> {
     }
 
     unsafe fn time(&self, command: Command<'_, C::Memory, C::Program>) -> Result<Option<Box<dyn Fence>>> {
-        let (Some(clock), start, mut fence) = (&self.2, Instant::now(), Signaled::default()) else { return Ok(None) };
+        let (Some(clock), start, mut fence) = (&self.1.clock, Instant::now(), Signaled::default()) else {
+            return Ok(None);
+        };
         // SAFETY: as above.
         unsafe { command.run(&self.0) }?;
         fence.time = Some(self.0.finish().map(|()| clock(start.elapsed()))?);
         Ok(Some(Box::new(fence)))
+    }
+
+    fn fence(&self) -> Result<Box<dyn Fence>> {
+        let Some(fences) = &self.1.fences else { return self.finish().map(|()| Box::new(Signaled::default()) as _) };
+        Ok(fences())
     }
 
     fn finish(&self) -> Result<()> {

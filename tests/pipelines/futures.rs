@@ -1,4 +1,4 @@
-use crate::{gated::Gated, open};
+use crate::{gated::gated, open};
 use devpick::mock::Fault;
 use devpick::{Error, ErrorKind, Mock};
 use std::pin::Pin;
@@ -17,8 +17,8 @@ impl Wake for Bell {
 
 #[test]
 fn a_task_is_woken_by_its_own_fence_whatever_is_awaited_beside_it() {
-    let (platform, (sender, woken)) = (Gated::default(), mpsc::channel());
-    let (context, _) = open(platform.clone());
+    let ((platform, signal), (sender, woken)) = (gated(Mock::new()), mpsc::channel());
+    let (context, _) = open(platform);
     let mut fences = [context.fence(), context.fence()];
     // The later is awaited first, and the earlier moves to another task.
     for (fence, task) in [(1, 1), (0, 7), (0, 0)] {
@@ -27,7 +27,7 @@ fn a_task_is_woken_by_its_own_fence_whatever_is_awaited_beside_it() {
     }
     for (index, fence) in fences.into_iter().enumerate() {
         assert!(!fence.is_ready());
-        platform.gate(index).set(Ok(())).unwrap();
+        signal(index, Ok(()));
         assert_eq!(woken.recv_timeout(Duration::from_secs(60)), Ok(index));
         assert_eq!(pollster::block_on(fence), Ok(()));
     }
@@ -35,25 +35,25 @@ fn a_task_is_woken_by_its_own_fence_whatever_is_awaited_beside_it() {
 
 #[test]
 fn one_thread_of_tokio_runs_other_tasks_while_it_awaits() {
-    let platform = Gated::default();
-    let (context, _) = open(platform.clone());
+    let (platform, signal) = gated(Mock::new());
+    let (context, _) = open(platform);
     let values = context.upload(&[4u32]).unwrap();
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     let waiter = runtime.spawn(async move { context.fence().await.and(values.download().await) });
     // It runs second, and only if the first has let go of the thread.
-    runtime.spawn(async move { platform.gate(0).set(Ok(())) });
+    runtime.spawn(async move { signal(0, Ok(())) });
     assert_eq!(runtime.block_on(waiter).unwrap(), Ok(vec![4]));
 }
 
 #[test]
 fn the_failure_of_a_dropped_future_goes_to_the_next_wait_once() {
-    let platform = Gated::default();
-    let (context, _) = open(platform.clone());
+    let (platform, signal) = gated(Mock::new());
+    let (context, _) = open(platform);
     let mut fence = context.fence();
     assert!(Pin::new(&mut fence).poll(&mut Context::from_waker(Waker::noop())).is_pending());
     drop(fence);
     let failure = Error::new(ErrorKind::Driver, "it was told only once");
-    platform.gate(0).set(Err(failure.clone())).unwrap();
+    signal(0, Err(failure.clone()));
     assert_eq!([context.finish(), context.finish()], [Err(failure), Ok(())]);
 }
 

@@ -1,4 +1,4 @@
-use crate::{gated::Gated, picker};
+use crate::{gated::gated, picker};
 use devpick::mock::{Fault, MockDevice};
 use devpick::{Backend, Error, ErrorKind, Mock, Platform, Uuid};
 
@@ -38,9 +38,9 @@ fn another_route_that_works_is_taken() {
 
 #[test]
 fn a_device_that_has_come_back_is_the_last_resort() {
-    let platform = Gated::over(machine());
+    let (platform, signal) = gated(machine());
     let fence = picker(platform.clone()).open().unwrap().fence();
-    platform.gate(0).set(Err(Error::new(ErrorKind::DeviceLost, "it was reset"))).unwrap();
+    signal(0, Err(Error::new(ErrorKind::DeviceLost, "it was reset")));
     fence.wait().unwrap_err();
     assert_eq!(["auto", "cuda"].map(|it| opened(&platform, it).unwrap()), ["Card (opencl:0.0)", "Card (cuda:0)"]);
 }

@@ -4,6 +4,8 @@ mod futures;
 mod gated;
 mod losses;
 mod sequences;
+#[path = "../common/wrapper.rs"]
+mod wrapper;
 
 use devpick::{Context, Kernel, Picker, Platform, Program, settings::Settings};
 
