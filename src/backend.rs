@@ -11,7 +11,6 @@
 pub use crate::Platform;
 pub use devpick_core::backend::{
     Argument, BackendInfo, Binding, Command, Context, ContextOf, Device, Download, Drivers, Fence, HostMemory, Launch,
-    Process, RangeLimits, Recording, Signaled, StickyError, Variants, clear_by_writing, device_gone,
-    download_by_reading, find_device,
+    Process, RangeLimits, Recording, Signaled, StickyError, Variants, clear_by_writing, device_gone, find_device,
 };
 pub use devpick_core::kernel::KernelSpec;

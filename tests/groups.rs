@@ -162,6 +162,12 @@ fn a_few_large_items_need_room_for_no_whole_workgroup() {
     assert_eq!((shares[0].items, values[2]), (3, 2.0));
 }
 
+#[test]
+fn items_of_very_many_invocations_still_come_in_whole_workgroups() {
+    let group = picker(machine([MockDevice::gpu("A")])).open_group().unwrap();
+    assert_eq!(mingle(&group, 100, |job| job.invocations_per_item(40_000_001)).unwrap(), [100]);
+}
+
 #[cfg(feature = "native")]
 #[test]
 fn the_cpu_works_on_the_callers_memory_and_so_needs_no_budget() {

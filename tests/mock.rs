@@ -124,7 +124,8 @@ mod scripting {
         let context = open(&Mock::new(), "auto").unwrap();
         let mut bytes = [0; 5];
         let backend = context.backend_context().unwrap();
-        backend.read(&backend.allocate(5).unwrap(), 0, &mut bytes).unwrap();
+        // SAFETY: nothing else has the memory.
+        unsafe { backend.read(&backend.allocate(5).unwrap(), 0, &mut bytes) }.unwrap();
         assert!(!bytes.contains(&0));
     }
 

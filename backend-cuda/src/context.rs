@@ -74,7 +74,7 @@ impl Context for CudaContext {
         })
     }
 
-    fn read(&self, memory: &CudaMemory, offset: usize, into: &mut [u8]) -> Result<()> {
+    unsafe fn read(&self, memory: &CudaMemory, offset: usize, into: &mut [u8]) -> Result<()> {
         let queue = self.queue();
         let from = memory.range(queue, offset, into.len())?;
         self.transfers.read(&self.streams, (memory, offset), into, |into| {
@@ -124,7 +124,7 @@ impl Context for CudaContext {
         self.transfers.fence(&self.streams)
     }
 
-    fn download(&self, range: Binding<'_, CudaMemory>) -> Result<Box<dyn Download>> {
+    unsafe fn download(&self, range: Binding<'_, CudaMemory>) -> Result<Box<dyn Download>> {
         self.address(range).and_then(|_| self.transfers.download(&self.streams, range))
     }
 

@@ -163,7 +163,7 @@ impl Context for MockContext {
         Ok(())
     }
 
-    fn read(&self, memory: &MockMemory, offset: usize, into: &mut [u8]) -> Result<()> {
+    unsafe fn read(&self, memory: &MockMemory, offset: usize, into: &mut [u8]) -> Result<()> {
         self.wait(Call::Read { offset, bytes: into.len() })?;
         into.copy_from_slice(bytes(Binding::of_range(memory, offset, into.len())));
         Ok(())

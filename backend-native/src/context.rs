@@ -38,7 +38,7 @@ impl Context for NativeContext {
         Ok(())
     }
 
-    fn read(&self, memory: &NativeMemory, offset: usize, into: &mut [u8]) -> Result<()> {
+    unsafe fn read(&self, memory: &NativeMemory, offset: usize, into: &mut [u8]) -> Result<()> {
         self.pool.copy(memory.slice(offset, into.len())?, into);
         Ok(())
     }

@@ -98,7 +98,7 @@ impl Context for WgpuContext {
         self.with_queue(|queue| queue.write(memory, offset, data))
     }
 
-    fn read(&self, memory: &WgpuMemory, offset: usize, into: &mut [u8]) -> Result<()> {
+    unsafe fn read(&self, memory: &WgpuMemory, offset: usize, into: &mut [u8]) -> Result<()> {
         self.with_queue(|queue| queue.read(&memory.buffer, offset, into))
     }
 
@@ -139,7 +139,7 @@ impl Context for WgpuContext {
         Ok(Box::new(self.with_stream(Stream::fence)?))
     }
 
-    fn download(&self, range: Binding<'_, WgpuMemory>) -> Result<Box<dyn Download>> {
+    unsafe fn download(&self, range: Binding<'_, WgpuMemory>) -> Result<Box<dyn Download>> {
         let start = |done, bytes| self.0.queue.fetch(&range.memory.buffer, range.offset + done, bytes);
         Ok(Box::new(self.gpu().guard(|| Pieces::start(range.bytes, start))?))
     }
@@ -197,12 +197,17 @@ mod tests {
         context.finish().unwrap();
         // SAFETY: nothing else has the memory.
         unsafe { context.write(&memory, 8, &[1; 8]) }.unwrap();
-        assert_eq!(context.read(&memory, 0, &mut [0; 8]).unwrap_err().kind(), ErrorKind::Driver);
+        assert_eq!(read_a_word(&context, &memory).unwrap_err().kind(), ErrorKind::Driver);
 
         let (_, context) = wrap();
         let memory = context.allocate(8).unwrap();
         context.device().destroy();
-        assert!(context.read(&memory, 0, &mut [0; 8]).is_err());
+        assert!(read_a_word(&context, &memory).is_err());
+    }
+
+    fn read_a_word(context: &WgpuContext, memory: &WgpuMemory) -> Result<()> {
+        // SAFETY: no test has another thread.
+        unsafe { context.read(memory, 0, &mut [0; 4]) }
     }
 
     fn open() -> WgpuContext {
@@ -218,7 +223,7 @@ mod tests {
         // SAFETY: nothing else has the memory.
         unsafe { context.write(&memory, 0, &[1; 8]) }.unwrap();
         context.device().destroy();
-        assert_eq!(context.read(&memory, 0, &mut [0; 8]).unwrap_err().kind(), ErrorKind::DeviceLost);
+        assert_eq!(read_a_word(&context, &memory).unwrap_err().kind(), ErrorKind::DeviceLost);
         assert_eq!(context.allocate(8).unwrap_err().kind(), ErrorKind::DeviceLost);
         assert_eq!(context.finish().unwrap_err().kind(), ErrorKind::DeviceLost);
     }
@@ -239,7 +244,7 @@ mod tests {
             launch();
             lock(&context.0.queue.stream).abandon_pass();
             launch();
-            let error = if is_read { context.read(&memory, 0, &mut [0; 4]) } else { context.finish() }.unwrap_err();
+            let error = if is_read { read_a_word(&context, &memory) } else { context.finish() }.unwrap_err();
             assert!(error.kind() == ErrorKind::DeviceLost && error.to_string().contains("watchdog"), "{error}");
         }
     }
@@ -253,7 +258,7 @@ mod tests {
         // SAFETY: nothing else has the memory.
         unsafe { context.write(&memory, 8, &[1; 8]) }.unwrap();
         for _ in 0..2 {
-            assert_eq!(context.read(&memory, 0, &mut [0; 8]).unwrap_err().kind(), ErrorKind::Driver);
+            assert_eq!(read_a_word(&context, &memory).unwrap_err().kind(), ErrorKind::Driver);
         }
     }
 }

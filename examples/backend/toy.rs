@@ -59,7 +59,7 @@ impl Context for ToyContext {
         Ok(())
     }
 
-    fn read(&self, memory: &Self::Memory, offset: usize, into: &mut [u8]) -> Result<()> {
+    unsafe fn read(&self, memory: &Self::Memory, offset: usize, into: &mut [u8]) -> Result<()> {
         into.copy_from_slice(&memory.lock().unwrap()[offset..][..into.len()]);
         Ok(())
     }

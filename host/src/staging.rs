@@ -110,7 +110,7 @@ impl<D: Download> Download for Pieces<D> {
 pub enum Patience {
     /// Never.
     None,
-    /// Once the pool is full. The chunks may be queued behind a long kernel.
+    /// Once the device has as many as the pool keeps. The chunks may be queued behind a long kernel.
     IfFull,
     /// Once enough are under way to keep the bus busy. They are queued behind nothing else.
     IfBusy,
@@ -141,7 +141,10 @@ impl<C: Fence> ChunkPool<C> {
         let fitting = || free.iter().enumerate().filter(|(_, (its_size, _))| *its_size == size);
         let is_worth_waiting = || match patience {
             Patience::None => false,
-            Patience::IfFull => free.iter().map(|(size, _)| size).sum::<usize>() >= KEPT_BYTES,
+            Patience::IfFull => {
+                let in_use = free.iter().filter(|(_, chunk)| !chunk.is_signaled()).map(|(size, _)| size);
+                free.iter().map(|(size, _)| size).sum::<usize>() >= KEPT_BYTES && in_use.sum::<usize>() >= KEPT_BYTES
+            }
             Patience::IfBusy => fitting().count() >= CHUNKS_IN_FLIGHT,
         };
         // The latest are still in the processor's cache. Of the others, the oldest is the first to be done.

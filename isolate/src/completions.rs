@@ -42,6 +42,15 @@ pub(crate) enum Started {
     Download(Box<dyn Download>, usize),
 }
 
+impl Started {
+    pub fn wait(&self) -> Result<()> {
+        match self {
+            Self::Fence(fence) => fence.wait(),
+            Self::Download(download, _) => download.wait(),
+        }
+    }
+}
+
 /// The worker's thread. Dropping it waits until that has let go of every fence.
 pub(crate) struct Reporter {
     sender: Option<mpsc::Sender<Result<Started>>>,
@@ -74,10 +83,9 @@ impl Drop for Reporter {
 
 fn report(link: &mut PolledLink, started: Result<Started>) -> Result<(), Broken> {
     let mut data = Vec::new();
-    let outcome = started.and_then(|started| match started {
-        Started::Fence(fence) => fence.wait().map(|()| fence.device_time()),
+    let outcome = started.and_then(|started| match started.wait().map(|()| started)? {
+        Started::Fence(fence) => Ok(fence.device_time()),
         Started::Download(download, bytes) => {
-            download.wait()?;
             data = room_for(bytes)?;
             data.resize(bytes, 0);
             download.copy_to(&mut data);

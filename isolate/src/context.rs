@@ -159,7 +159,7 @@ impl Context for IsolatedContext {
         chunks.try_for_each(|(chunk, offset)| self.0.post(Request::Write { memory, offset }, chunk))
     }
 
-    fn read(&self, memory: &IsolatedMemory, offset: usize, into: &mut [u8]) -> Result<()> {
+    unsafe fn read(&self, memory: &IsolatedMemory, offset: usize, into: &mut [u8]) -> Result<()> {
         let request = Request::Read { memory: self.handle(memory), offset, bytes: into.len() };
         self.0.exchange(|channel| channel.send(request, |_| (), &[]).and_then(|()| channel.receive(into)))
     }
@@ -194,7 +194,7 @@ impl Context for IsolatedContext {
         Ok(Box::new(self.0.start_work(Request::Fence {}, |_| (), 0)?))
     }
 
-    fn download(
+    unsafe fn download(
         &self,
         Binding { memory, offset, bytes, .. }: Binding<'_, IsolatedMemory>,
     ) -> Result<Box<dyn Download>> {

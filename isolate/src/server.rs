@@ -114,7 +114,9 @@ impl Server {
                 for done in (0..bytes).step_by(CHUNK) {
                     self.enter(Call::Read);
                     chunk.resize(CHUNK.min(bytes - done), 0);
-                    if let Err(error) = self.settle(context.read(objects.memories.get(memory)?, offset + done, chunk)) {
+                    // SAFETY: this thread alone changes memory.
+                    let read = unsafe { context.read(objects.memories.get(memory)?, offset + done, chunk) };
+                    if let Err(error) = self.settle(read) {
                         return self.reply::<()>(Err(error));
                     }
                     // Waiting for the parent to make room is not the driver's time.
@@ -125,17 +127,18 @@ impl Server {
             }
             Request::Time {} => {
                 let (request, rest) = Request::decode_frame(&mut { rest })?;
-                let timed = self.time(context, &objects.decode(request, rest)?, *awaits_launches);
-                self.report(reporter, timed.map(Started::Fence))?;
+                let timed = self.time(context, &objects.decode(request, rest)?);
+                self.report(reporter, *awaits_launches, timed.map(Started::Fence))?;
             }
             Request::Fence {} => {
                 self.enter(Call::Finish);
-                self.report(reporter, context.fence().map(Started::Fence))?;
+                self.report(reporter, *awaits_launches, context.fence().map(Started::Fence))?;
             }
             Request::Download { memory, offset, bytes } => {
                 self.enter(Call::Read);
-                let download = context.download(objects.range(memory, offset, bytes)?);
-                self.report(reporter, download.map(|download| Started::Download(download, bytes)))?;
+                // SAFETY: this thread alone changes memory.
+                let download = unsafe { context.download(objects.range(memory, offset, bytes)?) };
+                self.report(reporter, *awaits_launches, download.map(|download| Started::Download(download, bytes)))?;
             }
             Request::Record { recording } => {
                 self.enter(Call::Compile);
@@ -179,13 +182,12 @@ impl Server {
         }
     }
 
-    fn time<C: Context>(&mut self, context: &C, step: &Decoded<C>, awaits_launches: bool) -> Result<Box<dyn Fence>> {
+    fn time<C: Context>(&mut self, context: &C, step: &Decoded<C>) -> Result<Box<dyn Fence>> {
         let (command, mut signaled) = (step.command(), Signaled::default());
         let is_launch = self.enter_command(command) == Call::Launch;
         // SAFETY: as in `queue`.
         unsafe {
             match context.time(command)? {
-                Some(fence) if awaits_launches => return fence.wait().map(|()| fence),
                 Some(fence) => {
                     self.activity.has_queued_work = true;
                     return Ok(fence);
@@ -198,7 +200,16 @@ impl Server {
     }
 
     /// Hands on what was started, or the failure of earlier work in its place.
-    fn report(&mut self, reporter: &mut Option<Reporter>, started: Result<Started>) -> Result<(), Broken> {
+    fn report(
+        &mut self,
+        reporter: &mut Option<Reporter>,
+        is_limited: bool,
+        started: Result<Started>,
+    ) -> Result<(), Broken> {
+        // The parent holds only this thread to a time limit.
+        let started =
+            started.and_then(|started| if is_limited { started.wait().map(|()| started) } else { Ok(started) });
+        self.activity.has_queued_work &= !is_limited;
         let reporter = match reporter {
             Some(reporter) => reporter,
             vacant => vacant.insert(Reporter::start(self.shared.clone())?),

@@ -106,14 +106,17 @@ fn a_healthy_worker_lists_and_moves_more_than_its_rings_hold() {
     let part = |memory, offset| Binding::of_range(memory, offset, data.len());
     // SAFETY: nothing else has the memory.
     unsafe { context.write(&first, 5, &data).and_then(|()| context.copy(part(&first, 5), part(&second, 9))) }.unwrap();
-    let [_never_collected, download] = [(); 2].map(|()| context.download(part(&second, 9)).unwrap());
+    // SAFETY: as above.
+    let start_download = || unsafe { context.download(part(&second, 9)) }.unwrap();
+    let [_never_collected, download] = [start_download(), start_download()];
     queue(&context, "nothing", 40_000).unwrap();
     let mut found = vec![0; data.len()];
-    context.read(&second, 9, &mut found).unwrap();
+    // SAFETY: as above.
+    unsafe { context.read(&second, 9, &mut found) }.unwrap();
     let mut downloaded = vec![0; data.len()];
     download.wait().map(|()| download.copy_to(&mut downloaded)).unwrap();
     assert!(found == data && downloaded == data);
-    context.download(part(&second, 9)).unwrap();
+    start_download();
     context.close().unwrap();
 }
 

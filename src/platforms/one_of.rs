@@ -121,9 +121,9 @@ macro_rules! one_of {
                 }
             }
 
-            fn read(&self, memory: &Self::Memory, offset: usize, into: &mut [u8]) -> Result<()> {
+            unsafe fn read(&self, memory: &Self::Memory, offset: usize, into: &mut [u8]) -> Result<()> {
                 match (self, memory) {
-                    $((Self::$variant(context), $name::$variant(memory)) => context.read(memory, offset, into),)*
+                    $((Self::$variant(context), $name::$variant(memory)) => unsafe { context.read(memory, offset, into) },)*
                     _ => Err(foreign()),
                 }
             }
@@ -184,8 +184,10 @@ macro_rules! one_of {
                 match *self { $(Self::$variant(ref context) => context.fence(),)* }
             }
 
-            fn download(&self, from: Binding<'_, Self::Memory>) -> Result<Box<dyn Download>> {
-                match *self { $(Self::$variant(ref context) => context.download(range(from, inside!($name::$variant))?),)* }
+            unsafe fn download(&self, from: Binding<'_, Self::Memory>) -> Result<Box<dyn Download>> {
+                match *self {
+                    $(Self::$variant(ref context) => unsafe { context.download(range(from, inside!($name::$variant))?) },)*
+                }
             }
 
             fn allocate_host(&self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {

@@ -8,10 +8,10 @@ use super::step::Step;
 use crate::{Platform, Result};
 use devpick_core::fail;
 use devpick_host::lock;
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::thread::{self, ThreadId};
+use std::{cell::Cell, collections::HashMap};
 
 pub(super) struct Sequences<P: Platform> {
     captured: Mutex<HashMap<ThreadId, Vec<Step<P>>>>,
@@ -59,15 +59,39 @@ impl<P: Platform> Sequences<P> {
         None
     }
 
-    /// Keeps replays away, from a call that has a recorded buffer.
+    /// Keeps replays away, for the whole of a call that has a recorded buffer.
     #[inline]
-    pub fn turn(&self, is_recorded: bool) -> Option<RwLockReadGuard<'_, ()>> {
-        is_recorded.then(|| self.replaying.read().unwrap_or_else(PoisonError::into_inner))
+    pub fn turn(&self, is_recorded: bool) -> Option<Turn<RwLockReadGuard<'_, ()>>> {
+        // A part of a call that has the turn must not lock again, which could deadlock with a waiting replay.
+        let is_needed = is_recorded && HELD.get() != &raw const self.replaying;
+        is_needed.then(|| Turn::new(self.replaying.read().unwrap_or_else(PoisonError::into_inner), &self.replaying))
     }
 
     /// Keeps every other call away from all recorded buffers.
-    pub fn turn_to_replay(&self) -> RwLockWriteGuard<'_, ()> {
-        self.replaying.write().unwrap_or_else(PoisonError::into_inner)
+    pub fn turn_to_replay(&self) -> Turn<RwLockWriteGuard<'_, ()>> {
+        Turn::new(self.replaying.write().unwrap_or_else(PoisonError::into_inner), &self.replaying)
+    }
+}
+
+thread_local! {
+    /// The lock of the turn that this thread has.
+    static HELD: Cell<*const RwLock<()>> = const { Cell::new(std::ptr::null()) };
+}
+
+pub(super) struct Turn<G> {
+    _guard: G,
+    outer: *const RwLock<()>,
+}
+
+impl<G> Turn<G> {
+    fn new(guard: G, lock: &RwLock<()>) -> Self {
+        Self { _guard: guard, outer: HELD.replace(lock) }
+    }
+}
+
+impl<G> Drop for Turn<G> {
+    fn drop(&mut self) {
+        HELD.set(self.outer);
     }
 }
 

@@ -3,7 +3,6 @@
 //! The device stays the real one, so choices, workers, raw handles and results are what they would be without it.
 
 use super::argument::{Argument, Passed};
-use super::span::room_for;
 use crate::{Descriptor, Error, ErrorKind, Kernel, Platform, Result};
 use devpick_interpreter::{Interpreter, Memory, Options, Report};
 use std::io::{self, Write};
@@ -38,9 +37,6 @@ impl Checker {
 fn copy<P: Platform>(argument: &Argument<P>) -> Result<Vec<u8>> {
     match argument.0 {
         Passed::Value(bytes, _) => Ok(bytes.into()),
-        Passed::Buffer(span, _) => {
-            let mut bytes = room_for(span.bytes)?;
-            span.read_in_turn(&mut bytes).map(|()| bytes)
-        }
+        Passed::Buffer(span, _) => span.to_vec(),
     }
 }

@@ -1,3 +1,4 @@
+use super::failures::Failures;
 use super::observer::{Call, Observer};
 use super::{Buffer, Program, capture::Sequences, clock::Clock, pool::BufferPool, profile::Profile, watcher::Watcher};
 use crate::platforms::Either;
@@ -37,13 +38,14 @@ pub(super) type Memory<P> = <Connection<P> as backend::Context>::Memory;
 pub(super) type Compiled<P> = <Connection<P> as backend::Context>::Program;
 
 struct Opened<P: Platform> {
-    /// These three are declared first, to be freed before the device is closed.
+    /// These four are declared first, to be freed before the device is closed.
     pool: ProcessBound<BufferPool<Memory<P>>>,
     watcher: ProcessBound<Watcher>,
+    failures: ProcessBound<Failures>,
     profile: ProcessBound<Profile>,
     backend: ProcessBound<Connection<P>>,
     sequences: Sequences<P>,
-    /// Odd if a kernel has been launched since it was last made even, as each fence does.
+    /// Odd if a kernel has been launched since it was last made even, as each future does.
     ticket: AtomicU64,
     clock: Clock,
     device: Descriptor,
@@ -99,6 +101,7 @@ impl<P: Platform> Context<P> {
         Self(Arc::new(Opened {
             pool: ProcessBound::new(pool, owner),
             watcher: ProcessBound::new(Watcher::default(), owner),
+            failures: ProcessBound::new(Failures::default(), owner),
             profile: ProcessBound::new(Profile::new(&device, attachments.trace), owner),
             backend: ProcessBound::new(backend, owner),
             sequences: Sequences::default(),
@@ -131,7 +134,7 @@ impl<P: Platform> Context<P> {
     /// Closes the device, and reports a failure to. Its buffers and programs have been dropped.
     pub(crate) fn close(self) -> Result<Exit> {
         let Some(opened) = Arc::into_inner(self.0) else { return Ok(Exit::Clean) };
-        drop((opened.pool, opened.watcher, opened.profile));
+        drop((opened.pool, opened.watcher, opened.failures, opened.profile));
         match opened.backend.into_inner()? {
             Either::First(context) => context.finish().map(|()| Exit::Clean),
             Either::Second(worker) => worker.close(),
@@ -189,7 +192,7 @@ impl<P: Platform> Context<P> {
             self.collect_times(earlier);
             outcome
         };
-        self.noting_loss(self.watcher()?.after_all(wait))
+        self.noting_loss(self.failures()?.after_all(wait))
     }
 
     /// Runs a copy between the host and the device.
@@ -260,6 +263,10 @@ impl<P: Platform> Context<P> {
     /// For something of the backend's, which a forked child may use only if it may use the device.
     pub(super) fn bound_to_process<T>(&self, value: T) -> ProcessBound<T> {
         ProcessBound::new(value, self.0.backend.owner())
+    }
+
+    pub(super) fn failures(&self) -> Result<&Failures> {
+        self.0.failures.get()
     }
 
     pub(super) fn watcher(&self) -> Result<&Watcher> {

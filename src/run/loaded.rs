@@ -73,11 +73,15 @@ impl<P: Platform> Loaded<P> {
         if groups.contains(&0) {
             return Ok(R::default());
         }
-        let (groups, mut needs_copies) = (signature.check_groups(groups)?, false);
+        let (groups, mut needs_copies, mut is_recorded) = (signature.check_groups(groups)?, false, false);
         for (parameter, argument) in pairs() {
             self.check_size(parameter, argument)?;
-            needs_copies |= matches!(argument.0, Passed::Buffer(span, _) if !self.binds(parameter, span));
+            if let Passed::Buffer(span, _) = argument.0 {
+                needs_copies |= !self.binds(parameter, span);
+                is_recorded |= span.is_recorded();
+            }
         }
+        let _turn = self.context.sequences().turn(is_recorded);
         if needs_copies { self.on_copies(arguments, |copies| start(groups, copies)) } else { start(groups, arguments) }
     }
 

@@ -9,6 +9,7 @@ mod checker;
 mod clock;
 mod context;
 mod element;
+mod failures;
 mod fitted;
 mod grid;
 mod group;

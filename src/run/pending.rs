@@ -1,4 +1,4 @@
-use super::{Context, observer::Call};
+use super::{Context, failures::Place, observer::Call};
 use crate::{Auto, ErrorKind, Platform, Result};
 use devpick_core::backend::{Context as _, Fence};
 use devpick_core::fail;
@@ -14,7 +14,7 @@ pub(super) type Started<T> = (Arc<dyn Fence>, Box<dyn FnOnce() -> Result<T> + Se
 ///
 /// The work is under way whether or not anybody asks. `.await` it on any executor, look at [`Pending::is_ready`] once
 /// a frame, or block with [`Pending::wait`]. It borrows nothing, and waits for nothing that was queued after it. It may
-/// be dropped at any time, and a failure that it would have reported then goes to the next wait.
+/// be dropped at any time, since a later wait also reports a failure that nobody has heard of.
 ///
 /// ```
 /// # let context = devpick::Picker::new(devpick::Native::new()).settings(Default::default()).open()?;
@@ -28,26 +28,34 @@ pub(super) type Started<T> = (Arc<dyn Fence>, Box<dyn FnOnce() -> Result<T> + Se
 pub struct Pending<T, P: Platform = Auto> {
     /// `None` once the result has been taken. Declared first, to be dropped before its context.
     started: Option<Result<ProcessBound<Started<T>>>>,
+    place: Place,
+    /// Tells whether a kernel has been launched since it was made.
+    ticket: u64,
     context: Context<P>,
 }
 
 impl<P: Platform> Context<P> {
     /// The end of the work that has been queued so far. It is [`Context::finish`] without the blocking.
     pub fn fence(&self) -> Pending<(), P> {
-        let (context, ticket) = (self.clone(), self.ticket());
-        let fence = || self.observed(self.observer(), Call::Write, || self.backend()?.fence());
-        let conclude = move || {
-            let call = if context.has_launched_since(ticket) { Call::Write } else { Call::Wait };
-            context.observed(context.observer(), call, || Ok(()))
-        };
-        let fence = self.sequences().refuse_while_recording("a fence").and_then(|()| fence());
-        Pending::new(self, fence.map(|fence| (fence.into(), Box::new(conclude) as _)))
+        Pending::start(self, "a fence", || {
+            let fence = self.observed(self.observer(), Call::Write, || self.backend()?.fence())?;
+            Ok((fence.into(), Box::new(|| Ok(()))))
+        })
     }
 }
 
 impl<T, P: Platform> Pending<T, P> {
-    pub(super) fn new(context: &Context<P>, started: Result<Started<T>>) -> Self {
-        Self { started: Some(started.map(|started| context.bound_to_process(started))), context: context.clone() }
+    pub(super) fn start(context: &Context<P>, what: &str, start: impl FnOnce() -> Result<Started<T>>) -> Self {
+        let ticket = context.ticket();
+        let started = context.sequences().refuse_while_recording(what).and_then(|()| start());
+        let place = context.failures().map(|failures| match &started {
+            Ok((fence, _)) => failures.open(fence),
+            // One that was merely refused stood for no work.
+            Err(error) if matches!(error.kind(), ErrorKind::Argument | ErrorKind::OutOfMemory) => failures.keep(Ok(())),
+            Err(error) => failures.keep(Err(error.clone())),
+        });
+        let started = Some(started.map(|started| context.bound_to_process(started)));
+        Self { started, place: place.unwrap_or_default(), ticket, context: context.clone() }
     }
 
     /// Whether [`Pending::wait`] would return at once, with the result or with a failure.
@@ -66,12 +74,16 @@ impl<T, P: Platform> Pending<T, P> {
 
     fn take(&mut self) -> Result<T> {
         let Some(started) = self.started.take() else { fail!(Argument, "the result has been taken already") };
-        let (context, (fence, conclude)) = (&self.context, started?.into_inner()?);
-        let watcher = context.watcher()?;
-        watcher.forget(&fence);
-        let outcome = context.observed(context.observer(), Call::Write, || fence.wait());
+        let (context, started) = (&self.context, started.and_then(ProcessBound::into_inner));
+        let waited = started.and_then(|(fence, conclude)| {
+            context.watcher()?.forget(&fence);
+            context.observed(context.observer(), Call::Write, || fence.wait())?;
+            // With nothing launched since, the kernels are done, and not to be blamed for a later crash.
+            let call = if context.has_launched_since(self.ticket) { Call::Write } else { Call::Wait };
+            context.observed(context.observer(), call, || Ok(conclude))
+        });
         context.collect_times(0);
-        context.noting_loss(watcher.take_failure()).and(outcome).and_then(|()| conclude())
+        context.noting_loss(context.failures()?.close(self.place)).and(waited).and_then(|conclude| conclude())
     }
 }
 
@@ -91,12 +103,8 @@ impl<T, P: Platform> Future for Pending<T, P> {
 
 impl<T, P: Platform> Drop for Pending<T, P> {
     fn drop(&mut self) {
-        let (Some(started), Ok(watcher)) = (self.started.take(), self.context.watcher()) else { return };
-        match started.and_then(ProcessBound::into_inner) {
-            Ok((fence, _)) => watcher.abandon(fence),
-            // One that was merely refused stood for no work.
-            Err(error) if matches!(error.kind(), ErrorKind::Argument | ErrorKind::OutOfMemory) => {}
-            Err(error) => watcher.keep(Err(error)),
+        if let (Some(fence), Ok(watcher)) = (self.fence(), self.context.watcher()) {
+            watcher.forget(fence);
         }
     }
 }

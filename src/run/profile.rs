@@ -156,7 +156,8 @@ impl<P: Platform> Context<P> {
             command.ranges().next().filter(|_| !matches!(command, Command::Launch(..))).map(|range| range.bytes);
         let timed = Timed { name: name.into(), bytes, queued, on_host: queued.elapsed(), fence };
         lock(&profile.state).running.push_back(timed);
-        self.watcher().map(|watcher| watcher.keep(profile.collect(0)))
+        self.keep_failure(profile.collect(0));
+        Ok(())
     }
 
     /// Notes a launch that was timed to its end.
@@ -173,9 +174,15 @@ impl<P: Platform> Context<P> {
     /// For after a wait, which covered at least the first `done` of [`Profile::queued`].
     #[inline]
     pub(super) fn collect_times(&self, done: u64) {
-        if let (true, Ok(watcher)) = (self.profile().is_on(), self.watcher()) {
-            watcher.keep(self.profile().collect(done));
+        if self.profile().is_on() && self.backend().is_ok() {
+            self.keep_failure(self.profile().collect(done));
             self.profile().flush();
+        }
+    }
+
+    fn keep_failure(&self, outcome: Result<()>) {
+        if let (Err(_), Ok(failures)) = (&outcome, self.failures()) {
+            failures.keep(outcome);
         }
     }
 }

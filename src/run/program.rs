@@ -1,6 +1,6 @@
-use super::argument::{Argument, Arguments, Passed};
+use super::argument::{Argument, Arguments};
 use super::step::{Held, RecordedLaunch, Step};
-use super::{Context, Grid, loaded::Loaded, observer::Call, span::Span};
+use super::{Context, Grid, loaded::Loaded, observer::Call};
 use crate::{Auto, Kernel, Platform, Result};
 use devpick_core::backend::{Command, Launch};
 use devpick_host::time_command;
@@ -40,8 +40,7 @@ impl<P: Platform> Program<P> {
                 let (program, arguments) = (Arc::clone(&self.0), arguments.iter().map(Held::of).collect());
                 return Step::Launch(RecordedLaunch { program, groups, arguments }).submit(&loaded.context);
             }
-            let _turn = loaded.context.sequences().turn(spans(arguments).any(Span::is_recorded));
-            // SAFETY: `checked` passes on only what has met every condition, and no sequence is running on it.
+            // SAFETY: `checked` passes on only what has met every condition, and keeps sequences away from it.
             unsafe { loaded.queue(groups, arguments) }
         };
         arguments.pass(loaded.kernel.signature(), |arguments| loaded.checked(grid, arguments, start))
@@ -59,7 +58,6 @@ impl<P: Platform> Program<P> {
             if clock.is_some() {
                 context.finish()?;
             }
-            let _turn = context.sequences().turn(spans(arguments).any(Span::is_recorded));
             let (bound, queued) = (loaded.bind(arguments, |memory| Some(memory))?, Instant::now());
             // SAFETY: as in `launch`.
             let time = || unsafe { time_command(backend, Command::Launch(program, Launch::new(groups, &bound))) };
@@ -82,11 +80,6 @@ impl<P: Platform> Program<P> {
     pub(super) fn share(&self) -> Self {
         Self(Arc::clone(&self.0))
     }
-}
-
-#[inline]
-fn spans<'a, P: Platform>(arguments: &[Argument<'a, P>]) -> impl Iterator<Item = &'a Span<P>> {
-    arguments.iter().filter_map(|argument| if let Passed::Buffer(span, _) = argument.0 { Some(span) } else { None })
 }
 
 impl<P: Platform> fmt::Debug for Program<P> {

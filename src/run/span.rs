@@ -3,9 +3,9 @@
 //! A `&mut Span` is the right to change its bytes, which is what makes the backends' `unsafe` methods sound here.
 //! [`Span::part`] makes a second span of the same bytes, so whoever calls it lends only the rights that they have.
 
-use super::context::Memory;
+use super::context::{Connection, Memory};
 use super::observer::Call;
-use super::{Context, Pending, step::Step};
+use super::{Context, Pending, capture::Turn, step::Step};
 use crate::{Error, ErrorKind, Platform, Pod, Result};
 use devpick_core::backend::{Binding, Context as _, Download, Signaled};
 use devpick_core::{fail, kernel::Element, text::Bytes};
@@ -120,7 +120,7 @@ impl<P: Platform> Span<P> {
         self.allocation.is_recorded.load(Relaxed)
     }
 
-    pub fn turn(&self) -> Option<RwLockReadGuard<'_, ()>> {
+    fn turn(&self) -> Option<Turn<RwLockReadGuard<'_, ()>>> {
         self.context().sequences().turn(self.is_recorded())
     }
 
@@ -142,17 +142,11 @@ impl<P: Platform> Span<P> {
 
     pub fn read(&self, into: &mut [u8]) -> Result<()> {
         self.context().sequences().refuse_while_recording("a read")?;
-        let _turn = self.turn();
-        self.read_in_turn(into)
-    }
-
-    /// For a caller that already keeps sequences away.
-    pub fn read_in_turn(&self, into: &mut [u8]) -> Result<()> {
         assert_eq!(into.len(), self.bytes);
-        let Some(from) = self.range() else { return Ok(()) };
-        let context = self.context();
-        context
-            .waiting(|| context.transfer("read", from.bytes, Call::Wait, |it| it.read(from.memory, from.offset, into)))
+        let (Some(from), context, _turn) = (self.range(), self.context(), self.turn()) else { return Ok(()) };
+        // SAFETY: nobody else has the right to change the range, and no sequence is running on it.
+        let read = |backend: &Connection<P>| unsafe { backend.read(from.memory, from.offset, into) };
+        context.waiting(|| context.transfer("read", from.bytes, Call::Wait, read))
     }
 
     pub fn to_vec<T: Pod>(&self) -> Result<Vec<T>> {
@@ -175,17 +169,15 @@ impl<P: Platform> Span<P> {
         convert: impl FnOnce(Arc<dyn Download>) -> Result<T> + Send + Sync + 'static,
     ) -> Pending<T, P> {
         let (context, _turn) = (self.context(), self.turn());
-        let started = context.sequences().refuse_while_recording("a download").and_then(|()| match self.range() {
-            Some(from) => context.transfer("download", from.bytes, Call::Write, |backend| backend.download(from)),
-            None => Ok(Box::new(Signaled::default())),
-        });
-        Pending::new(
-            context,
-            started.map(|download| {
-                let download = Arc::<dyn Download>::from(download);
-                (Arc::clone(&download) as _, Box::new(move || convert(download)) as _)
-            }),
-        )
+        Pending::start(context, "a download", || {
+            let start = |from: Binding<_>| {
+                // SAFETY: as in `read`.
+                context.transfer("download", from.bytes, Call::Write, |backend| unsafe { backend.download(from) })
+            };
+            let download: Arc<dyn Download> =
+                self.range().map_or_else(|| Ok(Box::new(Signaled::default()) as _), start)?.into();
+            Ok((Arc::clone(&download) as _, Box::new(move || convert(download))))
+        })
     }
 
     pub fn clear(&mut self) -> Result<()> {
@@ -203,7 +195,7 @@ impl<P: Platform> Span<P> {
 
     /// Copies `bytes` from one of its offsets to another. Where they overlap, that is by way of a spare buffer.
     pub fn copy_within(&mut self, from: usize, to: usize, bytes: usize) -> Result<()> {
-        let (source, mut target) = (self.part(from, bytes), self.part(to, bytes));
+        let (source, mut target, _turn) = (self.part(from, bytes), self.part(to, bytes), self.turn());
         match from.abs_diff(to) {
             0 => Ok(()),
             distance if distance >= bytes => target.copy_from(&source),
@@ -226,18 +218,18 @@ impl<P: Platform> Span<P> {
         }
         // Four at a time make whole words, which are all that some devices copy by themselves.
         let count = (FILL_SEED_BYTES / pattern.len() / 4 * 4).max(4).min(self.bytes / pattern.len());
-        let mut done = count * pattern.len();
+        let (mut done, _turn) = (count * pattern.len(), self.turn());
         self.part(0, done).write(&pattern.repeat(count))?;
         while done < self.bytes {
             let more = done.min(self.bytes - done);
-            self.copy_within(0, done, more)?;
+            self.part(done, more).copy_from(&self.part(0, more))?;
             done += more;
         }
         Ok(())
     }
 }
 
-pub(super) fn room_for<T: Pod>(bytes: usize) -> Result<Vec<T>> {
+fn room_for<T: Pod>(bytes: usize) -> Result<Vec<T>> {
     let no_room = |()| Error::new(ErrorKind::OutOfMemory, "the host has no room for a copy of the buffer");
     bytemuck::allocation::try_zeroed_vec(bytes / size_of::<T>()).map_err(no_room)
 }

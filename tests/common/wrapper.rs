@@ -79,8 +79,9 @@ impl<C: Context> Context for Wrapped<C> {
         unsafe { self.0.write(memory, offset, data) }
     }
 
-    fn read(&self, memory: &C::Memory, offset: usize, into: &mut [u8]) -> Result<()> {
-        self.0.read(memory, offset, into)
+    unsafe fn read(&self, memory: &C::Memory, offset: usize, into: &mut [u8]) -> Result<()> {
+        // SAFETY: it is the caller's read, unchanged.
+        unsafe { self.0.read(memory, offset, into) }
     }
 
     fn compile(&self, kernel: &KernelSpec) -> Result<C::Program> {

@@ -86,3 +86,15 @@ fn a_finding_is_not_lost_with_the_download_that_would_have_told_it() {
     assert_eq!(values.to_vec().unwrap_err().kind(), ErrorKind::Check);
     assert_eq!(values.to_vec().unwrap(), [0, 0, 1, 1, 1, 0, 0, 0]);
 }
+
+#[test]
+fn a_wait_reports_the_failure_that_an_earlier_future_holds_and_not_a_later_ones() {
+    let (platform, signal) = gated(Mock::new());
+    let ((context, _), failure) = (open(platform), Error::new(ErrorKind::Driver, "it was told only once"));
+    let [first, failed, third, unfinished] = [(); 4].map(|()| context.fence());
+    drop(unfinished);
+    [Ok(()), Err(failure.clone()), Ok(())].into_iter().enumerate().for_each(|(fence, outcome)| signal(fence, outcome));
+    assert_eq!([first, third, failed].map(|fence| fence.wait()), [Ok(()), Err(failure.clone()), Err(failure)]);
+    signal(3, Ok(()));
+    assert_eq!(context.finish(), Ok(()));
+}

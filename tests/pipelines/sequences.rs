@@ -2,6 +2,7 @@ use crate::open;
 use devpick::Mock;
 use devpick::mock::Call;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::Relaxed;
 
 #[devpick::kernels("examples/scale.wgsl")]
 mod gpu {}
@@ -50,6 +51,27 @@ fn another_thread_never_sees_half_of_a_run() {
             assert_eq!(values.to_vec().unwrap(), [1.0; 64]);
         }
     });
+}
+
+#[test]
+fn a_run_never_comes_between_the_copies_of_a_fill() {
+    const LEN: usize = 1 << 18;
+    let (context, _) = open(Mock::new());
+    let mut values = context.zeros::<u32>(LEN).unwrap();
+    let mut sequence = context.record(|| values.write(0, &[9])).unwrap();
+    let is_over = std::sync::atomic::AtomicBool::new(false);
+    let strays = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_over.load(Relaxed) {
+                sequence.run().unwrap()
+            }
+        });
+        let mut strays = |_| values.fill(1).and_then(|()| values.slice(LEN / 2..=LEN / 2)?.to_vec());
+        let found: Vec<_> = (0..300).map(&mut strays).filter(|found| *found != Ok(vec![1])).collect();
+        is_over.store(true, Relaxed);
+        found
+    });
+    assert_eq!(strays, []);
 }
 
 #[test]

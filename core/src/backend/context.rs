@@ -28,7 +28,7 @@ const CHUNK_BYTES: usize = 4 << 20;
 /// own memory, and makes no copy of zero bytes and no launch of an empty grid.
 ///
 /// Several threads may be given parts of one allocation. So memory is always passed by `&`, and each method that
-/// changes it is `unsafe`: its caller has the changed range to itself until the call returns.
+/// touches it is `unsafe`: its caller keeps conflicting calls away from the range until the call returns.
 ///
 /// # Errors
 ///
@@ -55,7 +55,11 @@ pub trait Context: Send + Sync + 'static {
     unsafe fn write(&self, memory: &Self::Memory, offset: usize, data: &[u8]) -> Result<()>;
 
     /// Waits for queued work, and copies to the host.
-    fn read(&self, memory: &Self::Memory, offset: usize, into: &mut [u8]) -> Result<()>;
+    ///
+    /// # Safety
+    ///
+    /// Nothing changes the range during this call.
+    unsafe fn read(&self, memory: &Self::Memory, offset: usize, into: &mut [u8]) -> Result<()>;
 
     /// Compiles a kernel whose [needs](KernelSpec::needs) the device meets.
     ///
@@ -73,7 +77,8 @@ pub trait Context: Send + Sync + 'static {
     /// - A binding is a whole allocation, or a range within [`Context::range_limits`], or the start of an
     ///   allocation that has room for one element where the binding has none.
     /// - The grid has passed [`Signature::check_groups`](crate::kernel::Signature::check_groups), and is not empty.
-    /// - A range that the kernel may write overlaps no other, and nothing else uses it during this call.
+    /// - A range that the kernel may write overlaps no other, and nothing else uses it during this call. Nothing
+    ///   changes the other ranges meanwhile.
     unsafe fn launch(&self, program: &Self::Program, launch: Launch<'_, Self::Memory>) -> Result<()>;
 
     /// Waits for all queued work.
@@ -93,14 +98,16 @@ pub trait Context: Send + Sync + 'static {
     ///
     /// # Safety
     ///
-    /// Nothing else uses `to` during this call, and it does not overlap `from`.
+    /// Nothing else uses `to` or changes `from` during this call, and the two do not overlap.
     unsafe fn copy(&self, from: Binding<'_, Self::Memory>, to: Binding<'_, Self::Memory>) -> Result<()> {
         let mut chunk = vec![0; to.bytes.min(CHUNK_BYTES)];
         (0..to.bytes).step_by(CHUNK_BYTES).try_for_each(|done| {
             chunk.truncate(to.bytes - done);
-            self.read(from.memory, from.offset + done, &mut chunk)?;
-            // SAFETY: it is a part of the caller's range.
-            unsafe { self.write(to.memory, to.offset + done, &chunk) }
+            // SAFETY: these are parts of the caller's ranges.
+            unsafe {
+                self.read(from.memory, from.offset + done, &mut chunk)?;
+                self.write(to.memory, to.offset + done, &chunk)
+            }
         })
     }
 
@@ -129,8 +136,18 @@ pub trait Context: Send + Sync + 'static {
     }
 
     /// Starts a copy to the host of what a range holds after the work queued so far. The default reads it here.
-    fn download(&self, range: Binding<'_, Self::Memory>) -> Result<Box<dyn Download>> {
-        download_by_reading(self, range)
+    ///
+    /// # Safety
+    ///
+    /// As for [`Context::read`].
+    unsafe fn download(&self, range: Binding<'_, Self::Memory>) -> Result<Box<dyn Download>> {
+        let mut bytes = Vec::new();
+        let no_room = |_| Error::new(ErrorKind::OutOfMemory, "the host has no room for a copy of the buffer");
+        bytes.try_reserve_exact(range.bytes).map_err(no_room)?;
+        bytes.resize(range.bytes, 0);
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.read(range.memory, range.offset, &mut bytes) }?;
+        Ok(Box::new(Signaled { bytes, ..Signaled::default() }))
     }
 
     /// Zeroed host memory that the device copies to and from at full speed. `None` if any memory is as good.
@@ -143,7 +160,7 @@ pub trait Context: Send + Sync + 'static {
     ///
     /// # Safety
     ///
-    /// `into` can be written, and nothing else uses it, until a wait for the fence has returned.
+    /// As for [`Context::read`]. `into` can be written, and nothing else uses it, until a wait for the fence has returned.
     unsafe fn download_into(
         &self,
         memory: &Self::Memory,
@@ -203,17 +220,4 @@ pub unsafe fn clear_by_writing<C: Context + ?Sized>(context: &C, range: Binding<
         // SAFETY: it is a part of the caller's range.
         unsafe { context.write(range.memory, range.offset + done, &zeros[..zeros.len().min(range.bytes - done)]) }
     })
-}
-
-/// The default of [`Context::download`], for a backend that can do better only at times.
-pub fn download_by_reading<C: Context + ?Sized>(
-    context: &C,
-    range: Binding<'_, C::Memory>,
-) -> Result<Box<dyn Download>> {
-    let mut bytes = Vec::new();
-    let no_room = |_| Error::new(ErrorKind::OutOfMemory, "the host has no room for a copy of the buffer");
-    bytes.try_reserve_exact(range.bytes).map_err(no_room)?;
-    bytes.resize(range.bytes, 0);
-    context.read(range.memory, range.offset, &mut bytes)?;
-    Ok(Box::new(Signaled { bytes, ..Signaled::default() }))
 }

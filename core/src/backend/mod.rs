@@ -5,7 +5,7 @@
 //! - **A backend holds no policy.** It lists what it has, and opens what it is told to. Choosing, health checks,
 //!   caches and worker processes are above it, and are steered by its [`BackendInfo`].
 //! - **A backend checks no arguments.** Types, ranges and limits are checked once, above it. That is why
-//!   [`Context::launch`] is `unsafe`, as is each method that changes memory. A safe method can be called with anything:
+//!   [`Context::launch`] is `unsafe`, as is each method that touches memory. A safe method can be called with anything:
 //!   it may fail or panic, but must not touch memory that it was not given.
 //! - **A backend knows no Rust types.** It sees bytes, and a kernel as a sealed [`KernelSpec`].
 //! - **A provided method is right for every backend.** Overriding one only makes it faster, so a wrapper that forwards
@@ -26,7 +26,7 @@ mod loss;
 mod variants;
 
 pub use command::{Command, Recording};
-pub use context::{Context, clear_by_writing, download_by_reading};
+pub use context::{Context, clear_by_writing};
 pub use fence::{Download, Fence, HostMemory, Signaled};
 pub use info::{BackendInfo, Drivers, Process, WorkerCommand};
 pub use launch::{Argument, Binding, Launch, RangeLimits};

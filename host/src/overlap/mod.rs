@@ -141,7 +141,8 @@ impl Transfers {
         let part = |done, bytes| Binding::of_range(memory, offset + done, bytes);
         // SAFETY: each use below leaves the bytes alone until the event.
         let send = |from, to| self.start(queues, lane, usage, || unsafe { queues.send(lane, from, to) });
-        let is_held_up = if lane == Lane::Main { self.order.is_busy() } else { self.order.is_in_use(queues, usage)? };
+        let is_held_up =
+            if lane == Lane::Main { self.order.is_busy() } else { self.order.holds_up_upload(queues, usage)? };
         if !is_held_up && self.is_pinned(data.into()) {
             return send(data.as_ptr(), part(0, data.len()))?.wait();
         }
@@ -164,8 +165,10 @@ impl Transfers {
             *used += data.len().next_multiple_of(SMALL_ALIGNMENT);
             return Ok(());
         }
-        let (step, patience) =
-            (staging::piece_bytes(data.len()), if is_held_up { Patience::IfFull } else { Patience::IfBusy });
+        let (step, patience) = (
+            staging::piece_bytes(data.len()),
+            if self.order.is_computing() { Patience::IfFull } else { Patience::IfBusy },
+        );
         for (piece, done) in data.chunks(step).zip((0..).step_by(step)) {
             let Ok(mut chunk) = self.chunk(queues, step.min(data.len()), patience) else { return rest_by_driver(done) };
             // SAFETY: the device is done with a chunk that was just taken.

@@ -75,6 +75,8 @@ pub(super) struct Order {
     ends: Mutex<VecDeque<(u64, Event)>>,
     /// The last copy in each direction.
     copies: Mutex<[Option<Event>; 2]>,
+    /// What uploads have been made to wait for, and so keeps all later ones waiting too.
+    before_uploads: Mutex<Vec<Event>>,
 }
 
 impl Order {
@@ -113,6 +115,7 @@ impl Order {
         let mut last_copy = lock(&usage.copy);
         for obstacle in self.obstacles(queues, usage, &last_copy)?.into_iter().flatten() {
             queues.hold(lane, &*obstacle)?;
+            lock(&self.before_uploads).extend((lane == Lane::Up).then_some(obstacle));
         }
         let mut copies = lock(&self.copies);
         let event = copy()?;
@@ -121,9 +124,13 @@ impl Order {
         Ok(event)
     }
 
-    /// Whether a copy of this memory would have to wait for other work on it.
-    pub fn is_in_use(&self, queues: &impl Queues, usage: &Usage) -> Result<bool> {
-        Ok(self.obstacles(queues, usage, &lock(&usage.copy))?.iter().any(Option::is_some))
+    /// Whether an upload to this memory would have to wait for other work than uploads.
+    pub fn holds_up_upload(&self, queues: &impl Queues, usage: &Usage) -> Result<bool> {
+        let is_in_use = self.obstacles(queues, usage, &lock(&usage.copy))?.iter().any(Option::is_some);
+        let mut obstacles = lock(&self.before_uploads);
+        let passed = obstacles.iter().take_while(|obstacle| obstacle.is_signaled()).count();
+        obstacles.drain(..passed);
+        Ok(is_in_use || !obstacles.is_empty())
     }
 
     fn obstacles(&self, queues: &impl Queues, usage: &Usage, last_copy: &Option<Event>) -> Result<[Option<Event>; 2]> {
@@ -149,10 +156,14 @@ impl Order {
         }
     }
 
-    /// Whether any queue may have work.
-    pub fn is_busy(&self) -> bool {
+    /// Whether the main queue may have work.
+    pub fn is_computing(&self) -> bool {
         self.latest.load(SeqCst) > self.settled.load(SeqCst)
-            || lock(&self.copies).iter().flatten().any(|copy| !copy.is_signaled())
+    }
+
+    /// Whether any queue may.
+    pub fn is_busy(&self) -> bool {
+        self.is_computing() || lock(&self.copies).iter().flatten().any(|copy| !copy.is_signaled())
     }
 
     /// The ends of all three queues.

@@ -206,7 +206,11 @@ fn copies_do_not_wait_for_an_unrelated_kernel() {
     assert!(holds(&*rig.download(&fresh, BYTES), &[2; BYTES]), "both copies overlap the kernel");
     assert!(fence.wait().is_ok() && holds(&*small, &[1; 8]));
     // These follow the kernel on the device, and still do not keep the host.
-    rig.write(&busy, &[3; BYTES]);
+    let pinned = rig.0.allocate_host(&rig.1, BYTES).unwrap().unwrap();
+    (0..5).for_each(|_| rig.write(&busy, &[3; BYTES]));
+    (0..5).for_each(|_| rig.write(&fresh, &[5; BYTES]));
+    // SAFETY: nothing writes to it.
+    rig.write(&ours, unsafe { pinned.bytes().as_ref() });
     (0..10_000).for_each(|_| rig.write(&fresh, &[4; 16]));
     lock(&rig.1.lanes).0[0].retain(|work| !matches!(work, Work::Endless));
     assert!(holds(&*rig.download(&busy, BYTES), &[3; BYTES]) && holds(&*rig.download(&fresh, 16), &[4; 16]));

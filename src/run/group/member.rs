@@ -152,6 +152,11 @@ impl<'m, 'a, P: Platform> Member<'m, 'a, P> {
         Ok(piece.items.len())
     }
 
+    /// A wait tells whoever watches the device that the kernel is done, and not to be blamed for a later crash.
+    pub fn leave(self) -> Result<()> {
+        self.context.finish()
+    }
+
     /// Gives up the pieces in flight, and frees all slots.
     pub fn reset(&mut self) -> Vec<Piece<'a>> {
         let mut pieces = Vec::new();

@@ -41,8 +41,8 @@ pub(super) fn run<P: Platform>(
     let borrows: Vec<_> = contexts.iter().map(|context| can_borrow(context, &inputs, &outputs)).collect();
     let (mut capacities, mut contributions) = (Vec::new(), Vec::new());
     // Keeps a piece within one launch, and a buffer within the job.
-    let most =
-        (i32::MAX as usize / inputs.invocations_per_item).max(1).min(inputs.items.next_multiple_of(shape.alignment));
+    let most = (i32::MAX as usize / inputs.invocations_per_item).min(inputs.items.next_multiple_of(shape.alignment));
+    let most = (most - most % shape.alignment).max(shape.alignment);
     for (device, &borrows) in contexts.iter().map(Context::device).zip(&borrows) {
         let capacity = Capacity::of(device, &shape, borrows);
         capacities
@@ -104,7 +104,7 @@ impl<'a> Run<'a> {
                     });
                     (rest.find_map(Result::err).unwrap_or(error), Some(piece))
                 }
-                None if member.is_idle() => return Ok(()),
+                None if member.is_idle() => return member.leave(),
                 None => match self.finish(index, &mut member, &mut busy_since) {
                     Ok(()) => continue,
                     Err(error) => (error, None),
