@@ -99,7 +99,7 @@ proptest! {
             let sizes = split_bytes.repeat(depth).into_iter().map(|bytes| bytes * items as u64).chain([shared]);
             sizes.clone().sum::<u64>() <= budget && sizes.max() <= Some(binding)
         };
-        let shape = Shape { alignment, split_bytes: split_bytes.clone(), shared_bytes: vec![shared], budget: Some(budget) };
+        let shape = Shape { alignment, split_bytes: split_bytes.clone(), shared_bytes: vec![shared], budget: Some(budget), ..Shape::default() };
         let (items, depth) = Capacity::of(&device, &shape, false).map_or((0, 1), |it| (it.items, it.depth));
         prop_assert!(items.is_multiple_of(alignment) && (items == 0 || fits(items, depth)));
         prop_assert!(!fits(items + alignment, depth) && (depth == 3 || !fits(alignment, depth + 1)));

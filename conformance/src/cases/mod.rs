@@ -49,7 +49,8 @@ pub fn all_tests<P: Platform>() -> Vec<Test<P>> {
         launches: builtin_ids many_workgroups ordering uniforms overrides timing threads bad_arguments;
         layout: structs uniform_vectors runtime_arrays short_tails matrices stray_indices overstated_counts;
         slices: any_offset parts_of_one_buffer misaligned_vectors halves empty_inputs fills_and_copies casts;
-        pipelines: downloads host_buffers sequences sequences_keep_their_buffers large_uniforms_in_sequences jobs;
+        pipelines: downloads long_downloads host_buffers jobs;
+        pipelines: sequences sequences_keep_their_buffers large_uniforms_in_sequences;
         model: threads;
         integers: unsigned signed bits;
         floats: arithmetic transcendental geometry geometry_of_doubles conversions packing doubles;

@@ -4,9 +4,13 @@ use super::slices::{SOURCE, blend, despite_findings};
 use crate::check::{Outcome, compile, compile_kernel, ensure, noises, refused, same};
 use devpick::{Class, Context, Group, Job, Kernel, Platform};
 
-/// Large enough to be copied beside the launches, on a device that can.
+/// Large enough to be staged, and on a card to be copied beside the launches. Simulators take their time over it.
 fn large<P: Platform>(context: &Context<P>) -> usize {
-    if context.device().class == Class::Discrete { 5 << 20 } else { 70_000 }
+    match context.device().class {
+        Class::Software => 17_000,
+        Class::Discrete => 600_000,
+        _ => 70_000,
+    }
 }
 
 pub fn downloads<P: Platform>(context: &Context<P>) -> Outcome {
@@ -34,6 +38,15 @@ pub fn downloads<P: Platform>(context: &Context<P>) -> Outcome {
         same("waited for", &first.0.wait()?, &first.1)?;
     }
     Ok(())
+}
+
+/// On a card it comes in several chunks, while the buffer is already being overwritten.
+pub fn long_downloads<P: Platform>(context: &Context<P>) -> Outcome {
+    let data = noises(65_521).repeat(if context.device().class == Class::Discrete { 80 } else { 33 });
+    let mut values = context.upload(&data)?;
+    let download = values.slice(1..)?.download();
+    values.clear()?;
+    ensure(download.wait()? == data[1..], "it is not what the buffer held at the call")
 }
 
 pub fn host_buffers<P: Platform>(context: &Context<P>) -> Outcome {
@@ -75,13 +88,13 @@ pub fn jobs<P: Platform>(context: &Context<P>) -> Outcome {
 }
 
 pub fn sequences<P: Platform>(context: &Context<P>) -> Outcome {
-    let (program, mut hosts) = (compile(context, SOURCE, "blend")?, [noises(300), vec![0; 300]]);
-    let (mut old, mut new) = (context.upload(&hosts[0])?, context.zeros::<u32>(300)?);
+    let (program, mut hosts) = (compile(context, SOURCE, "blend")?, [noises(80), vec![0; 80]]);
+    let (mut old, mut new) = (context.upload(&hosts[0])?, context.zeros::<u32>(80)?);
     // More steps than a backend submits at once.
     let mut sequence = context.record(|| {
         (0..150).try_for_each(|_| {
-            program.launch(300, (1_u32, &old, &mut new))?;
-            program.launch(300, (1_u32, &new, &mut old))
+            program.launch(80, (1_u32, &old, &mut new))?;
+            program.launch(80, (1_u32, &new, &mut old))
         })?;
         new.slice_mut(..64)?.clear()?;
         new.copy_from(64, &old, ..8)?;

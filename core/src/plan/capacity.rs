@@ -4,8 +4,10 @@ use crate::{Class, Descriptor, Result, fail, text::Bytes};
 
 /// Short enough that the screen stays responsive, and far from any watchdog.
 const DISPLAY_SECONDS: f64 = 0.05;
-/// Long enough to hide a launch's cost, and short enough for progress and cancelling.
-const HEADLESS_SECONDS: f64 = 0.25;
+/// Short enough for progress and cancelling.
+const WATCHED_SECONDS: f64 = 0.25;
+/// Each launch ends with idle units, which on a large card costs milliseconds.
+const UNWATCHED_SECONDS: f64 = 0.5;
 /// For a device that does not tell its memory.
 const ASSUMED_MEMORY_BYTES: u64 = 1 << 30;
 /// Keeps every index into a piece within a `u32`.
@@ -29,6 +31,8 @@ pub struct Shape {
     pub shared_bytes: Vec<u64>,
     /// The most that the job's buffers may take on a device. `None` is its memory, less headroom.
     pub budget: Option<u64>,
+    /// Whether its progress is reported, or it may be cancelled.
+    pub is_watched: bool,
 }
 
 /// What one device can take of a job.
@@ -80,7 +84,11 @@ impl Capacity {
         let streamed = ((STREAMED_BYTES / widest) as usize).max(wave.saturating_mul(WAVES_PER_PIECE));
         let items =
             if borrows { items } else { (items as u64).min(by_memory / depth as u64).min(streamed as u64) as usize };
-        let seconds = if device.display == Some(true) { DISPLAY_SECONDS } else { HEADLESS_SECONDS };
+        let seconds = match device.display {
+            Some(true) => DISPLAY_SECONDS,
+            _ if shape.is_watched => WATCHED_SECONDS,
+            _ => UNWATCHED_SECONDS,
+        };
         Ok(Self { items: items - items % alignment, depth, wave, seconds, speed: device.rating().f32_rate })
     }
 }

@@ -4,7 +4,7 @@ use super::job::{Job, JobInputs, Progress};
 use super::member::{Member, Piece, Route, can_borrow};
 use super::{Contribution, Group};
 use crate::{Class, Context, Error, ErrorKind, Platform, Result};
-use devpick_core::plan::{Capacity, Scheduler, Step};
+use devpick_core::plan::{Capacity, Scheduler, Shape, Step};
 use devpick_host::{Reservation, lock};
 use std::sync::{Condvar, Mutex, PoisonError, atomic::Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -36,7 +36,8 @@ pub(super) fn run<P: Platform>(
     Group { contexts, programs }: &Group<P>,
     Job { inputs, outputs, progress }: Job,
 ) -> Result<Vec<Contribution>> {
-    let shape = inputs.shape()?;
+    let shape = Shape { is_watched: progress.is_some() || inputs.cancel.is_some(), ..inputs.shape()? };
+    let gpus = contexts.iter().filter(|context| context.device().class != Class::Cpu).count();
     contexts.iter().try_for_each(|context| context.sequences().refuse_while_recording("a group's job"))?;
     let borrows: Vec<_> = contexts.iter().map(|context| can_borrow(context, &inputs, &outputs)).collect();
     let (mut capacities, mut contributions) = (Vec::new(), Vec::new());
@@ -45,8 +46,10 @@ pub(super) fn run<P: Platform>(
     let most = (most - most % shape.alignment).max(shape.alignment);
     for (device, &borrows) in contexts.iter().map(Context::device).zip(&borrows) {
         let capacity = Capacity::of(device, &shape, borrows);
-        capacities
-            .push(capacity.as_ref().ok().map(|&capacity| Capacity { items: capacity.items.min(most), ..capacity }));
+        // A processor leaves a core to feed each GPU, so a piece is shared among fewer.
+        let spared = if borrows { gpus * shape.alignment } else { 0 };
+        let fit = |it: &Capacity| Capacity { items: it.items.min(most), wave: it.wave.saturating_sub(spared), ..*it };
+        capacities.push(capacity.as_ref().ok().map(fit));
         let failure = capacity.err();
         contributions.push(Contribution { device: device.clone(), items: 0, pieces: 0, busy: Duration::ZERO, failure });
     }
