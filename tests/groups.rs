@@ -140,20 +140,6 @@ fn a_kernel_is_compiled_once_and_a_job_allocates_no_more_than_its_budget() {
 }
 
 #[test]
-fn a_card_has_its_next_pieces_under_way_before_one_is_done() {
-    let mock = machine([MockDevice::gpu("A")]);
-    let (group, mut finished, mut ahead) = (picker(mock.clone()).open_group().unwrap(), 0, Vec::new());
-    let note = |_| {
-        finished += 1;
-        ahead.push(count(&mock, |call| matches!(call, Call::Launch { .. })) - finished);
-    };
-    let (kernel, mut values, mut places) = (Kernel::wgsl(SOURCE).unwrap(), vec![0u32; 6400], vec![0u32; 6400]);
-    let job = Job::new(&kernel, 6400).piece().shared(&[3u32]).input(&[0u32; 12_800]).in_place(&mut values);
-    group.run(job.output(&mut places).budget(4096).on_progress(note)).unwrap();
-    assert_eq!(ahead.into_iter().max(), Some(2));
-}
-
-#[test]
 fn a_few_large_items_need_room_for_no_whole_workgroup() {
     let kernel = Kernel::wgsl(include_str!("../examples/scale.wgsl")).unwrap();
     let group = picker(Mock::with_devices([MockDevice::gpu("A").memory(1 << 20)])).open_group().unwrap();

@@ -2,6 +2,7 @@
 
 mod futures;
 mod gated;
+mod jobs;
 mod losses;
 mod sequences;
 #[path = "../common/wrapper.rs"]

@@ -10,7 +10,8 @@ use devpick_core::backend::{
     Binding, Command, Context, Download, Fence, HostMemory, Launch, RangeLimits, Recording, clear_by_writing,
 };
 use devpick_core::{Class, Descriptor, Error, ErrorKind, Result, fail, kernel::KernelSpec, opencl::Info};
-use devpick_host::{lock, overlap::Transfers};
+use devpick_host::lock;
+use devpick_host::overlap::{SIDE_LANE_BYTES, Transfers};
 use opencl3::command_queue::{
     CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
 };
@@ -170,7 +171,11 @@ impl Context for OpenClContext {
                 call!(clEnqueueWriteBuffer(queue, buffer, CL_BLOCKING, offset, bytes, data, 0, null(), null_mut()))
             }?;
             // The bytes need not have arrived yet, and another queue may use them next.
-            Ok(if self.lanes.has_own_memory { self.lanes.main.finish() } else { Ok(()) }?)
+            Ok(if self.lanes.has_own_memory && memory.bytes >= SIDE_LANE_BYTES {
+                self.lanes.main.finish()
+            } else {
+                Ok(())
+            }?)
         };
         self.guarded(|| self.transfers.write(&self.lanes, (memory, offset), data, by_driver))
     }

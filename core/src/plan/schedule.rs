@@ -160,6 +160,10 @@ impl Scheduler {
         if !is_fastest && !is_quick_enough {
             return 0;
         }
+        // What it has queued can be neither cancelled nor taken by another.
+        if worker.running.len() > 1 && worker.backlog(now) > worker.capacity.seconds * rate {
+            return 0;
+        }
         let is_dominant = rate >= DOMINANT * total_rate;
         let wave = worker.capacity.wave.max(self.alignment);
         let Some(seen) = worker.seen else {

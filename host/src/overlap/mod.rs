@@ -25,7 +25,7 @@ use std::sync::{Arc, Mutex};
 use std::{ops::Range, ptr::NonNull};
 
 /// Smaller copies stay on the main queue, as they take less time than it would take to order two.
-const SIDE_LANE_BYTES: usize = 256 << 10;
+pub const SIDE_LANE_BYTES: usize = 256 << 10;
 /// Pinning chunks takes about as long as staging saves over this many bytes.
 const PINNED_AFTER_BYTES: usize = 64 << 20;
 /// Keeps each small upload in a shared chunk as well aligned as a driver could wish.

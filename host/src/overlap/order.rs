@@ -180,6 +180,11 @@ impl Order {
         let (epoch, copies) = (self.ended.fetch_add(1, SeqCst) + 1, lock(&self.copies).clone());
         wait()?;
         self.settled.fetch_max(epoch, SeqCst);
-        copies.iter().flatten().try_for_each(|copy| copy.wait())
+        // Forgotten once they are done, so that the next wait does not ask the driver about them again.
+        for (lane, copy) in copies.into_iter().enumerate().filter_map(|(lane, copy)| Some((lane, copy?))) {
+            copy.wait()?;
+            lock(&self.copies)[lane].take_if(|last| Arc::ptr_eq(last, &copy));
+        }
+        Ok(())
     }
 }

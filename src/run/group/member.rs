@@ -122,12 +122,27 @@ impl<'m, 'a, P: Platform> Member<'m, 'a, P> {
         self.in_flight.is_empty()
     }
 
+    /// Whether the results of the last piece wait to be copied out beside the next.
+    pub fn is_copying_out(&self) -> bool {
+        self.arrived.is_some()
+    }
+
+    /// Whether [`Member::finish_oldest`] would not have to wait.
+    pub fn has_result(&self) -> bool {
+        let is_ready = |arrival: &Arrival<P>| match arrival {
+            Arrival::Staged(download) => download.is_ready(),
+            Arrival::Direct(copy) => copy.0.is_signaled(),
+            Arrival::Fence(fence) => fence.is_ready(),
+        };
+        self.in_flight.front().is_some_and(|oldest| oldest.arrivals.iter().all(is_ready))
+    }
+
     /// Queues all of a piece's work. After a failure the piece comes back, with what is in place unchanged.
     pub fn start(&mut self, mut piece: Piece<'a>) -> Result<(), (Error, Piece<'a>)> {
+        let arrived = self.arrived.take().filter(|arrived| !arrived.0.is_empty());
         let started = match self.route.borrows {
             true => self.run_in_place(&mut piece).map(|()| Default::default()),
             false => {
-                let arrived = self.arrived.take().filter(|arrived| !arrived.0.is_empty());
                 let mut start = || self.take_slot().and_then(|slot| Ok((self.queue(&slot, &mut piece)?, slot)));
                 if arrived.is_some() { staging::alongside(|| drop(arrived), start) } else { start() }
             }

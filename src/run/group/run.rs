@@ -97,7 +97,9 @@ impl<'a> Run<'a> {
     fn work<P: Platform>(&self, index: usize, mut member: Member<'_, 'a, P>) -> Result<()> {
         let mut busy_since = Instant::now();
         loop {
-            let (error, refused) = match self.claim(index, member.is_idle()) {
+            // A device with no queue is done with a piece once it has started it, and must not seem slower than it is.
+            let is_behind = !member.is_copying_out() && member.has_result();
+            let (error, refused) = match (!is_behind).then(|| self.claim(index, member.is_idle())).flatten() {
                 Some(piece) => {
                     busy_since = if member.is_idle() { Instant::now() } else { busy_since };
                     let Err((error, piece)) = member.start(piece) else { continue };
