@@ -21,8 +21,7 @@ const STEPS_PER_PART: usize = 256;
 /// More threads than this outrun the device.
 const MOST_ENCODERS: usize = 4;
 
-static ENCODERS: LazyLock<Pool> =
-    LazyLock::new(|| Pool::new(std::thread::available_parallelism().map_or(1, usize::from).min(MOST_ENCODERS)));
+static ENCODERS: LazyLock<Pool> = LazyLock::new(|| Pool::of_at_most(MOST_ENCODERS));
 
 pub struct Sequence {
     steps: Vec<Step>,

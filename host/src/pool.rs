@@ -58,6 +58,11 @@ impl Pool {
         Self { threads, honours_reservations: false, calls: Arc::default(), helpers: OnceLock::new() }
     }
 
+    /// As [`Pool::new`], with a thread for each core, up to `most`.
+    pub fn of_at_most(most: usize) -> Self {
+        Self::new(thread::available_parallelism().map_or(1, usize::from).min(most))
+    }
+
     /// As [`Pool::new`], for work that would keep every core busy. It leaves one free for each [`Reservation`].
     pub fn for_kernels(threads: usize) -> Self {
         Self { honours_reservations: true, ..Self::new(threads) }

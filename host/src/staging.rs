@@ -25,8 +25,7 @@ const MOST_COPIERS: usize = 16;
 /// Below this, one thread has copied the bytes before another is awake.
 const SHARED_FROM_BYTES: usize = 1 << 20;
 
-static COPIERS: LazyLock<Pool> =
-    LazyLock::new(|| Pool::new(std::thread::available_parallelism().map_or(1, usize::from).min(MOST_COPIERS)));
+static COPIERS: LazyLock<Pool> = LazyLock::new(|| Pool::of_at_most(MOST_COPIERS));
 
 /// How large to make the pieces of a copy: a power of two, so that each is as well aligned as the first.
 pub fn piece_bytes(bytes: usize) -> usize {

@@ -1,6 +1,7 @@
 //! Choosing and opening every piece of hardware at once.
 
 use super::{Claim, Picker, decide::Conditions};
+use crate::machine::routes_to_card;
 use crate::{Class, Decision, Group, Platform, Result};
 use devpick_core::{Request, fail};
 use std::{panic::resume_unwind, thread};
@@ -63,11 +64,7 @@ impl<P: Platform> Picker<P> {
                 request.exclude_claimed(device.position);
                 continue;
             }
-            let card = inventory
-                .hardware()
-                .into_iter()
-                .find(|routes| routes.iter().any(|route| route.position == device.position));
-            let taken: Vec<_> = card.into_iter().flatten().chain([device]).map(|route| route.position).collect();
+            let taken = routes_to_card(device, &inventory);
             request.filter("is already in the group", move |other| !taken.contains(&other.position));
             if device.class != Class::Software {
                 request.filter("is software", |other| other.class != Class::Software);

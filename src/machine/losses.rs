@@ -2,7 +2,7 @@
 //!
 //! It is not kept on disk: a reset or a new process may well find the device sound.
 
-use super::Machine;
+use super::{Machine, routes_to_card};
 use crate::run::LossHook;
 use devpick_core::{Descriptor, Error, Inventory, Position};
 use devpick_host::lock;
@@ -39,10 +39,8 @@ impl Machine {
 
     /// Whether this is a route to a card that has been lost, by this route or by another.
     pub fn is_on_lost_card(&self, device: &Descriptor, inventory: &Inventory) -> bool {
-        let (lost, cards) = (self.losses(inventory), inventory.hardware());
-        let card = cards.iter().find(|routes| routes.iter().any(|route| route.position == device.position));
-        let mut routes = card.into_iter().flatten().copied().chain([device]);
-        routes.any(|route| lost.iter().any(|(position, _)| *position == route.position))
+        let routes = routes_to_card(device, inventory);
+        self.losses(inventory).iter().any(|(lost, _)| routes.contains(lost))
     }
 }
 

@@ -22,7 +22,7 @@ pub use workers::init;
 
 use crate::platforms::is_builtin;
 use devpick_core::backend::{BackendInfo, Platform};
-use devpick_core::{Backend, Error, ErrorKind, Result};
+use devpick_core::{Backend, Descriptor, Error, ErrorKind, Inventory, Position, Result};
 use devpick_host::cache::{Cache, FAILURE_LIFETIME};
 use environment::Environment;
 use std::{any::type_name, sync::Arc, time::Duration};
@@ -69,6 +69,12 @@ impl Machine {
     pub fn real(&self, backend: Backend) -> Option<&BackendInfo> {
         self.backends.iter().find(|info| !info.is_simulated && info.backend == backend)
     }
+}
+
+/// Every route to the hardware of `device`, its own included.
+pub fn routes_to_card(device: &Descriptor, inventory: &Inventory) -> Vec<Position> {
+    let card = inventory.hardware().into_iter().find(|routes| routes.iter().any(|it| it.position == device.position));
+    card.into_iter().flatten().chain([device]).map(|route| route.position).collect()
 }
 
 /// How long a driver's failure is remembered. One that is merely busy or full now may be fine in a minute.

@@ -145,13 +145,17 @@ impl<P: Platform> Context<P> {
     /// As for [`Command::run`].
     pub(super) unsafe fn run_command(&self, name: &str, command: Command<Memory<P>, Compiled<P>>) -> Result<()> {
         let (backend, profile) = (self.backend()?, self.profile());
-        let queued = profile.is_on().then(Instant::now);
-        // SAFETY: it is the caller's command, and is queued by one of the two.
-        let fence = unsafe {
-            let fence = if queued.is_some() { backend.time(command)? } else { None };
-            fence.is_none().then(|| command.run(backend)).transpose().map(|_| fence)?
-        };
-        let Some(queued) = queued else { return Ok(()) };
+        // SAFETY: it is the caller's command, and is queued once.
+        let run = || unsafe { command.run(backend) };
+        if !profile.is_on() {
+            return run();
+        }
+        let queued = Instant::now();
+        // SAFETY: as above, since `None` means that nothing was queued.
+        let fence = unsafe { backend.time(command) }?;
+        if fence.is_none() {
+            run()?;
+        }
         let bytes =
             command.ranges().next().filter(|_| !matches!(command, Command::Launch(..))).map(|range| range.bytes);
         let timed = Timed { name: name.into(), bytes, queued, on_host: queued.elapsed(), fence };
