@@ -41,8 +41,10 @@ pub fn cases() -> impl Iterator<Item = Case> {
 
 /// These mostly wait, so they overlap.
 pub fn hangs(rig: &Rig) {
-    // Fills PoCL's cache, so that compiling does not count against the short deadline.
-    Machine::new(rig).compute("squares", "--device opencl");
+    // Fills PoCL's cache, so that compiling does not count against the short deadline. The fake's health check is
+    // another kernel than PoCL's own.
+    assert_eq!(Machine::new(rig).compute("squares", "--device opencl"), POCL);
+    assert_eq!(Machine::with_fake(rig, "").compute("squares", "--device opencl"), FAKE);
     thread::scope(|scope| {
         for case in STAGES.map(|stage| Case(Hang, stage)) {
             thread::Builder::new().name(case.to_string()).spawn_scoped(scope, move || case.check(rig)).unwrap();
