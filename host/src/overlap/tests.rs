@@ -1,7 +1,7 @@
 //! Three queues that keep only the order they are told to, and that otherwise run as late and as unevenly as they can.
 
 use super::*;
-use crate::heap::HeapMemory;
+use crate::heap::{HeapMemory, refusal};
 use fastrand::Rng;
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicBool;
@@ -28,13 +28,17 @@ struct Device {
     lanes: Mutex<([VecDeque<Work>; 3], Rng)>,
     /// What each event's handle stands for.
     flags: Mutex<Vec<Arc<AtomicBool>>>,
+    /// How often it has been asked for pinned memory.
+    pins: AtomicUsize,
+    refuses_to_pin: AtomicBool,
 }
 
 struct Flag(Arc<Device>, Arc<AtomicBool>, usize);
 
 impl Device {
     fn new(seed: u64) -> Arc<Self> {
-        Arc::new(Self { lanes: Mutex::new((Default::default(), Rng::with_seed(seed))), flags: Mutex::default() })
+        let (flags, pins, refuses_to_pin) = Default::default();
+        Arc::new(Self { lanes: Mutex::new((Default::default(), Rng::with_seed(seed))), flags, pins, refuses_to_pin })
     }
 
     fn push(&self, lane: Lane, work: Work) {
@@ -102,7 +106,8 @@ impl Queues for Arc<Device> {
     }
 
     fn pin(&self, bytes: usize) -> Result<Box<dyn HostMemory>> {
-        Ok(Box::new(HeapMemory::new(bytes)?))
+        self.pins.fetch_add(1, Relaxed);
+        if self.refuses_to_pin.load(Relaxed) { Err(refusal(bytes)) } else { Ok(Box::new(HeapMemory::new(bytes)?)) }
     }
 
     unsafe fn send(&self, lane: Lane, from: *const u8, to: Binding<Memory>) -> Result<Event> {
@@ -147,8 +152,12 @@ fn add(from: &[u8], to: &mut [u8]) {
     [0, BYTES - 1].into_iter().for_each(|at| to[at] = to[at].wrapping_add(from[0]));
 }
 
+fn zeros(bytes: usize) -> Memory {
+    Memory(Arc::new(vec![0; bytes].into()), Usage::default())
+}
+
 fn memories() -> [Memory; 3] {
-    [(); 3].map(|()| Memory(Arc::new(vec![0; BYTES].into()), Usage::default()))
+    [BYTES; 3].map(zeros)
 }
 
 fn holds(download: &dyn Download, expected: &[u8]) -> bool {
@@ -214,4 +223,30 @@ fn copies_do_not_wait_for_an_unrelated_kernel() {
     (0..10_000).for_each(|_| rig.write(&fresh, &[4; 16]));
     lock(&rig.1.lanes).0[0].retain(|work| !matches!(work, Work::Endless));
     assert!(holds(&*rig.download(&busy, BYTES), &[3; BYTES]) && holds(&*rig.download(&fresh, 16), &[4; 16]));
+}
+
+#[test]
+fn an_idle_device_pins_memory_once_it_pays_and_never_for_small_copies() {
+    let (half, small) = (PINNED_AFTER_BYTES / 2, SMALLEST_PIECE_BYTES - 1);
+    let (rig, memory) = (Rig(Transfers::default(), Device::new(0)), zeros(half));
+    let has_pinned_after = |bytes| {
+        rig.write(&memory, &vec![1; bytes]);
+        rig.1.pins.load(Relaxed) > 0
+    };
+    assert!(!std::iter::repeat_n(small, PINNED_AFTER_BYTES / small + 1).any(has_pinned_after));
+    assert_eq!([half, small, half].map(has_pinned_after), [false, false, true]);
+}
+
+#[test]
+fn a_refusal_to_pin_leaves_the_copy_to_the_driver() {
+    let (rig, memory) = (Rig(Transfers::default(), Device::new(0)), zeros(PINNED_AFTER_BYTES));
+    rig.1.refuses_to_pin.store(true, Relaxed);
+    let (data, mut back) = (vec![7; PINNED_AFTER_BYTES], vec![0; PINNED_AFTER_BYTES]);
+    rig.write(&memory, &data);
+    let by_driver = |into: &mut [u8]| {
+        // SAFETY: the copy is waited for.
+        unsafe { rig.1.fetch(Lane::Main, Binding::new(&memory, into.len()), into.as_mut_ptr()) }?.wait()
+    };
+    rig.0.read(&rig.1, (&memory, 0), &mut back, by_driver).unwrap();
+    assert!(back == data && rig.1.pins.load(Relaxed) > 0);
 }
