@@ -8,7 +8,7 @@ use crate::{CudaMemory, api::call, queue::Queue};
 use cudarc::driver::sys::{self, CUgraph, CUgraphExec, CUgraphNode, CUmemorytype};
 use devpick_core::Result;
 use devpick_core::backend::{Argument, Binding, Command, Launch};
-use devpick_host::overlap::Usage;
+use devpick_host::{distinct, overlap::Usage};
 use std::{ptr::null_mut, sync::Arc};
 
 type CudaCommand<'a> = Command<'a, CudaMemory, CudaProgram>;
@@ -58,7 +58,7 @@ impl Graph {
         queue.enter()?;
         // SAFETY: the pointer is to a place for the answer.
         unsafe { call!(driver, cuGraphCreate(&raw mut template, 0)) }?;
-        let used = Usage::distinct(commands.iter().flat_map(|it| it.ranges()).map(|range| &range.memory.usage));
+        let used = distinct(commands.iter().flat_map(|it| it.ranges()).map(|range| &range.memory.usage));
         let mut graph = Self { queue: queue.clone(), template, executable: null_mut(), kernels: Vec::new(), used };
         let mut last = None;
         for &command in commands {

@@ -2,7 +2,7 @@
 
 use devpick_core::backend::{Binding, HostMemory};
 use devpick_core::{Descriptor, Result, fail, text::Bytes};
-use devpick_host::heap::HeapMemory;
+use devpick_host::{check_range, heap::HeapMemory};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{slice, sync::Arc};
 
@@ -41,7 +41,7 @@ impl MockMemory {
 
 fn start(range: Binding<'_, MockMemory>) -> *mut u8 {
     let whole = range.memory.contents.bytes();
-    assert!(range.offset.checked_add(range.bytes).is_some_and(|end| end <= whole.len()), "the range is out of bounds");
+    check_range(range.offset, range.bytes, whole.len()).expect("the range is out of bounds");
     whole.as_ptr().cast::<u8>().wrapping_add(range.offset)
 }
 

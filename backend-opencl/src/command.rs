@@ -8,7 +8,7 @@ use crate::program::{Extent, Kernel};
 use crate::{OpenClMemory, OpenClProgram, compiler::Compiler, lanes::Lanes};
 use devpick_core::Result;
 use devpick_core::backend::{Argument, Binding, Command, Launch};
-use devpick_host::overlap::Usage;
+use devpick_host::{distinct, overlap::Usage};
 use opencl3::types::{cl_command_queue, cl_event, cl_kernel, cl_mem};
 use std::collections::hash_map::{Entry, HashMap};
 use std::ptr::{null, null_mut};
@@ -72,7 +72,7 @@ unsafe impl Sync for Sequence {}
 impl Sequence {
     /// `None` if a step needs more than one call.
     pub fn new(lanes: &Lanes, compiler: &Compiler, commands: &[OpenClCommand]) -> Result<Option<Self>> {
-        let used = Usage::distinct(commands.iter().flat_map(|it| it.ranges()).map(|range| &range.memory.usage));
+        let used = distinct(commands.iter().flat_map(|it| it.ranges()).map(|range| &range.memory.usage));
         let mut sequence = Self { steps: Vec::new(), kernels: HashMap::new(), used };
         for &command in commands {
             sequence.steps.push(match command {

@@ -28,7 +28,15 @@ pub use pool::{Pool, Reservation};
 pub use range::check_range;
 pub use timing::{Timing, time_command, time_on_host};
 
+use std::{collections::BTreeMap, sync::Arc};
+
 /// Locks a mutex even if a thread panicked with it held, so that one failure does not spread to every later call.
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Each of these once, by its address, for a recording to keep.
+pub fn distinct<'a, T: 'a>(all: impl Iterator<Item = &'a Arc<T>>) -> Vec<Arc<T>> {
+    let by_address: BTreeMap<_, _> = all.map(|each| (Arc::as_ptr(each), each)).collect();
+    by_address.into_values().cloned().collect()
 }

@@ -4,8 +4,8 @@ use super::{Context, element::element_of, loaded::Loaded};
 use crate::{Access, Auto, Platform, Pod, Result};
 use devpick_core::backend::{Context as _, Recording};
 use devpick_core::fail;
-use devpick_host::fork::ProcessBound;
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use devpick_host::{distinct, fork::ProcessBound};
+use std::{fmt, sync::Arc};
 
 /// Launches and copies that were checked once, to be run many times. [`Context::record`] makes one.
 ///
@@ -45,8 +45,7 @@ impl<P: Platform> Context<P> {
         let steps = self.sequences().record(work)?;
         let launches =
             steps.iter().filter_map(|step| if let Step::Launch(it) = step { Some(&it.program) } else { None });
-        let by_address: BTreeMap<_, _> = launches.map(|program| (Arc::as_ptr(program), program)).collect();
-        let programs = by_address.into_values().cloned().collect();
+        let programs = distinct(launches);
         let mut sequence = Sequence { recording: None, is_stale: true, steps, programs, context: self.clone() };
         sequence.prepare().map(|()| sequence)
     }

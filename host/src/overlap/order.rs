@@ -10,7 +10,7 @@ use super::{Lane, Queues};
 use crate::lock;
 use devpick_core::Result;
 use devpick_core::backend::Fence;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
@@ -43,12 +43,6 @@ impl std::fmt::Debug for Usage {
 }
 
 impl Usage {
-    /// Each of these once, for a recording to keep.
-    pub fn distinct<'a>(all: impl Iterator<Item = &'a Arc<Self>>) -> Vec<Arc<Self>> {
-        let by_address: BTreeMap<_, _> = all.map(|usage| (Arc::as_ptr(usage), usage)).collect();
-        by_address.into_values().cloned().collect()
-    }
-
     /// From now on, all work on it goes through the main queue. It waits for a copy that did not.
     pub fn expose(&self) {
         if !self.is_exposed.swap(true, SeqCst)
