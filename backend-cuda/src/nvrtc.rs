@@ -110,10 +110,11 @@ impl Compiler {
         ("NVRTC", self.version, self.architecture, self.is_exact)
     }
 
-    /// Compiles a kernel in each form that a launch may need, and discards the results.
+    /// Compiles a kernel with the fewest checks and with the most, and discards the results.
     pub fn check(&self, kernel: &KernelSpec) -> Result<()> {
         let translation = crate::program::translate(kernel)?;
-        let texts = BTreeSet::from(Variant::ALL.map(|variant| variant.code(&translation)));
+        let texts = Variant::EXTREMES.map(|variant| variant.code(&translation));
+        let texts: BTreeSet<_> = texts.into_iter().collect::<Result<_>>()?;
         texts.iter().try_for_each(|code| self.compile(code, &translation.options).map(drop))
     }
 

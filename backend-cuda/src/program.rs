@@ -6,7 +6,8 @@ use devpick_core::backend::{Launch, Variants};
 use devpick_core::{Result, fail, kernel::KernelSpec};
 use devpick_host::binaries::{Entry, load_or_build};
 use devpick_host::lock;
-use devpick_wgsl::c::{self, CValue, Dialect, Form, Translation};
+use devpick_wgsl::c::{self, CValue, Dialect, Translation};
+use devpick_wgsl::claims::Form;
 use devpick_wgsl::with_deep_stack;
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
@@ -62,16 +63,16 @@ pub(crate) struct Variant {
 }
 
 impl Variant {
-    const USUAL: Self = Self { form: Form::Usual, is_folded: false };
-    pub(crate) const ALL: [Self; 4] = [
+    const USUAL: Self = Self { form: Form::USUAL, is_folded: false };
+    pub(crate) const EXTREMES: [Self; 4] = [
         Self::USUAL,
-        Self { form: Form::Usual, is_folded: true },
-        Self { form: Form::Checked, is_folded: false },
-        Self { form: Form::Checked, is_folded: true },
+        Self { form: Form::USUAL, is_folded: true },
+        Self { form: Form::CHECKED, is_folded: false },
+        Self { form: Form::CHECKED, is_folded: true },
     ];
 
-    pub(crate) fn code(self, translation: &Translation) -> String {
-        format!("{}{}", if self.is_folded { include_str!("folded.cu") } else { "" }, translation.text(self.form))
+    pub(crate) fn code(self, translation: &Translation) -> Result<String> {
+        Ok(format!("{}{}", if self.is_folded { include_str!("folded.cu") } else { "" }, translation.text(self.form)?))
     }
 }
 
@@ -89,7 +90,7 @@ impl CudaProgram {
 
     #[inline]
     pub(crate) fn module_for(&self, launch: &Launch<'_, CudaMemory>) -> Result<&Module> {
-        let form = self.source.translation.form_for(self.source.spec.signature(), launch.arguments);
+        let form = self.source.translation.form_for(self.source.spec.signature(), launch);
         let variant = Variant { form, is_folded: launch.groups[1].max(launch.groups[2]) > MAX_GRID_HEIGHT };
         self.modules.get_or_compile(variant, |&variant| self.source.compile(variant))
     }
@@ -167,7 +168,7 @@ impl Source {
     fn compile(&self, variant: Variant) -> Result<Module> {
         let Translation { entry, options, .. } = &self.translation;
         let Ok(entry) = CString::new(&**entry) else { fail!(Kernel, "the entry point's name holds a NUL") };
-        let code = variant.code(&self.translation);
+        let code = variant.code(&self.translation)?;
         let cached = Entry::of(&self.spec, (self.compiler.identity(), self.queue.driver.version()?, options, &code));
         let compiler = self.compiler;
         let load = |image: &[u8]| Module::load(&self.queue, image, &entry, variant.is_folded);

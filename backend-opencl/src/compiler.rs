@@ -7,7 +7,8 @@ use crate::handle::{Handle, Object};
 use devpick_core::{Class, Descriptor, Error, ErrorKind, Result, fail, kernel::KernelSpec, opencl::Info};
 use devpick_host::binaries::{Entry, load_or_build};
 use devpick_host::environment::driver_variables;
-use devpick_wgsl::c::{Driver, Form, Shuffle, Translation};
+use devpick_wgsl::c::{Driver, Shuffle, Translation};
+use devpick_wgsl::claims::Form;
 use opencl3::error_codes::CL_INVALID_KERNEL_NAME;
 use opencl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG};
 use std::ffi::{CStr, CString};
@@ -53,7 +54,7 @@ impl Compiler {
     }
 
     pub fn build(&self, context: &Handle, spec: &KernelSpec, translation: &Translation, form: Form) -> Result<Built> {
-        let (Translation { entry, options, .. }, code) = (translation, translation.text(form));
+        let (Translation { entry, options, .. }, code) = (translation, &*translation.text(form)?);
         let Ok(entry) = CString::new(&**entry) else { fail!(Kernel, "the entry point's name holds a NUL") };
         let options: Vec<_> = [QUIET].into_iter().chain(options.iter().map(String::as_str)).collect();
         let Ok(options) = CString::new(options.join(" ")) else { fail!(Kernel, "a build option holds a NUL") };

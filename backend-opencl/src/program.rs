@@ -8,7 +8,8 @@ use crate::{OpenClMemory, decode, loop_check::LoopCheck, memory};
 use devpick_core::backend::{Binding, Launch, Variants};
 use devpick_core::{Error, ErrorKind, Result, kernel::KernelSpec};
 use devpick_host::lock;
-use devpick_wgsl::c::{CValue, Form, Translation, for_driver};
+use devpick_wgsl::c::{CValue, Translation, for_driver};
+use devpick_wgsl::claims::Form;
 use devpick_wgsl::with_deep_stack;
 use opencl3::error_codes::{CL_INVALID_ARG_VALUE, CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES};
 use opencl3::kernel::CL_KERNEL_WORK_GROUP_SIZE;
@@ -107,8 +108,8 @@ impl Text {
         let mut driver = compiler.driver;
         driver.takes_offsets = takes_offsets;
         let translation = Arc::new(with_deep_stack(|| for_driver(spec, driver))?);
-        let usual = Function::build(context, compiler, spec, &translation, Form::Usual)?;
-        Ok(Self { functions: Variants::new(Form::Usual, usual), translation })
+        let usual = Function::build(context, compiler, spec, &translation, Form::USUAL)?;
+        Ok(Self { functions: Variants::new(Form::USUAL, usual), translation })
     }
 }
 
@@ -131,7 +132,7 @@ impl OpenClProgram {
     ) -> Result<&Function> {
         let has_offsets = launch.arguments.iter().filter_map(|it| it.binding()).any(|range| range.offset > 0);
         let text = self.texts.get_or_compile(has_offsets, |_| Text::build(context, compiler, &self.spec, true))?;
-        let form = text.translation.form_for(self.spec.signature(), launch.arguments);
+        let form = text.translation.form_for(self.spec.signature(), launch);
         text.functions
             .get_or_compile(form, |&form| Function::build(context, compiler, &self.spec, &text.translation, form))
     }

@@ -69,12 +69,6 @@ impl Run<'_> {
         places.clear();
         places.extend(lanes.iter().map(|&lane| (lane, access.offset + usize::from(lane) * access.lane_stride)));
         for subscript in &access.subscripts {
-            // The C emitter leaves a check out on the word of `below`, as every backend does on that of `is_proven`.
-            if let Some(below) = subscript.below
-                && lanes.iter().any(|&lane| self.get(subscript.value, lane) >= self.get(below, lane))
-            {
-                return Err(broken_promise("an index exceeds the count that it was proven to be below"));
-            }
             let mut any_strays = false;
             for (lane, offset) in &mut places {
                 let index = self.get(subscript.value, *lane);
@@ -84,7 +78,8 @@ impl Run<'_> {
             if !any_strays {
                 continue;
             }
-            if subscript.is_proven {
+            // Backends leave a check out on the word of either.
+            if subscript.is_proven || subscript.claim.is_some_and(|claim| self.form.trusts(claim)) {
                 return Err(broken_promise("an index that was proven to be in bounds is not"));
             }
             places.retain(|&(lane, _)| {

@@ -1,6 +1,7 @@
 //! A program in the form that is run: the IR's tree, with registers for values and a function for each operation.
 
 use crate::arithmetic::Function;
+use devpick_wgsl::claims::{Claim, Claims};
 use devpick_wgsl::ir::{Atomic, Binary, Op, Region, RegionId, Span, Type};
 
 /// An invocation's index in its workgroup.
@@ -22,6 +23,7 @@ pub struct Code {
     pub sites: Vec<Span>,
     /// How deep scopes and loops nest.
     pub depth: usize,
+    pub claims: Claims,
 }
 
 pub enum Node {
@@ -84,7 +86,7 @@ pub struct Subscript {
     /// Whether it was 64 bits wide, so that its greatest value stands for any greater.
     pub is_narrowed: bool,
     pub is_proven: bool,
-    pub below: Option<Register>,
+    pub claim: Option<Claim>,
     pub span: Span,
 }
 

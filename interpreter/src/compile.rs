@@ -32,7 +32,16 @@ pub fn compile(program: &Program, options: &Options, subgroup_size: usize) -> Co
     let Compiler { registers, watched, sites, depth, .. } = compiler;
     let (ambient, register_words) = registers.finish();
     let regions = program.regions.iter().zip(cells).map(|(region, cells)| (!cells.is_empty()).then(|| region.clone()));
-    Code { body, ambient, register_words, regions: regions.collect(), watched, sites, depth }
+    Code {
+        body,
+        ambient,
+        register_words,
+        regions: regions.collect(),
+        watched,
+        sites,
+        depth,
+        claims: program.claims.clone(),
+    }
 }
 
 struct Compiler<'a> {
@@ -141,7 +150,7 @@ impl Compiler<'_> {
             stride: index.stride as usize,
             is_narrowed: matches!(self.program[index.value].op, Op::Unary(Unary::Resize, _)),
             is_proven: index.proven,
-            below: index.below.map(|op| registers.ambient(op)),
+            claim: index.claim,
             span: index.span,
         });
         Box::new(Access {

@@ -106,17 +106,22 @@ impl Memory<'_> {
 mod tests {
     use super::*;
     use devpick_core::kernel::Source;
-    use devpick_wgsl::ir::{Index, Op, RegionId, Statement};
+    use devpick_wgsl::ir::{Index, Statement, visit};
 
-    /// Runs `data[i] = 1` on 8 lanes and 7 elements, as if a pass had made a claim about the index.
-    fn with_claim(claim: fn(&mut Index)) -> Result<()> {
+    /// Runs `data[i] = 1` on 8 lanes and 7 elements, as if a pass had taken the word of `data[i % 7]` for it.
+    fn with_proof(forge: fn(&mut Index, Index)) -> Result<()> {
         let kernel = devpick_wgsl::check(Source::new(
             "@group(0) @binding(0) var<storage, read_write> data: array<u32>;
-            @compute @workgroup_size(8) fn main(@builtin(local_invocation_index) i: u32) { data[i] = 1; }",
+            @compute @workgroup_size(8) fn main(@builtin(local_invocation_index) i: u32) {
+                data[i] = 1;
+                if i < 4 { data[i % 7] = 2; }
+            }",
         ))?;
         let mut program = Lowered::of(&kernel)?.program.clone();
-        let [Statement::Store { address, .. }] = &mut program.body[..] else { panic!("{program:?}") };
-        claim(&mut address.indices[0]);
+        let mut indices = Vec::new();
+        visit(&program.body, &mut |statement| indices.extend(statement.address().map(|it| it.indices[0])));
+        let [Statement::Store { address, .. }, ..] = &mut program.body[..] else { panic!("{program:?}") };
+        forge(&mut address.indices[0], indices[1]);
         let sound = Interpreter::of_lowered(&kernel)?;
         let interpreter = Interpreter { code: compile::compile(&program, &sound.options, 32), ..sound };
         interpreter.run([1; 3], vec![Memory::Exclusive(&mut [0; 28])], &mut Report::default())
@@ -124,9 +129,9 @@ mod tests {
 
     #[test]
     fn a_false_proof_about_an_index_is_a_bug_in_devpick() {
-        assert_eq!(with_claim(|_| {}), Ok(()));
-        for claim in [|it: &mut Index| it.proven = true, |it: &mut Index| it.below = Some(Op::Length(RegionId(0)))] {
-            assert!(with_claim(claim).unwrap_err().to_string().contains("a bug in devpick"));
+        assert_eq!(with_proof(|_, _| {}), Ok(()));
+        for forge in [|it: &mut Index, _| it.proven = true, |it: &mut Index, sound: Index| it.claim = sound.claim] {
+            assert!(with_proof(forge).unwrap_err().to_string().contains("a bug in devpick"));
         }
     }
 }

@@ -6,6 +6,7 @@ use crate::race::{Clock, Shadow};
 use crate::{Interpreter, Memory, Report};
 use bytemuck::{Zeroable, allocation::try_zeroed_vec};
 use devpick_core::{Error, ErrorKind, Result, text::Bytes};
+use devpick_wgsl::claims::Form;
 use devpick_wgsl::ir::{Input, Op, Region, Space, Span};
 use fastrand::Rng;
 use std::cell::Cell;
@@ -23,6 +24,8 @@ pub struct Run<'a> {
     /// The lanes of a workgroup.
     pub width: usize,
     pub groups: [u32; 3],
+    /// What a backend would run for this launch.
+    pub form: Form,
     /// The workgroups' indices in the order that they run, if that is shuffled.
     shuffled: Option<Vec<u32>>,
     /// The index of the one that is running.
@@ -105,6 +108,7 @@ pub fn launch(interpreter: &Interpreter, groups: [u32; 3], arguments: Vec<Memory
         clock: Clock::new(width, interpreter.subgroup_size),
         width,
         groups,
+        form: Form::CHECKED,
         shuffled: shuffled.transpose()?,
         group: 0,
         random,
@@ -117,6 +121,7 @@ pub fn launch(interpreter: &Interpreter, groups: [u32; 3], arguments: Vec<Memory
         printer: Printer::default(),
         report,
     };
+    run.form = code.claims.least_form(groups, |op| run.of_argument(op) as u32);
     code.ambient.iter().for_each(|&(op, register)| run.fill(op, register));
     let outcome = (0..count).try_for_each(|turn| run.workgroup(turn)).map_err(|stop| run.explain(stop));
     run.report.printed.extend(run.printer.finish());
@@ -161,22 +166,29 @@ impl Run<'_> {
     }
 
     fn fill(&self, op: Op, register: Register) {
-        let (signature, row) = (self.interpreter.kernel.signature(), &self.file[register..][..self.width]);
+        let (size, row) = (self.interpreter.kernel.signature().workgroup_size, &self.file[register..][..self.width]);
         let bits = match op {
             Op::Constant(bits) => bits,
             Op::Input(Input::GroupId(axis)) => coordinates(self.group, self.groups)[axis].into(),
             Op::Input(Input::GroupCount(axis)) => self.groups[axis].into(),
             Op::Input(input) => {
-                let of_lane = |lane| input.within_workgroup(lane, signature.workgroup_size).unwrap_or(0);
+                let of_lane = |lane| input.within_workgroup(lane, size).unwrap_or(0);
                 return row.iter().zip(0..).for_each(|(cell, lane)| cell.set(of_lane(lane)));
             }
-            Op::Length(of) => signature.parameters[of.0].layout.runtime_length(self.memory[of.0].bytes().len() as u64),
+            _ => self.of_argument(op),
+        };
+        row.iter().for_each(|cell| cell.set(bits));
+    }
+
+    fn of_argument(&self, op: Op) -> u64 {
+        let parameters = &self.interpreter.kernel.signature().parameters;
+        match op {
+            Op::Length(of) => parameters[of.0].layout.runtime_length(self.memory[of.0].bytes().len() as u64),
             Op::Field(of, offset, cell) => {
                 crate::access::read(self.memory[of.0].bytes(), offset as usize, cell.size() as usize)
             }
             _ => unreachable!("{op:?} is not ambient"),
-        };
-        row.iter().for_each(|cell| cell.set(bits));
+        }
     }
 }
 

@@ -12,6 +12,7 @@
 mod alignment;
 mod blocks;
 pub mod c;
+pub mod claims;
 mod cost;
 mod debugging;
 mod filters;

@@ -1,6 +1,5 @@
 //! What the front end reports, refuses and emits. What the emitted code computes is the conformance suite's concern.
 
-use devpick_core::backend::{Argument, Binding};
 use devpick_core::kernel::{Access, KernelSpec, Scalar, Source};
 use devpick_core::{ErrorKind, Result};
 use devpick_wgsl::c::{Dialect, Driver, for_driver, translate};
@@ -156,20 +155,6 @@ fn checks_are_dropped_only_where_they_cannot_fire() {
     assert!(is_checked("if id.x < arrayLength(&out) { out[id.x + 1u] = 1u; }"));
     assert!(is_checked("if i32(count) < i32(arrayLength(&out)) { out[count] = 1u; }"));
     assert!(is_checked("var i = id.x; if i < arrayLength(&out) { i += count; out[i] = 1u; }"));
-}
-
-#[test]
-fn a_guard_on_a_count_is_trusted_only_if_the_buffer_is_that_long() {
-    let text = kernel("if id.x < count { out[id.x] = 1u; }");
-    let (signature, translation) =
-        (check(&text).unwrap().signature().clone(), translate(&Source::new(&text), Dialect::OpenCl).unwrap());
-    let is_checked = |count: u32, bytes: usize| {
-        let arguments = [Argument::Buffer(Binding::new(&(), bytes)), Argument::Value(&count.to_le_bytes())];
-        translation.text(translation.form_for(&signature, &arguments)).contains("< out_length_) out_[")
-    };
-    assert!(!is_checked(0, 4) && !is_checked(10, 40) && !is_checked(10, 44));
-    assert!(is_checked(11, 40) && is_checked(11, 43) && is_checked(u32::MAX, 40));
-    assert!(translation.code.contains("< out_length_) out_["));
 }
 
 #[test]

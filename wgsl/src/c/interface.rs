@@ -51,7 +51,7 @@ impl Emitter<'_> {
             checks_loops: self.driver.caps_loops,
             packs_values: packed.is_some(),
             is_hand_written: false,
-            shortcut: None,
+            forms: None,
         }
     }
 

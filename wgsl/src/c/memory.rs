@@ -34,7 +34,7 @@ impl Emitter<'_> {
         for index in &address.indices {
             let (subscript, bound) = (self.take(index.value), self.take(index.bound).operand());
             let value = subscript.operand();
-            if !index.proven && !self.assume_safe(index) {
+            if !self.form.is_safe(index) {
                 guards.push(format!("{value} < {bound}"));
             }
             // A buffer may hold more than 2^32 cells.

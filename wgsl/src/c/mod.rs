@@ -7,22 +7,23 @@ mod expression;
 mod interface;
 mod memory;
 mod names;
-mod shortcut;
 mod statement;
 
 pub use arguments::{CArgument, CValue};
 pub use dialect::Dialect;
 pub use driver::{Driver, LOOP_CHECK, Shuffle};
-pub use shortcut::Form;
 
+use crate::claims::{Form, FormChooser};
 use crate::ir::{Cell, Label, Op, Program, Statement, Value, Var};
-use crate::{Lowered, Shader, passes};
+use crate::{Lowered, Shader, passes, with_deep_stack};
+use devpick_core::backend::Launch;
 use devpick_core::kernel::{Access, HandWritten, KernelSpec, Parameter, Signature, Source};
 use devpick_core::{Backend, Error, ErrorKind, Result};
 use expression::Expression;
 use names::Names;
-use shortcut::{Assumed, Shortcut};
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
 /// A kernel in C.
 #[derive(Clone, Debug)]
@@ -43,7 +44,32 @@ pub struct Translation {
     pub packs_values: bool,
     /// Whether a person wrote it, who may count on buffers being aligned as whole allocations are.
     pub is_hand_written: bool,
-    shortcut: Option<Shortcut>,
+    /// `None` if `code` is the only form.
+    forms: Option<Arc<Forms>>,
+}
+
+/// What the forms with fewer checks are chosen by, and written from.
+#[derive(Debug)]
+struct Forms {
+    chooser: FormChooser,
+    program: Program,
+    flavor: Flavor,
+}
+
+impl Translation {
+    /// The form to run for a launch.
+    #[inline]
+    pub fn form_for<M>(&self, signature: &Signature, launch: &Launch<'_, M>) -> Form {
+        self.forms.as_ref().map_or(Form::USUAL, |forms| forms.chooser.form_for(signature, launch))
+    }
+
+    /// The source text of one form.
+    pub fn text(&self, form: Form) -> Result<Cow<'_, str>> {
+        match self.forms.as_ref().filter(|_| form != Form::CHECKED) {
+            Some(forms) => with_deep_stack(|| Ok(emit(&forms.program, forms.flavor, form).code.into())),
+            None => Ok(Cow::Borrowed(&self.code)),
+        }
+    }
 }
 
 /// The kernel's hand-written text in this dialect if it has one, and otherwise the translation of its WGSL.
@@ -63,7 +89,7 @@ pub fn translate(source: &Source, dialect: Dialect) -> Result<Translation> {
     Flavor::of(dialect).translate(source)
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct Flavor {
     dialect: Dialect,
     driver: Driver,
@@ -84,30 +110,28 @@ impl Flavor {
             return Ok(hand_written(code, spec.signature()));
         }
         match spec.lowered::<Lowered>().filter(|kept| self.driver.shuffle.is_none() || !kept.uses_subgroups) {
-            Some(kept) => self.both_forms(&kept.program),
+            Some(kept) => self.all_forms(&kept.program),
             None => self.translate(spec.wgsl()?),
         }
     }
 
     fn translate(self, source: &Source) -> Result<Translation> {
-        self.both_forms(&match self.driver.shuffle {
+        self.all_forms(&match self.driver.shuffle {
             None => Shader::lower(source)?,
             // Intel's subgroups need not run on from one row of a workgroup to the next.
             Some(shuffle) => Shader::lower_for_warps(source, shuffle != Shuffle::Intel)?,
         })
     }
 
-    fn both_forms(self, program: &Program) -> Result<Translation> {
+    fn all_forms(self, program: &Program) -> Result<Translation> {
         let is_serial = self.driver.miscompiles_barriers && program.body.iter().any(Statement::has_barrier);
         let serial = is_serial.then(|| passes::serialize(program)).transpose();
         let serial = serial.map_err(|refusal| Error::new(ErrorKind::Limit, refusal.message))?;
         let program = serial.as_ref().unwrap_or(program);
-        let (trusting, assumed) = emit(program, self, Some(BTreeSet::new()));
-        let conditions: Vec<_> = assumed.into_iter().flatten().collect();
-        if conditions.is_empty() {
-            return Ok(trusting);
-        }
-        Ok(Translation { shortcut: Some(Shortcut { code: trusting.code, conditions }), ..emit(program, self, None).0 })
+        let forms =
+            || Forms { chooser: FormChooser::new(program.claims.clone()), program: program.clone(), flavor: self };
+        let forms = (!program.claims.indices.is_empty()).then(forms).map(Arc::new);
+        Ok(Translation { forms, ..emit(program, self, Form::CHECKED) })
     }
 }
 
@@ -128,11 +152,11 @@ fn hand_written(code: &HandWritten, signature: &Signature) -> Translation {
         checks_loops: false,
         packs_values: false,
         is_hand_written: true,
-        shortcut: None,
+        forms: None,
     }
 }
 
-fn emit(program: &Program, Flavor { dialect, driver }: Flavor, assumed: Assumed) -> (Translation, Assumed) {
+fn emit(program: &Program, Flavor { dialect, driver }: Flavor, form: Form) -> Translation {
     let only_cell = |cells: &[Cell]| if let [only] = *cells { only } else { Cell::I8 };
     let mut names = Names::default();
     let entry = names.unique(&program.name);
@@ -157,9 +181,9 @@ fn emit(program: &Program, Flavor { dialect, driver }: Flavor, assumed: Assumed)
         helpers: BTreeMap::new(),
         text: String::new(),
         depth: 1,
-        assumed,
+        form,
     };
-    (emitter.kernel(entry), emitter.assumed)
+    emitter.kernel(entry)
 }
 
 struct Emitter<'a> {
@@ -183,7 +207,7 @@ struct Emitter<'a> {
     helpers: BTreeMap<String, String>,
     text: String,
     depth: usize,
-    assumed: Assumed,
+    form: Form,
 }
 
 impl Emitter<'_> {

@@ -12,6 +12,7 @@
 
 mod builder;
 mod op;
+pub(crate) mod range;
 mod validate;
 mod walk;
 
@@ -22,6 +23,7 @@ pub(crate) use validate::{Visibility, validate};
 pub use walk::visit;
 pub(crate) use walk::visit_mut;
 
+use crate::claims::{Claim, Claims};
 use smallvec::SmallVec;
 
 /// The invocations in a subgroup, on every backend that compiles this IR.
@@ -147,6 +149,8 @@ pub struct Program {
     pub regions: Vec<Region>,
     /// The code.
     pub body: Block,
+    /// What the host can find out about its indices before a launch.
+    pub claims: Claims,
     pub(crate) labels: usize,
     /// Whether the body starts by zeroing workgroup memory, because a read could see it.
     pub(crate) zeroes_workgroup_memory: bool,
@@ -245,15 +249,15 @@ pub struct Index {
     pub bound: Value,
     /// Whether `value < bound` is known to hold whenever this is executed.
     pub proven: bool,
-    /// An [`Op::Field`] or [`Op::Length`] that `value` is known to be less than, as after `if i < count`.
-    pub below: Option<Op>,
+    /// What ensures the same, in the launches for which it holds.
+    pub claim: Option<Claim>,
     /// Where the source has it, with what it indexes.
     pub span: Span,
 }
 
 impl Index {
     pub(crate) fn new(value: Value, stride: u32, bound: Value) -> Self {
-        Self { value, stride, bound, proven: false, below: None, span: Span::UNDEFINED }
+        Self { value, stride, bound, proven: false, claim: None, span: Span::UNDEFINED }
     }
 }
 

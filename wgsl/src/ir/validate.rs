@@ -159,9 +159,8 @@ impl Validator<'_> {
         require!(steps.all(|step| step.is_multiple_of(bytes)), "{address:?} is not aligned");
 
         let mut end = u64::from(address.offset) + u64::from(bytes);
-        for &Index { value, stride, bound, below, .. } in &address.indices {
-            let is_typed = self.are(&[value, bound], Type::I32) && below.is_none_or(Op::is_ambient);
-            require!(is_typed, "{address:?} has a malformed subscript");
+        for &Index { value, stride, bound, .. } in &address.indices {
+            require!(self.are(&[value, bound], Type::I32), "{address:?} has a malformed subscript");
             match self.program[bound].op {
                 Op::Constant(count @ 1..) => end += (count - 1) * u64::from(stride),
                 // The region's size counts one element of its runtime array.

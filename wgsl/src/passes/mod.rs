@@ -1,6 +1,7 @@
 //! From freshly lowered code to a program that keeps every promise in [`crate::ir`].
 
 mod arrays;
+mod claim;
 mod converge;
 mod dead;
 mod divergence;
@@ -24,7 +25,8 @@ type Verify = fn(&Program, &str, Visibility) -> Result<(), Refusal>;
 
 /// An observed program stops short of the passes that would hide its bugs.
 pub(crate) fn run(program: Program) -> Result<Program, Refusal> {
-    let program = optimize(program, verify)?;
+    let mut program = optimize(program, verify)?;
+    claim::indices(&mut program);
     if program.is_observed {
         return Ok(program);
     }
