@@ -1,6 +1,6 @@
 //! The opened processor. There is no queue: each call has done its work when it returns.
 
-use crate::{NativeMemory, NativeProgram, block::Block};
+use crate::{NativeMemory, NativeProgram, block::Block, codegen::InstructionSet};
 use devpick_core::backend::{Binding, Context, HostMemory, Launch, RangeLimits};
 use devpick_core::{Result, kernel::KernelSpec};
 use devpick_host::Pool;
@@ -10,11 +10,12 @@ use std::ptr::NonNull;
 #[derive(Debug)]
 pub struct NativeContext {
     pool: Pool,
+    widest: InstructionSet,
 }
 
 impl NativeContext {
-    pub(crate) fn new(threads: usize) -> Self {
-        Self { pool: Pool::for_kernels(threads) }
+    pub(crate) fn new(threads: usize) -> Result<Self> {
+        Ok(Self { pool: Pool::for_kernels(threads), widest: InstructionSet::allowed()? })
     }
 }
 
@@ -63,7 +64,7 @@ impl Context for NativeContext {
     }
 
     fn compile(&self, kernel: &KernelSpec) -> Result<NativeProgram> {
-        NativeProgram::compile(kernel)
+        NativeProgram::compile(kernel, self.widest)
     }
 
     unsafe fn launch(&self, program: &NativeProgram, launch: Launch<'_, NativeMemory>) -> Result<()> {

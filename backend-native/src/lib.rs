@@ -75,6 +75,6 @@ impl Device for NativeDevice {
     }
 
     fn open(&self) -> Result<NativeContext> {
-        Ok(NativeContext::new(self.threads))
+        NativeContext::new(self.threads)
     }
 }

@@ -1,18 +1,21 @@
 //! A compiled kernel, and how a launch's arguments reach it.
 
 use crate::NativeMemory;
-use crate::codegen::{self, Code, RawArgument};
+use crate::codegen::{Code, InstructionSet, RawArgument, Variant};
 use crate::schedule::{GroupTime, Job};
-use devpick_core::backend::{Argument, Binding, Launch};
+use devpick_core::backend::{Argument, Binding, Launch, Variants};
 use devpick_core::{Result, kernel::KernelSpec};
 use devpick_host::Pool;
+use devpick_wgsl::{Lowered, claims::FormChooser, with_deep_stack};
 use smallvec::SmallVec;
 use std::fmt;
 
 /// A kernel's machine code, which is freed with it.
 pub struct NativeProgram {
     spec: KernelSpec,
-    code: Code,
+    widest: InstructionSet,
+    forms: FormChooser,
+    codes: Variants<Variant, Code>,
     group_time: GroupTime,
 }
 
@@ -28,9 +31,20 @@ impl RawArguments {
 }
 
 impl NativeProgram {
-    pub(crate) fn compile(spec: &KernelSpec) -> Result<Self> {
-        let code = devpick_wgsl::with_deep_stack(|| codegen::compile(&devpick_wgsl::Lowered::of(spec)?.program))?;
-        Ok(Self { spec: spec.clone(), code, group_time: GroupTime::default() })
+    pub(crate) fn compile(spec: &KernelSpec, widest: InstructionSet) -> Result<Self> {
+        let Lowered { program, .. } = &*Lowered::of(spec)?;
+        let usual = with_deep_stack(|| Code::compile(program, widest, Variant::USUAL))?;
+        let (forms, codes) = (FormChooser::new(program.claims.clone()), Variants::new(Variant::USUAL, usual));
+        Ok(Self { spec: spec.clone(), widest, forms, codes, group_time: GroupTime::default() })
+    }
+
+    fn code_for(&self, launch: &Launch<'_, NativeMemory>) -> Result<&Code> {
+        let mut buffers = launch.arguments.iter().filter_map(|argument| argument.binding());
+        let has_huge_buffer = buffers.any(|range| range.bytes as u64 > Variant::GATHERED_BYTES);
+        let variant = Variant { form: self.forms.form_for(self.spec.signature(), launch), has_huge_buffer };
+        self.codes.get_or_compile(variant, |&variant| {
+            with_deep_stack(|| Code::compile(&Lowered::of(&self.spec)?.program, self.widest, variant))
+        })
     }
 
     /// # Safety
@@ -47,13 +61,13 @@ impl NativeProgram {
                 },
             });
         }
-        let grid = launch.groups;
-        // SAFETY: the caller checked the arguments against the signature, and the job gives each thread scratch of
-        // its own and workgroups inside the grid.
-        let run = |scratch, range| unsafe { self.code.run(arguments.as_slice(), scratch, grid, range) };
+        let (code, grid) = (self.code_for(&launch)?, launch.groups);
+        // SAFETY: the caller checked the arguments against the signature, the code was chosen for them, and the job
+        // gives each thread scratch of its own and workgroups inside the grid.
+        let run = |scratch, range| unsafe { code.run(arguments.as_slice(), scratch, grid, range) };
         // The signature's checks keep the product within `i32`.
         let groups = grid.iter().product();
-        Job { groups, scratch_bytes: self.code.scratch_bytes(), group_time: &self.group_time, run }.finish(pool)
+        Job { groups, scratch_bytes: code.scratch_bytes(), group_time: &self.group_time, run }.finish(pool)
     }
 }
 

@@ -1,0 +1,122 @@
+//! Where the lanes of an access lie, and what must hold for that to be within bounds.
+
+use super::Emitter;
+use super::lanes::{Lanes, all};
+use crate::codegen::lir::{self, Num, Nums};
+use devpick_wgsl::ir::{Address, Binary, Cell, Space, Type};
+
+pub struct Location<'a> {
+    pub start: lir::Address,
+    pub cell: Cell,
+    pub subscripts: Vec<Subscript<'a>>,
+    /// Whether other threads use the memory around it.
+    pub is_shared: bool,
+}
+
+pub struct Subscript<'a> {
+    pub lanes: Lanes<'a>,
+    pub stride: u32,
+    pub bound: Num<'a>,
+    /// Whether it is known to be within bounds in the active lanes.
+    pub is_safe: bool,
+}
+
+/// Lanes that lie at even distances.
+pub struct Row<'a> {
+    pub start: lir::Address,
+    /// Unless these hold, some lanes lie elsewhere or out of bounds. Inactive lanes count too.
+    pub conditions: Nums<'a>,
+}
+
+impl Location<'_> {
+    /// The bytes from each lane to the next, if they are likely to be the same within each row.
+    pub fn step(&self) -> Option<u64> {
+        let step = |it: &Subscript| Some(u64::try_from(it.lanes.shape()?.step).ok()? * u64::from(it.stride));
+        self.subscripts.iter().map(step).try_fold(0u64, |sum, step| sum.checked_add(step?))
+    }
+
+    pub fn is_scalar_in_rows(&self) -> bool {
+        self.subscripts.iter().all(|subscript| subscript.lanes.is_scalar_in_rows())
+    }
+}
+
+impl<'a> Emitter<'a> {
+    /// Returns the constant arrays, which the code points to.
+    pub(super) fn lay_out_regions(&mut self) -> Vec<Vec<u8>> {
+        let (code, lanes, mut tables) = (self.code, self.batch.lanes, Vec::new());
+        let lanes = match self.program.invocations() {
+            1 => 1,
+            invocations if self.has_barriers => invocations.next_multiple_of(lanes),
+            _ => lanes,
+        };
+        for (index, (region, cells)) in self.program.regions.iter().zip(self.program.cells()).enumerate() {
+            let start = (!cells.is_empty()).then(|| match &region.space {
+                Space::Storage | Space::Uniform => self.argument(index),
+                Space::Private => code.reserve(region.size as usize * lanes as usize),
+                Space::Workgroup => code.reserve(region.size as usize),
+                Space::Constant(bytes) => {
+                    let table = bytes.clone();
+                    let start = code.long(table.as_ptr().expose_provenance() as u64);
+                    tables.push(table);
+                    lir::Address::at(start.reg, 0)
+                }
+            });
+            self.regions.push(start);
+        }
+        tables
+    }
+
+    pub(super) fn locate(&mut self, address: &Address) -> Location<'a> {
+        let (code, region) = (self.code, &self.program[address.region]);
+        let mut start = self.regions[address.region.0].expect("a region that is reached is in use");
+        // The lanes' private arrays are interleaved cell by cell, so that equal subscripts make neighbours.
+        let is_interleaved = region.space == Space::Private && self.program.invocations() > 1;
+        let scale = if is_interleaved { self.batch.lanes } else { 1 };
+        if is_interleaved && self.has_barriers {
+            start = code.indexed(start, self.first_lane, region.size);
+        }
+        let subscript = |index: &devpick_wgsl::ir::Index| Subscript {
+            lanes: self.value(index.value),
+            stride: index.stride * scale,
+            bound: self.value(index.bound).first(),
+            is_safe: self.variant.form.is_safe(index),
+        };
+        let mut subscripts: Vec<_> = address.indices.iter().map(subscript).collect();
+        if is_interleaved {
+            let (lanes, bound) = (Lanes::ramp(code.int(0)), code.int(self.batch.lanes));
+            subscripts.push(Subscript { lanes, stride: address.cell.size(), bound, is_safe: true });
+        }
+        // What changes least is added first, so that the sum can leave the loop.
+        subscripts.sort_by_key(|subscript| code.birth(subscript.lanes.registers()[0].reg));
+        let start = code.indexed(start, code.int(address.offset), scale);
+        Location { start, cell: address.cell, subscripts, is_shared: region.space == Space::Storage }
+    }
+
+    /// The rows of a location that has a [step](Location::step). With `overshoots`, one lane more must fit after each.
+    pub(super) fn rows(&self, location: &Location<'a>, overshoots: bool) -> Vec<Row<'a>> {
+        let shapes = || location.subscripts.iter().filter_map(|subscript| Some((subscript, subscript.lanes.shape()?)));
+        let count = shapes().map(|(_, shape)| shape.rows).max().unwrap_or(1);
+        let mut rows: Vec<_> = (0..count).map(|_| Row { start: location.start, conditions: Nums::new() }).collect();
+        for (subscript, shape) in shapes() {
+            let (lanes, firsts) = (&subscript.lanes, self.batch.firsts(&subscript.lanes, count));
+            if let Lanes::Vectors { .. } = lanes {
+                let guessed = Lanes::Rows { firsts: firsts.clone(), step: shape.step };
+                rows[0].conditions.push(all(&self.batch.by_vectors([lanes, &guessed], |[a, b]| a.equals(b))));
+            }
+            // A proof holds only for the active lanes, of which there is one at least. A longer step could wrap.
+            let is_certain = subscript.is_safe
+                && match shape.step {
+                    0 => self.is_full() || lanes.is_scalar_in_rows() && shape.rows == 1,
+                    1 => self.is_full() && !overshoots,
+                    _ => false,
+                };
+            let reach = shape.step as u64 * (self.batch.lanes as u64 / count as u64 - 1 + u64::from(overshoots));
+            let limit = subscript.bound.retyped(Type::I64) - reach;
+            for (row, first) in rows.iter_mut().zip(firsts) {
+                row.start = self.code.indexed(row.start, first, subscript.stride);
+                row.conditions.extend((!is_certain).then(|| first.retyped(Type::I64).binary(Binary::SignedLt, limit)));
+            }
+        }
+        rows
+    }
+}
