@@ -64,7 +64,7 @@ fn row_names() -> impl Iterator<Item = String> {
     // These are set against devpick itself.
     let compared =
         || Measurement::value_variants().iter().filter(|it| ![Group, StreamGroup, Behind, Behind16M].contains(it));
-    ["", "pytorch-", "cubecl-"]
+    ["", "opencl-", "pytorch-", "cubecl-"]
         .into_iter()
         .flat_map(move |peer| compared().map(move |each| format!("{peer}{}", each.name())))
 }

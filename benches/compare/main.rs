@@ -3,6 +3,7 @@
 mod chart;
 mod checker;
 mod endurance;
+mod everyday;
 mod fit;
 mod group;
 mod isolation;
@@ -20,7 +21,7 @@ mod subject;
 mod transfer;
 mod workload;
 
-use clap::{Parser, ValueEnum};
+use clap::Parser;
 use devpick::{Auto, Backend, Context, Descriptor, Inventory, Picker, Platform, Selector};
 use measure::{Measurement, Pair};
 use raw::{Peer, Raw, RawCuda, RawOpenCl, RawWgpu, Stream};
@@ -108,8 +109,7 @@ fn run(options: &Options) -> Result {
     if devices.is_empty() {
         return Err(Picker::new(Auto::new()).device(options.device.clone()).decide()?.to_string().into());
     }
-    let measurements = if options.only.is_empty() { Measurement::value_variants() } else { &options.only };
-    let measurements: Vec<_> = measurements.iter().copied().filter(|&each| each != Measurement::Fit).collect();
+    let measurements = Measurement::on_each_device(&options.only);
     // First, while this process has no device open that would keep a driver awake.
     let fit =
         options.only.contains(&Measurement::Fit).then(|| fit::run(&inventory, options.device.as_ref())).transpose()?;
@@ -184,11 +184,7 @@ fn against_peer(device: &Descriptor, options: &Options, measurements: &[Measurem
 }
 
 fn rows(pair: &Pair<impl Raw>, measurements: &[Measurement]) -> Vec<Row> {
-    let paired = measurements.iter().filter(|&&each| {
-        !matches!(each, Measurement::Scaling | Measurement::Isolation)
-            || pair.devpick.device().backend != Backend::Native
-    });
-    paired.map(|&each| row(&each.name(), pair.measure(each))).collect()
+    measurements.iter().map(|&each| row(&each.name(), pair.measure(each))).collect()
 }
 
 /// Prints a row as soon as it is known.

@@ -1,6 +1,6 @@
 //! A kernel whose neighbouring invocations leave a loop at different times.
 
-use crate::workload::{Workload, sample};
+use crate::workload::{Element, Workload, sample};
 
 pub fn workload(side: usize) -> Workload {
     let steps_near = |index: usize, [dx, dy]: [f64; 2]| {
@@ -16,10 +16,12 @@ pub fn workload(side: usize) -> Workload {
         wgsl: include_str!("kernels/mandelbrot.wgsl").into(),
         folded_wgsl: None,
         c: include_str!("kernels/mandelbrot.c").into(),
+        cpu_c: include_str!("kernels/cpu/mandelbrot.c").into(),
         workgroup: [16, 16],
         groups: [side / 16; 2],
         uniform: vec![side as u32],
         inputs: Vec::new(),
+        input_element: Element::F32,
         output: vec![f32::NAN; side * side],
         expected,
         tolerance: 0.0,

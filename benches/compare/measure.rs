@@ -3,7 +3,7 @@
 use crate::raw::{Raw, Stream};
 use crate::streaming::{self, Setting};
 use crate::workload::{self, Sizes, Workload};
-use crate::{Result, report::Outcome, transfer::Direction};
+use crate::{Result, everyday, report::Outcome, transfer::Direction};
 use devpick::{Backend, Class, Context, Descriptor};
 use std::time::{Duration, Instant};
 
@@ -19,6 +19,8 @@ pub const QUEUED_LAUNCHES: usize = 1_000;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Measurement {
+    /// Short for the 13 kernels, from saxpy to filter
+    Kernels,
     Saxpy,
     /// saxpy on `vec4`s
     Saxpy4,
@@ -26,6 +28,13 @@ pub enum Measurement {
     Matmul,
     Scattering,
     Mandelbrot,
+    Stencil,
+    Nbody,
+    Transcendental,
+    Polynomial,
+    Hash,
+    Lookup,
+    Filter,
     /// One of 1,000 queued launches
     Launch,
     /// One launch, and the wait for it
@@ -71,12 +80,40 @@ pub enum Measurement {
     Scaling,
     /// What a worker process adds to a launch on the native backend
     Isolation,
+    /// The native backend over hand-written OpenCL on the CPU, for five kernels
+    OverOpencl,
+    /// The native backend over a software wgpu adapter, for the same five
+    OverWgpu,
     /// The device chosen for a workload against the fastest; made only when named
     Fit,
 }
 
 impl Measurement {
-    pub const KERNELS: [Self; 5] = [Self::Saxpy, Self::Reduce, Self::Matmul, Self::Scattering, Self::Mandelbrot];
+    pub const KERNELS: [Self; 13] = [
+        Self::Saxpy,
+        Self::Saxpy4,
+        Self::Reduce,
+        Self::Matmul,
+        Self::Scattering,
+        Self::Mandelbrot,
+        Self::Stencil,
+        Self::Nbody,
+        Self::Transcendental,
+        Self::Polynomial,
+        Self::Hash,
+        Self::Lookup,
+        Self::Filter,
+    ];
+    /// Those on which the native backend is also set against the CPU's drivers.
+    pub const CORE_KERNELS: [Self; 5] = [Self::Saxpy, Self::Reduce, Self::Matmul, Self::Scattering, Self::Mandelbrot];
+
+    /// What `--only` asks of each device, once each and in the order of this list. Naming none asks for all.
+    pub fn on_each_device(named: &[Self]) -> Vec<Self> {
+        let is_named =
+            |each: &Self| named.contains(each) || named.contains(&Self::Kernels) && Self::KERNELS.contains(each);
+        let all = <Self as clap::ValueEnum>::value_variants().iter().copied();
+        all.filter(|each| ![Self::Kernels, Self::Fit].contains(each) && (named.is_empty() || is_named(each))).collect()
+    }
 
     pub fn name(self) -> String {
         clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().into()).unwrap_or_default()
@@ -105,6 +142,13 @@ impl<R: Raw> Pair<R> {
             Measurement::Matmul => self.throughput(&workload::matmul(sizes.matrix_side)),
             Measurement::Scattering => self.throughput(&crate::scattering::workload(sizes.q_values)),
             Measurement::Mandelbrot => self.throughput(&crate::mandelbrot::workload(sizes.image_side)),
+            Measurement::Stencil => self.throughput(&everyday::stencil(sizes.grid_side)),
+            Measurement::Nbody => self.throughput(&everyday::nbody(sizes.bodies)),
+            Measurement::Transcendental => self.throughput(&everyday::transcendental(sizes.computed_elements)),
+            Measurement::Polynomial => self.throughput(&everyday::polynomial(sizes.computed_elements)),
+            Measurement::Hash => self.throughput(&everyday::hash(sizes.computed_elements)),
+            Measurement::Lookup => self.throughput(&everyday::lookup(sizes.computed_elements)),
+            Measurement::Filter => self.throughput(&everyday::filter(sizes.computed_elements)),
             Measurement::Launch => self.launch_cost(1, QUEUED_LAUNCHES),
             Measurement::Wait => self.launch_cost(100, 1),
             Measurement::Group => crate::group::measure(&self.devpick),
@@ -125,9 +169,10 @@ impl<R: Raw> Pair<R> {
             Measurement::Download4M => self.transfer_rate(4 << 20, Direction::Down),
             Measurement::Download256K => self.transfer_rate(256 << 10, Direction::Down),
             Measurement::Download4K => self.transfer_rate(4 << 10, Direction::Down),
-            Measurement::Scaling | Measurement::Isolation => {
+            Measurement::Scaling | Measurement::Isolation | Measurement::OverOpencl | Measurement::OverWgpu => {
                 Ok(Outcome::Skipped { skipped: "it is measured on the native device" })
             }
+            Measurement::Kernels => Ok(Outcome::Skipped { skipped: "each kernel has its own row" }),
             Measurement::Fit => Ok(Outcome::Skipped { skipped: "it is measured across devices" }),
             Measurement::Memory => crate::endurance::measure(&self.devpick),
         }
@@ -139,6 +184,14 @@ impl<R: Raw> Pair<R> {
         Ok((ours, theirs.map_err(|error| format!("the baseline: {error}"))?))
     }
 
+    /// As [`take_turns`], but neither side's idle threads spin during the other's turn.
+    pub fn take_rested_turns(
+        ours: impl FnMut() -> Result,
+        theirs: Option<impl FnMut() -> Result>,
+    ) -> Result<[Vec<f64>; 2]> {
+        alternate(TIME_PER_MEASUREMENT, R::IDLE_SPIN, ours, theirs)
+    }
+
     fn throughput(&self, workload: &Workload) -> Result<Outcome> {
         let (mut ours, theirs) = self.load(workload)?;
         let start = Instant::now();
@@ -146,9 +199,10 @@ impl<R: Raw> Pair<R> {
         while (backend, class) == (Backend::Wgpu, Class::Discrete) && start.elapsed() < CLOCK_RAMP {
             ours.run(8)?;
         }
-        let once = seconds(|| ours.run(1))?;
+        let once = seconds_after(R::IDLE_SPIN, || ours.run(1))?;
         let launches = ((SECONDS_PER_BATCH / once) as usize).clamp(1, QUEUED_LAUNCHES);
-        let times = take_turns(|| ours.run(launches), theirs.map(|mut theirs| move || theirs.run(launches)))?;
+        let times =
+            Self::take_rested_turns(|| ours.run(launches), theirs.map(|mut theirs| move || theirs.run(launches)))?;
         let (work, unit) = workload.work;
         Ok(Outcome::compared(times, unit, |time| work * launches as f64 / time))
     }
@@ -212,6 +266,15 @@ pub fn seconds(work: impl FnOnce() -> Result) -> Result<f64> {
     work().map(|()| start.elapsed().as_secs_f64())
 }
 
+/// A rest lets all threads fall asleep. The work is then done once untimed, which wakes only its own.
+fn seconds_after(rest: Option<Duration>, mut work: impl FnMut() -> Result) -> Result<f64> {
+    if let Some(rest) = rest {
+        std::thread::sleep(rest);
+        work()?;
+    }
+    seconds(work)
+}
+
 /// The seconds that each side took in each round, after one round of warming up. They alternate in going first.
 pub fn take_turns(ours: impl FnMut() -> Result, theirs: Option<impl FnMut() -> Result>) -> Result<[Vec<f64>; 2]> {
     take_turns_within(TIME_PER_MEASUREMENT, ours, theirs)
@@ -219,6 +282,15 @@ pub fn take_turns(ours: impl FnMut() -> Result, theirs: Option<impl FnMut() -> R
 
 pub fn take_turns_within(
     time: Duration,
+    ours: impl FnMut() -> Result,
+    theirs: Option<impl FnMut() -> Result>,
+) -> Result<[Vec<f64>; 2]> {
+    alternate(time, None, ours, theirs)
+}
+
+fn alternate(
+    time: Duration,
+    rest: Option<Duration>,
     mut ours: impl FnMut() -> Result,
     mut theirs: Option<impl FnMut() -> Result>,
 ) -> Result<[Vec<f64>; 2]> {
@@ -231,7 +303,7 @@ pub fn take_turns_within(
     for round in (0..ROUNDS).take_while(|&round| round < FEWEST_ROUNDS || start.elapsed() < time) {
         for turn in 0..sides.len() {
             let side = (round + turn) % sides.len();
-            times[side].push(seconds(&mut sides[side])?);
+            times[side].push(seconds_after(rest, &mut sides[side])?);
         }
     }
     Ok(times)

@@ -1,8 +1,8 @@
 //! A small simulation's step, where two buffers take turns: a sequence against the fastest raw way.
 
-use crate::measure::{Pair, seconds, take_turns};
+use crate::measure::{Pair, seconds};
 use crate::raw::{PingPong, Raw};
-use crate::workload::{self, Workload};
+use crate::workload::{self, Element, Workload};
 use crate::{Result, report::Outcome};
 
 const CELLS: usize = 65_536;
@@ -23,10 +23,12 @@ fn workload() -> Workload {
         wgsl: include_str!("kernels/diffuse.wgsl").into(),
         folded_wgsl: None,
         c: include_str!("kernels/diffuse.c").into(),
+        cpu_c: format!("#define STEPS {STEPS}\n{}", include_str!("kernels/cpu/diffuse.c")),
         workgroup: [256, 1],
         groups: [CELLS / 256, 1],
         uniform: vec![RATE.to_bits(), CELLS as u32],
         inputs: vec![start],
+        input_element: Element::F32,
         output: vec![f32::NAN; CELLS],
         expected: end.into_iter().enumerate().collect(),
         // One step more or fewer is several times as far off.
@@ -57,7 +59,7 @@ impl<R: Raw> Pair<R> {
         let workload = workload();
         let mut ours = fastest(&self.devpick, &workload)?.ok_or("devpick has no way")?;
         let theirs = self.baseline.as_ref().map(|side| fastest(side, &workload)).transpose()?.flatten();
-        let times = take_turns(|| ours(None), theirs.map(|mut theirs| move || theirs(None)))?;
+        let times = Self::take_rested_turns(|| ours(None), theirs.map(|mut theirs| move || theirs(None)))?;
         Ok(Outcome::compared(times, "µs", |time| 1e6 * time / STEPS as f64))
     }
 }

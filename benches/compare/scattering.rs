@@ -4,7 +4,7 @@
 #[path = "../../cli/src/demo/model.rs"]
 mod model;
 
-use crate::workload::{Workload, sample};
+use crate::workload::{Element, Workload, sample};
 pub use model::ANGLES;
 use model::{Cylinders, LENGTH, RADII, SPREAD};
 
@@ -14,17 +14,20 @@ pub fn workload(points: usize) -> Workload {
     let mut q_values: Vec<f32> = (0..points).map(|_| 0.001 * 500f32.powf(fastrand::f32())).collect();
     q_values.sort_by(f32::total_cmp);
     let narrow = |values: &[f64]| values.iter().map(|&value| value as f32).collect();
+    let shared = format!("#define ANGLES {ANGLES}\n#define RADII {RADII}\n{}", include_str!("kernels/cylinder.h"));
     Workload {
         name: "cylinder",
         wgsl: include_str!("../../cli/src/demo/cylinder.wgsl").into(),
         folded_wgsl: None,
-        c: format!("#define ANGLES {ANGLES}\n#define RADII {RADII}\n{}", include_str!("kernels/cylinder.c")),
+        c: shared.clone() + include_str!("kernels/cylinder.c"),
+        cpu_c: shared + include_str!("kernels/cpu/cylinder.c"),
         workgroup: [RADII, 1],
         groups: [points, 1],
         uniform: vec![(LENGTH as f32 / 2.0).to_bits()],
         expected: sample(points, 512, |index| cylinders.curve(&q_values[index..=index])[0]),
         tolerance: 1e-4,
         inputs: vec![narrow(cylinders.angles.as_flattened()), narrow(cylinders.radii.as_flattened()), q_values],
+        input_element: Element::F32,
         output: vec![f32::NAN; points],
         work: (1e-6 * (points * ANGLES * RADII) as f64, "Mterm/s"),
     }

@@ -1,14 +1,16 @@
 //! The baselines: what one would write by hand against each API.
 
 mod cuda;
+mod gcc;
 mod opencl;
 mod peer;
 mod wgpu;
 
-pub use self::{cuda::RawCuda, opencl::RawOpenCl, wgpu::RawWgpu};
+pub use self::{cuda::RawCuda, gcc::RawGcc, opencl::RawOpenCl, wgpu::RawWgpu};
 pub use peer::{Peer, Stream};
 
 use crate::{Result, workload::Workload};
+use std::time::Duration;
 
 /// Runs every step of [`Raw::ping_pong`] and waits, and then fills the slice with the result if it is given one.
 pub type PingPong<'a> = Box<dyn FnMut(Option<&mut [f32]>) -> Result + 'a>;
@@ -17,6 +19,9 @@ pub type PingPong<'a> = Box<dyn FnMut(Option<&mut [f32]>) -> Result + 'a>;
 pub trait Raw {
     /// A compiled kernel with its buffers.
     type Job;
+
+    /// If this side shares the cores with devpick, a time by which the idle threads of both have stopped spinning.
+    const IDLE_SPIN: Option<Duration> = None;
 
     /// Compiles the kernel and uploads its data.
     fn load(&self, workload: &Workload) -> Result<Self::Job>;
