@@ -1,4 +1,7 @@
 //! Which thread runs which workgroups.
+//!
+//! Each thread has a run of them to itself, the same from launch to launch, so that a small problem stays in the cores'
+//! own caches. It takes that run a chunk at a time, and then takes chunks from the others' runs.
 
 use crate::block::Block;
 use devpick_core::Result;
@@ -9,10 +12,14 @@ use std::{cell::Cell, ops::Range};
 
 /// A shorter launch is over before helpers could make up for waking them.
 const WORTH_SHARING: Duration = Duration::from_micros(50);
+/// The same, for helpers that are still awake from the last launch.
+const WORTH_SHARING_AWAKE: Duration = Duration::from_micros(4);
+/// Launches between the two wake the helpers once they add up to this, in case more are coming.
+const WORTH_WAKING: Duration = Duration::from_millis(1);
 /// A shorter chunk spends too much of its time on the shared counter.
 const SHORTEST_CHUNK: Duration = Duration::from_micros(2);
-/// The fewest and the most chunks for each thread. More of them balance uneven workgroups better.
-const CHUNKS_PER_THREAD: (u64, u64) = (4, 64);
+/// More chunks balance uneven workgroups better.
+const MOST_CHUNKS_PER_THREAD: u64 = 64;
 /// About how often a launch that runs alone looks at the clock.
 const CLOCK_CHECKS: u32 = 16;
 
@@ -30,9 +37,14 @@ fn with_scratch(bytes: usize, work: impl FnOnce(*mut u8)) -> Result<()> {
     Ok(())
 }
 
-/// How long a program's workgroups took last time, in picoseconds each; zero before the first launch.
+/// How long a program's workgroups take.
 #[derive(Debug, Default)]
-pub(crate) struct GroupTime(AtomicU64);
+pub(crate) struct GroupTime {
+    /// Picoseconds for each, last time; zero before the first launch.
+    each: AtomicU64,
+    /// The workgroups that have run alone since helpers were last woken, though helpers that are awake would have paid.
+    unshared: AtomicU64,
+}
 
 impl GroupTime {
     fn picoseconds(time: Duration) -> u64 {
@@ -41,13 +53,26 @@ impl GroupTime {
 
     fn note(&self, groups: u64, time: Duration) {
         if let Some(each) = Self::picoseconds(time).checked_div(groups) {
-            self.0.store(each.max(1), Relaxed);
+            self.each.store(each.max(1), Relaxed);
         }
     }
 
     /// How many workgroups are expected to fit in `time`: none, while that time is unknown.
     fn groups_in(&self, time: Duration) -> u64 {
-        Self::picoseconds(time).checked_div(self.0.load(Relaxed)).unwrap_or(0)
+        Self::picoseconds(time).checked_div(self.each.load(Relaxed)).unwrap_or(0)
+    }
+
+    fn is_worth_sharing(&self, groups: u64, pool: &Pool) -> bool {
+        if groups <= self.groups_in(WORTH_SHARING_AWAKE) {
+            return false;
+        }
+        let is_worth_it = pool.is_awake()
+            || groups > self.groups_in(WORTH_SHARING)
+            || self.unshared.fetch_add(groups, Relaxed) > self.groups_in(WORTH_WAKING);
+        if is_worth_it {
+            self.unshared.store(0, Relaxed);
+        }
+        is_worth_it
     }
 }
 
@@ -65,8 +90,8 @@ impl<F: Fn(*mut u8, Range<u32>) + Sync> Job<'_, F> {
             if self.groups == 1 || pool.threads() == 1 {
                 return (self.run)(scratch, 0..self.groups);
             }
-            let looks_short = u64::from(self.groups) <= self.group_time.groups_in(WORTH_SHARING);
-            let done = if looks_short { self.run_while_short(scratch) } else { 0 };
+            let is_shared = self.group_time.is_worth_sharing(self.groups.into(), pool);
+            let done = if is_shared { 0 } else { self.run_while_short(scratch) };
             if done < self.groups {
                 self.run_shared(pool, scratch, done);
             }
@@ -90,39 +115,45 @@ impl<F: Fn(*mut u8, Range<u32>) + Sync> Job<'_, F> {
     }
 
     fn run_shared(&self, pool: &Pool, scratch: *mut u8, first: u32) {
-        let (total, left) = (u64::from(self.groups), u64::from(self.groups - first));
-        let share = |chunks: u64| (left / (chunks * pool.threads() as u64)).max(1);
-        let chunk =
-            self.group_time.groups_in(SHORTEST_CHUNK).clamp(share(CHUNKS_PER_THREAD.1), share(CHUNKS_PER_THREAD.0));
-        let next = Counter(AtomicU64::new(first.into()));
-        let work = |scratch| {
+        let left = u64::from(self.groups - first);
+        let threads = left.min(pool.threads() as u64);
+        let share = |chunks: u64| left.div_ceil(chunks * threads);
+        let chunk = self.group_time.groups_in(SHORTEST_CHUNK).clamp(share(MOST_CHUNKS_PER_THREAD), share(1));
+        let edge = |thread: u64| u64::from(first) + left * thread / threads;
+        let runs: Vec<_> = (0..threads).map(|it| Run { next: AtomicU64::new(edge(it)), end: edge(it + 1) }).collect();
+        let work = |scratch, own: usize| {
             let mut ran = 0;
-            loop {
-                let start = next.0.fetch_add(chunk, Relaxed);
-                if start >= total {
-                    return ran;
+            for run in runs.iter().cycle().skip(own % runs.len()).take(runs.len()) {
+                while let Some(range) = run.take(chunk) {
+                    ran += range.len() as u64;
+                    (self.run)(scratch, range);
                 }
-                let end = total.min(start + chunk);
-                (self.run)(scratch, start as u32..end as u32);
-                ran += end - start;
             }
-        };
-        let (measured_groups, measured_nanoseconds) = (AtomicU64::new(0), AtomicU64::new(0));
-        let measured_work = |scratch| {
-            let start = Instant::now();
-            measured_groups.fetch_add(work(scratch), Relaxed);
-            measured_nanoseconds.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+            ran
         };
         // A helper that gets no scratch memory leaves its share to the others.
-        let help = || drop(with_scratch(self.scratch_bytes, measured_work));
-        pool.share(left.div_ceil(chunk) as usize, &help, || measured_work(scratch));
-        self.group_time.note(measured_groups.into_inner(), Duration::from_nanos(measured_nanoseconds.into_inner()));
+        let help = || drop(with_scratch(self.scratch_bytes, |scratch| _ = work(scratch, Pool::helper_number())));
+        pool.share(runs.len(), &help, || {
+            let start = Instant::now();
+            self.group_time.note(work(scratch, 0), start.elapsed());
+        });
     }
 }
 
-/// Alone on its cache lines, so that taking a chunk does not evict what the threads only read.
+/// One thread's workgroups. It is alone on its cache lines, so that taking a chunk disturbs no other thread.
 #[repr(align(128))]
-struct Counter(AtomicU64);
+struct Run {
+    next: AtomicU64,
+    end: u64,
+}
+
+impl Run {
+    fn take(&self, chunk: u64) -> Option<Range<u32>> {
+        // Looking first leaves the line shared among those who find nothing.
+        let start = (self.next.load(Relaxed) < self.end).then(|| self.next.fetch_add(chunk, Relaxed))?;
+        (start < self.end).then(|| start as u32..self.end.min(start + chunk) as u32)
+    }
+}
 
 #[cfg(test)]
 mod tests {
@@ -130,7 +161,7 @@ mod tests {
     use std::{collections::HashSet, sync::Mutex, thread};
 
     fn group_time(picoseconds: u64) -> GroupTime {
-        GroupTime(AtomicU64::new(picoseconds))
+        GroupTime { each: AtomicU64::new(picoseconds), ..GroupTime::default() }
     }
 
     #[test]

@@ -5,6 +5,7 @@
 
 mod backoff;
 pub mod binaries;
+mod board;
 pub mod cache;
 pub mod digest;
 pub mod environment;

@@ -1,25 +1,18 @@
 //! Threads that help the caller with its work.
 
+use crate::board::Board;
 use crate::fork::{Generation, ProcessBound};
 use crate::lock;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
-use std::time::{Duration, Instant};
-use std::{hint, mem, thread};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread;
 
 /// Below this, one thread has copied the bytes before another is awake.
 const SHARED_FROM_BYTES: usize = 2 << 20;
 /// A huge page, so that two threads never fault on the same one.
 const LARGEST_PART_BYTES: usize = 2 << 20;
 const SMALLEST_PART_BYTES: usize = 256 << 10;
-/// About what it costs to sleep and be woken.
-const SPIN: Duration = Duration::from_micros(50);
-
-/// How long a helper stays awake for more work. Woken threads often share a core for a while, which halves their speed.
-const LINGER: Duration = Duration::from_micros(500);
-
-type Work<'a> = &'a (dyn Fn() + Sync);
 
 static RESERVED_CORES: AtomicUsize = AtomicUsize::new(0);
 
@@ -46,8 +39,7 @@ impl Drop for Reservation {
 pub struct Pool {
     threads: usize,
     honours_reservations: bool,
-    /// How many times help has been asked for.
-    calls: Arc<AtomicUsize>,
+    board: Arc<Board>,
     /// Started on first use. If the system refused, or they stayed behind at a fork, all work is the caller's.
     helpers: OnceLock<Option<ProcessBound<ThreadPool>>>,
 }
@@ -55,7 +47,7 @@ pub struct Pool {
 impl Pool {
     /// `threads` includes the caller. None is started until there is work for it.
     pub fn new(threads: usize) -> Self {
-        Self { threads, honours_reservations: false, calls: Arc::default(), helpers: OnceLock::new() }
+        Self { threads, honours_reservations: false, board: Arc::default(), helpers: OnceLock::new() }
     }
 
     /// As [`Pool::new`], with a thread for each core, up to `most`.
@@ -77,28 +69,24 @@ impl Pool {
     /// Runs `own` here, while helpers run `help`, on `threads` threads at most. Any helper may stay away.
     ///
     /// Unlike a rayon scope, this does not wait for helpers that are still asleep, or busy with another caller's work.
-    pub fn share<R>(&self, threads: usize, help: Work<'_>, own: impl FnOnce() -> R) -> R {
+    pub fn share<R>(&self, threads: usize, help: &(dyn Fn() + Sync), own: impl FnOnce() -> R) -> R {
         let wanted = threads.min(self.threads()).saturating_sub(1);
         let Some(helpers) = (wanted > 0).then(|| self.helpers()).flatten() else { return own() };
-        // SAFETY: helpers reach `help` only under the offer's read lock, and dropping the offer, on return or on
-        // unwinding, takes it away under the write lock.
-        let offer = Offer(Arc::new(RwLock::new(Some(unsafe { mem::transmute::<Work<'_>, Work<'static>>(help) }))));
-        let this_call = self.calls.fetch_add(1, Relaxed).wrapping_add(1);
-        for _ in 0..wanted {
-            let (offered, calls) = (Arc::clone(&offer.0), Arc::clone(&self.calls));
-            helpers.spawn(move || {
-                if let Ok(guard) = offered.try_read()
-                    && let Some(help) = *guard
-                {
-                    help();
-                }
-                let done = Instant::now();
-                while calls.load(Relaxed) == this_call && done.elapsed() < LINGER {
-                    thread::yield_now();
-                }
-            });
-        }
-        own()
+        let wake = || {
+            let board = Arc::clone(&self.board);
+            helpers.spawn(move || board.serve());
+        };
+        self.board.offer(help, wanted, self.threads - 1, wake, own)
+    }
+
+    /// Whether helpers are at hand, so that sharing costs a microsecond or two and not tens of them.
+    pub fn is_awake(&self) -> bool {
+        self.board.has_watchers()
+    }
+
+    /// A number that stays with the helper that asks, from 1 up. Work that goes by it finds its data in the cache.
+    pub fn helper_number() -> usize {
+        rayon::current_thread_index().map_or(0, |index| index + 1)
     }
 
     /// Calls `each` with every part of `bytes` and its offset, on several threads if there is enough.
@@ -135,19 +123,6 @@ impl Pool {
     }
 }
 
-/// Work that helpers may join. Dropping it waits for those that did.
-struct Offer(Arc<RwLock<Option<Work<'static>>>>);
-
-impl Drop for Offer {
-    fn drop(&mut self) {
-        let start = Instant::now();
-        while self.0.try_write().is_err() && start.elapsed() < SPIN {
-            hint::spin_loop();
-        }
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = None;
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -164,6 +139,31 @@ mod tests {
             Pool::new(threads).share(usize::MAX, &work, work);
             assert_eq!(finished.into_inner(), threads);
         }
+    }
+
+    #[test]
+    fn a_helper_that_is_falling_asleep_still_comes() {
+        let pool = Pool::new(2);
+        for pause in (0..200).map(|step| std::time::Duration::from_micros(400 + step)) {
+            let both_here = Barrier::new(2);
+            let leaders = AtomicUsize::new(0);
+            let work = || _ = leaders.fetch_add(both_here.wait().is_leader().into(), Relaxed);
+            pool.share(2, &work, work);
+            assert_eq!(leaders.into_inner(), 1);
+            thread::sleep(pause);
+        }
+    }
+
+    #[test]
+    fn callers_at_once_each_get_their_own_work_done_by_no_more_than_they_asked_for() {
+        let pool = Pool::new(4);
+        let call = || {
+            let (items, entered) = (AtomicUsize::new(0), AtomicUsize::new(0));
+            pool.for_each(1..101, |item| _ = items.fetch_add(item, Relaxed));
+            pool.share(2, &|| _ = entered.fetch_add(1, Relaxed), thread::yield_now);
+            assert_eq!((items.into_inner(), entered.into_inner() <= 1), (5050, true));
+        };
+        thread::scope(|scope| (0..12).for_each(|_| _ = scope.spawn(|| (0..50).for_each(|_| call()))));
     }
 
     #[test]

@@ -41,7 +41,7 @@ pub use link::gather;
 pub use listing::Line;
 pub use lowered::Lowered;
 pub use observed::Observed;
-pub use passes::{stretches, uniformity};
+pub use passes::{regroup, stretches, uniformity};
 pub use reflect::{Constant, EntryPoint, Interface, Number, Override};
 pub use shader::Shader;
 

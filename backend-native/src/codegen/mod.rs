@@ -43,6 +43,8 @@ struct Share {
     first: [u32; 3],
     grid: [u32; 3],
     count: u32,
+    /// The launch's own grid.
+    counts: [u32; 3],
 }
 
 in_kernel_abi!([type Entry = unsafe] fn(arguments: *const RawArgument, scratch: *mut u8, share: *const Share););
@@ -98,13 +100,19 @@ impl Code {
         self.scratch_bytes
     }
 
-    /// Runs the workgroups with these linear indices.
+    /// Runs the workgroups with these linear indices in `grid`. It differs from `counts` for a regrouped kernel.
     ///
     /// # Safety
     ///
-    /// `arguments` are valid for the kernel's parameters, and with `grid` they suit the code's variant. `range` lies
+    /// `arguments` are valid for the kernel's parameters, and with `counts` they suit the code's variant. `range` lies
     /// within the grid. `scratch` is this thread's own, is aligned to 64 bytes, and holds `scratch_bytes`.
-    pub unsafe fn run(&self, arguments: &[RawArgument], scratch: *mut u8, grid: [u32; 3], range: Range<u32>) {
+    pub unsafe fn run(
+        &self,
+        arguments: &[RawArgument],
+        scratch: *mut u8,
+        [grid, counts]: [[u32; 3]; 2],
+        range: Range<u32>,
+    ) {
         if range.is_empty() {
             return;
         }
@@ -113,6 +121,7 @@ impl Code {
             first: [range.start % grid[0], rows % grid[1], rows / grid[1]],
             grid,
             count: range.end - range.start,
+            counts,
         };
         // SAFETY: the code checks every index that the variant does not vouch for, so it stays within that memory.
         unsafe { (self.entry)(arguments.as_ptr(), scratch.add(self.frame_bytes), &share) }

@@ -63,6 +63,16 @@ impl InstructionSet {
         if self == Self::Avx512 || cfg!(target_arch = "aarch64") { 32 } else { 16 }
     }
 
+    /// Only Intel's server cores since 2023 do. AMD's take many steps, and older ones were slowed to close a leak.
+    pub fn has_fast_gathers(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return self != Self::Baseline
+            && std::arch::is_x86_feature_detected!("avx512fp16")
+            && std::env::var_os("SOFT").is_none();
+        #[cfg(not(target_arch = "x86_64"))]
+        false
+    }
+
     pub fn has_fma(self) -> bool {
         self != Self::Baseline || cfg!(target_arch = "aarch64")
     }

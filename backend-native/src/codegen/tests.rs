@@ -29,7 +29,7 @@ fn run<T: Copy + Default>(set: InstructionSet, variant: Variant, ty: &str, body:
     let arguments = pointers.map(|pointer| RawArgument { pointer, length: cases.len() as u64 });
     let groups = cases.len().div_ceil(WORKGROUP) as u32;
     // SAFETY: the buffers are as the kernel declares them, and its checked form suits any launch.
-    unsafe { code.run(&arguments, scratch.start(), [groups, 1, 1], 0..groups) };
+    unsafe { code.run(&arguments, scratch.start(), [[groups, 1, 1]; 2], 0..groups) };
     out
 }
 

@@ -7,6 +7,7 @@ mod dead;
 mod divergence;
 mod promote;
 mod ranges;
+pub mod regroup;
 mod scopes;
 mod serial;
 mod simplify;

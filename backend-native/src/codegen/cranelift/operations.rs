@@ -36,6 +36,7 @@ impl Emitter<'_> {
         match op {
             Op::Copy(a) => self.held(a),
             Op::Load(access, address) => self.load(access, address),
+            Op::Fetch(ty, address) => self.fetch(ty, address),
             Op::Atomic(ty, address, op) => self.atomic(word(ty), address, op),
             Op::Binary(op, ty, a, b) if class == Class::Scalar => {
                 let [a, b] = [a, b].map(|reg| self.read(word(ty), reg));
@@ -109,6 +110,16 @@ impl Emitter<'_> {
             }
             Access::Vector => ins!(self, load(I32X4, ACCESS, from, offset)),
         }
+    }
+
+    fn fetch(&mut self, ty: Type, Address { base, index, offset }: Address) -> cl::Value {
+        let (indices, scale) = index.expect("a fetch has a vector of indices");
+        let (base, indices) = (self.held(base), self.read(words(ty), indices));
+        (0..words(ty).lane_count() as u8).fold(indices, |vector, lane| {
+            let index = ins!(self, extractlane(indices, lane));
+            let cell = ins!(self, iadd(base, ins!(self, ishl(self.cast(I64, index), self.int(scale.ilog2().into())))));
+            ins!(self, insertlane(vector, ins!(self, load(word(ty), ACCESS, cell, offset)), lane))
+        })
     }
 
     fn atomic(&mut self, ty: cl::Type, address: Address, op: Atomic) -> cl::Value {

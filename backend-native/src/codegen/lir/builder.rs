@@ -9,6 +9,9 @@ use devpick_wgsl::ir::{Binary, Type};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
+/// The most operations that are repeated to keep them off the usual path.
+const MAX_RECOMPUTED: usize = 192;
+
 /// Its methods take `&self`, so that calls can nest as the formulas that they build do.
 pub struct Builder {
     pub target: InstructionSet,
@@ -109,6 +112,10 @@ impl Builder {
         self.state.borrow().origins[reg.index()].birth
     }
 
+    pub fn is_rare(&self) -> bool {
+        self.state.borrow().is_rare
+    }
+
     pub fn push(&self, inst: Inst) {
         self.state.borrow_mut().function.body.push(inst);
     }
@@ -147,6 +154,26 @@ impl Builder {
         let reg = state.fresh(class, None, Origin { birth: state.clock, op: None });
         state.function.body.push(Inst::Let(reg, op));
         Num { code: self, ty, reg }
+    }
+
+    /// Computes vectors or masks again here, so that they need not be computed where they first were.
+    pub fn recompute<'a>(&'a self, values: &[Num<'a>]) -> Nums<'a> {
+        let mut copies = Vec::new();
+        values.iter().map(|&value| Num { reg: self.copy_of(value.reg, &mut copies), ..value }).collect()
+    }
+
+    fn copy_of(&self, reg: Reg, copies: &mut Vec<(Reg, Reg)>) -> Reg {
+        if let Some(&(_, copy)) = copies.iter().find(|(original, _)| *original == reg) {
+            return copy;
+        }
+        let (class, index) = (self.class(reg), copies.len());
+        let Some(mut op) = self.origin(reg).filter(|_| class != Class::Scalar && index < MAX_RECOMPUTED) else {
+            return reg;
+        };
+        copies.push((reg, reg));
+        op.operands_mut().into_iter().for_each(|operand| *operand = self.copy_of(*operand, copies));
+        copies[index].1 = self.here(class, Type::I32, op).reg;
+        copies[index].1
     }
 
     pub fn load(&self, access: Access, ty: Type, address: Address) -> Num<'_> {

@@ -126,6 +126,8 @@ pub enum Op {
     /// For each lane of the mask, what lies at the address, whose index is a vector: signed, and of the type's width.
     /// The other lanes are zero. Not on the baseline.
     Gather(Type, Address, Reg),
+    /// The same for every lane, by a load for each. The indices are not negative.
+    Fetch(Type, Address),
     /// Changes a cell in one step, and gives what it held.
     Atomic(Type, Address, Atomic),
 
@@ -250,7 +252,9 @@ impl Address {
 impl Op {
     fn operands_mut(&mut self) -> Operands<'_> {
         match self {
-            Self::Load(_, address) | Self::Atomic(_, address, Atomic::Load) => address.and([]),
+            Self::Load(_, address) | Self::Fetch(_, address) | Self::Atomic(_, address, Atomic::Load) => {
+                address.and([])
+            }
             Self::Gather(_, address, a) | Self::Atomic(_, address, Atomic::Add(a) | Atomic::Exchange(a)) => {
                 address.and([a])
             }

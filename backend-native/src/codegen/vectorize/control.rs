@@ -4,7 +4,7 @@
 //! of that mask, and whatever follows a statement that may break goes on with the lanes that still remain.
 
 use super::Emitter;
-use super::lanes::{all, any, both};
+use super::lanes::{Lanes, all, any, both};
 use crate::codegen::lir::{self, Nums, Variable};
 use devpick_wgsl::ir::{Label, Statement, visit};
 use devpick_wgsl::uniformity::Spread;
@@ -75,9 +75,8 @@ impl<'a> Emitter<'a> {
                 if self.in_batch.value(condition) != Spread::Uniform =>
             {
                 let condition = self.value(condition);
-                let condition = self.batch.vectors(&condition);
-                for (arm, taken) in [(accept, condition.clone()), (reject, negated(&condition))] {
-                    self.masked_arm(taken, arm, exits.is_empty());
+                for (arm, truth) in [(accept, true), (reject, false)] {
+                    self.masked_arm(&condition, truth, arm, exits.is_empty());
                     self.active = before.clone();
                 }
             }
@@ -184,12 +183,15 @@ impl<'a> Emitter<'a> {
         self.targets[&label].remaining.iter().zip(left).for_each(|(variable, mask)| variable.set(mask));
     }
 
-    fn masked_arm(&mut self, taken: Nums<'a>, arm: &[Statement], may_be_copied: bool) {
-        let (code, masks) = (self.code, both(self.masks(), taken.clone()));
+    fn masked_arm(&mut self, condition: &Lanes<'a>, truth: bool, arm: &[Statement], may_be_copied: bool) {
+        let (code, batch, active) = (self.code, self.batch, self.masks());
+        let taking = |condition: Nums<'a>| if truth { condition } else { negated(&condition) };
         match *arm {
             [] => return,
             [Statement::Break(label)] if !self.targets[&label].remaining.is_empty() => {
-                return self.take_out(label, if self.active.all_of == Some(label) { taken } else { masks });
+                let taken = taking(batch.vectors(condition));
+                return self
+                    .take_out(label, if self.active.all_of == Some(label) { taken } else { both(active, taken) });
             }
             _ => {}
         }
@@ -200,17 +202,29 @@ impl<'a> Emitter<'a> {
         });
         let has_room = depth == 0 || depth < MAX_COPY_DEPTH && length <= MAX_NESTED_COPY_STATEMENTS;
         let can_be_full = self.program.invocations() >= self.batch.lanes;
+        let is_copied = may_be_copied && reaches_memory && has_room && can_be_full;
+        let guess = condition.guess().filter(|_| is_copied && self.is_full());
         code.block(|end| {
             self.resume_points.push(end);
-            if may_be_copied && reaches_memory && has_room && can_be_full {
+            if is_copied {
                 code.block(|partial| {
-                    code.jump_if(all(&masks), false, partial);
+                    if let Some(guess) = &guess {
+                        guess.conditions.iter().for_each(|&holds| code.jump_if(holds, false, partial));
+                        let otherwise = if guess.rows.uniform().is_some() { end } else { partial };
+                        guess.rows.firsts.iter().for_each(|&row| code.jump_if(row, !truth, otherwise));
+                    } else {
+                        code.jump_if(all(&both(active.clone(), taking(batch.vectors(condition)))), false, partial);
+                    }
                     (self.active, self.copy_depth) = (Active::default(), depth + 1);
                     self.block(arm);
                     code.jump(end);
                 });
                 self.copy_depth = MAX_COPY_DEPTH;
             }
+            let masks = both(
+                active,
+                taking(if guess.is_some() { batch.vectors_anew(condition) } else { batch.vectors(condition) }),
+            );
             code.jump_if(any(&masks), false, end);
             self.active = Active::of(Some(masks));
             self.block(arm);

@@ -1,46 +1,63 @@
 //! A value across the lanes of a batch, and the ways between its forms.
 
+use super::guess::Guess;
 use crate::codegen::lir::{Builder, Class, Constant, Num, Nums};
 use devpick_wgsl::ir::{Type, Unary};
+use std::rc::Rc;
 
 #[derive(Clone)]
 pub enum Lanes<'a> {
-    /// An integer or a boolean that needs no vector. The batch has one row, or one for each row of the workgroup that it
-    /// spans. A row has its scalar in the first lane, and `step` more in each next, which is zero but for an `I32`.
-    Rows { firsts: Nums<'a>, step: i32 },
+    Rows(Rows<'a>),
     /// Masks, for a boolean. A 64-bit type takes twice as many. A float that the lanes agree on repeats one register.
-    Vectors { parts: Nums<'a>, guess: Option<Shape> },
+    Vectors(Nums<'a>, Option<Rc<Guess<'a>>>),
 }
 
-/// How an integer goes across the lanes, as in [`Lanes::Rows`].
-#[derive(Clone, Copy)]
-pub struct Shape {
-    pub rows: usize,
+/// An integer or a boolean that needs no vector. A batch has one row, or one for each row of the workgroup that it spans.
+#[derive(Clone)]
+pub struct Rows<'a> {
+    /// The scalar in the first lane of each row.
+    pub firsts: Nums<'a>,
+    /// How much more each next lane has, which is zero but for an `I32`.
     pub step: i32,
+}
+
+impl<'a> Rows<'a> {
+    pub fn one(first: Num<'a>, step: i32) -> Self {
+        Self { firsts: Nums::from_elem(first, 1), step }
+    }
+
+    /// The scalar that every lane has, if they agree.
+    pub fn uniform(&self) -> Option<Num<'a>> {
+        (self.step == 0 && self.firsts.len() == 1).then(|| self.firsts[0])
+    }
+
+    pub fn known(&self) -> Option<u64> {
+        self.uniform()?.known()
+    }
 }
 
 impl<'a> Lanes<'a> {
     pub fn scalar(value: Num<'a>) -> Self {
-        Self::Rows { firsts: Nums::from_elem(value, 1), step: 0 }
+        Self::Rows(Rows::one(value, 0))
     }
 
     pub fn ramp(first: Num<'a>) -> Self {
-        Self::Rows { firsts: Nums::from_elem(first, 1), step: 1 }
+        Self::Rows(Rows::one(first, 1))
     }
 
     pub fn of(parts: Nums<'a>) -> Self {
-        Self::Vectors { parts, guess: None }
+        Self::Vectors(parts, None)
     }
 
     pub fn registers(&self) -> &Nums<'a> {
-        let (Self::Rows { firsts: registers, .. } | Self::Vectors { parts: registers, .. }) = self;
+        let (Self::Rows(Rows { firsts: registers, .. }) | Self::Vectors(registers, _)) = self;
         registers
     }
 
     pub fn with_registers(&self, registers: Nums<'a>) -> Self {
         match *self {
-            Self::Rows { step, .. } => Self::Rows { firsts: registers, step },
-            Self::Vectors { guess, .. } => Self::Vectors { parts: registers, guess },
+            Self::Rows(Rows { step, .. }) => Self::Rows(Rows { firsts: registers, step }),
+            Self::Vectors(..) => Self::of(registers),
         }
     }
 
@@ -50,29 +67,20 @@ impl<'a> Lanes<'a> {
 
     /// What it is in the first lane, as a scalar.
     pub fn first(&self) -> Num<'a> {
-        if let Self::Rows { firsts, .. } = self { firsts[0] } else { self.registers()[0].first_lane() }
+        if let Self::Rows(rows) = self { rows.firsts[0] } else { self.registers()[0].first_lane() }
     }
 
-    /// The shape that it has, or is likely to have.
-    pub fn shape(&self) -> Option<Shape> {
-        match *self {
-            Self::Rows { ref firsts, step } => Some(Shape { rows: firsts.len(), step }),
-            Self::Vectors { guess, .. } => guess,
+    /// The rows that it has, or is likely to have.
+    pub fn guess(&self) -> Option<Guess<'a>> {
+        match self {
+            Self::Rows(rows) => Some(Guess { rows: rows.clone(), conditions: Nums::new() }),
+            Self::Vectors(_, guess) => guess.as_deref().cloned(),
         }
     }
 
-    pub fn is_scalar_in_rows(&self) -> bool {
-        matches!(self, Self::Rows { step: 0, .. })
-    }
-
-    pub fn known(&self) -> Option<u64> {
-        if let Self::Rows { firsts, step: 0 } = self
-            && let [only] = firsts[..]
-        {
-            only.known()
-        } else {
-            None
-        }
+    /// Its rows, if it is the same throughout each.
+    pub fn flat_rows(&self) -> Option<&Rows<'a>> {
+        if let Self::Rows(rows @ Rows { step: 0, .. }) = self { Some(rows) } else { None }
     }
 }
 
@@ -102,19 +110,18 @@ impl<'a> Batch<'a> {
     }
 
     /// The first lane of each of so many rows, which are at least as many as its own.
-    pub fn firsts(self, lanes: &Lanes<'a>, rows: usize) -> Nums<'a> {
-        let first_of = |row: usize| match *lanes {
-            Lanes::Rows { ref firsts, step } => {
-                let (each, length) = (rows / firsts.len(), self.lanes as usize / rows);
-                firsts[row / each] + ((row % each * length) as u64).wrapping_mul(step as u64)
-            }
-            Lanes::Vectors { ref parts, .. } => parts[row * parts.len() / rows].first_lane(),
-        };
-        (0..rows).map(first_of).collect()
+    pub fn firsts(self, Rows { firsts, step }: &Rows<'a>, rows: usize) -> Nums<'a> {
+        let (each, length) = (rows / firsts.len(), self.lanes as usize / rows);
+        (0..rows).map(|row| firsts[row / each] + ((row % each * length) as u64).wrapping_mul(*step as u64)).collect()
+    }
+
+    /// The vectors for the case that a guess has failed. They are computed again, so that no other case pays for them.
+    pub fn vectors_anew(self, lanes: &Lanes<'a>) -> Nums<'a> {
+        if let Lanes::Vectors(parts, Some(_)) = lanes { self.code.recompute(parts) } else { self.vectors(lanes) }
     }
 
     pub fn vectors(self, lanes: &Lanes<'a>) -> Nums<'a> {
-        let Lanes::Rows { ref firsts, step } = *lanes else { return lanes.registers().clone() };
+        let Lanes::Rows(Rows { ref firsts, step }) = *lanes else { return lanes.registers().clone() };
         let (each, step) = (self.parts(lanes.ty()) / firsts.len(), step as u32);
         let part = |first: Num<'a>, part: u32| {
             let ramp = Constant::Ramp { first: step.wrapping_mul(part * self.code.target.width()), step };
@@ -123,15 +130,15 @@ impl<'a> Batch<'a> {
         firsts.iter().flat_map(|&first| (0..each as u32).map(move |index| part(first, index))).collect()
     }
 
-    /// Applies `f` to the first lane of each row. The operands must all be [`Lanes::Rows`].
+    /// Applies `f` to the first lane of each row.
     pub fn by_rows<const N: usize>(
         self,
-        operands: [&Lanes<'a>; N],
+        operands: [&Rows<'a>; N],
         step: i32,
         f: impl Fn([Num<'a>; N]) -> Num<'a>,
-    ) -> Lanes<'a> {
-        let rows = operands.iter().map(|lanes| lanes.registers().len()).max().unwrap_or(1);
-        Lanes::Rows { firsts: zip(operands.map(|lanes| self.firsts(lanes, rows)), f), step }
+    ) -> Rows<'a> {
+        let count = operands.iter().map(|rows| rows.firsts.len()).max().unwrap_or(1);
+        Rows { firsts: zip(operands.map(|rows| self.firsts(rows, count)), f), step }
     }
 
     pub fn by_vectors<const N: usize>(
@@ -140,14 +147,6 @@ impl<'a> Batch<'a> {
         f: impl Fn([Num<'a>; N]) -> Num<'a>,
     ) -> Nums<'a> {
         zip(operands.map(|lanes| self.vectors(lanes)), f)
-    }
-
-    /// Applies `f` to scalars if it can, and otherwise to vectors.
-    pub fn map<const N: usize>(self, operands: [&Lanes<'a>; N], f: impl Fn([Num<'a>; N]) -> Num<'a>) -> Lanes<'a> {
-        if operands.iter().all(|lanes| lanes.is_scalar_in_rows()) {
-            return self.by_rows(operands, 0, f);
-        }
-        Lanes::of(self.by_vectors(operands, f))
     }
 
     /// Masks for the vectors of this type.

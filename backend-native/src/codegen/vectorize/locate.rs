@@ -1,7 +1,8 @@
 //! Where the lanes of an access lie, and what must hold for that to be within bounds.
 
 use super::Emitter;
-use super::lanes::{Lanes, all};
+use super::guess::Guess;
+use super::lanes::Lanes;
 use crate::codegen::lir::{self, Num, Nums};
 use devpick_wgsl::ir::{Address, Binary, Cell, Space, Type};
 
@@ -31,12 +32,12 @@ pub struct Row<'a> {
 impl Location<'_> {
     /// The bytes from each lane to the next, if they are likely to be the same within each row.
     pub fn step(&self) -> Option<u64> {
-        let step = |it: &Subscript| Some(u64::try_from(it.lanes.shape()?.step).ok()? * u64::from(it.stride));
+        let step = |it: &Subscript| Some(u64::try_from(it.lanes.guess()?.rows.step).ok()? * u64::from(it.stride));
         self.subscripts.iter().map(step).try_fold(0u64, |sum, step| sum.checked_add(step?))
     }
 
-    pub fn is_scalar_in_rows(&self) -> bool {
-        self.subscripts.iter().all(|subscript| subscript.lanes.is_scalar_in_rows())
+    pub fn is_flat(&self) -> bool {
+        self.subscripts.iter().all(|subscript| subscript.lanes.flat_rows().is_some())
     }
 }
 
@@ -94,25 +95,21 @@ impl<'a> Emitter<'a> {
 
     /// The rows of a location that has a [step](Location::step). With `overshoots`, one lane more must fit after each.
     pub(super) fn rows(&self, location: &Location<'a>, overshoots: bool) -> Vec<Row<'a>> {
-        let shapes = || location.subscripts.iter().filter_map(|subscript| Some((subscript, subscript.lanes.shape()?)));
-        let count = shapes().map(|(_, shape)| shape.rows).max().unwrap_or(1);
+        let guesses: Vec<_> = location.subscripts.iter().filter_map(|it| Some((it, it.lanes.guess()?))).collect();
+        let count = guesses.iter().map(|(_, guess)| guess.rows.firsts.len()).max().unwrap_or(1);
         let mut rows: Vec<_> = (0..count).map(|_| Row { start: location.start, conditions: Nums::new() }).collect();
-        for (subscript, shape) in shapes() {
-            let (lanes, firsts) = (&subscript.lanes, self.batch.firsts(&subscript.lanes, count));
-            if let Lanes::Vectors { .. } = lanes {
-                let guessed = Lanes::Rows { firsts: firsts.clone(), step: shape.step };
-                rows[0].conditions.push(all(&self.batch.by_vectors([lanes, &guessed], |[a, b]| a.equals(b))));
-            }
+        for (subscript, Guess { rows: shape, conditions }) in guesses {
+            rows[0].conditions.extend(conditions);
             // A proof holds only for the active lanes, of which there is one at least. A longer step could wrap.
             let is_certain = subscript.is_safe
                 && match shape.step {
-                    0 => self.is_full() || lanes.is_scalar_in_rows() && shape.rows == 1,
+                    0 => self.is_full() || shape.uniform().is_some(),
                     1 => self.is_full() && !overshoots,
                     _ => false,
                 };
             let reach = shape.step as u64 * (self.batch.lanes as u64 / count as u64 - 1 + u64::from(overshoots));
             let limit = subscript.bound.retyped(Type::I64) - reach;
-            for (row, first) in rows.iter_mut().zip(firsts) {
+            for (row, first) in rows.iter_mut().zip(self.batch.firsts(&shape, count)) {
                 row.start = self.code.indexed(row.start, first, subscript.stride);
                 row.conditions.extend((!is_certain).then(|| first.retyped(Type::I64).binary(Binary::SignedLt, limit)));
             }

@@ -4,7 +4,8 @@
 //! pass it, is [scattered](super::scatter).
 
 use super::Emitter;
-use super::lanes::{Lanes, all};
+use super::guess::distinct;
+use super::lanes::{Lanes, Rows, all};
 use super::locate::{Location, Row};
 use crate::codegen::InstructionSet::{Avx512, Baseline};
 use crate::codegen::lir::{self, Access, Class, Inst, Num, Nums};
@@ -19,11 +20,7 @@ pub fn one_cell(cell: Cell) -> Access {
 }
 
 fn conditions<'a>(rows: &[Row<'a>]) -> Nums<'a> {
-    let mut conditions = Nums::new();
-    for condition in rows.iter().flat_map(|row| &row.conditions) {
-        conditions.extend((!conditions.contains(condition)).then_some(*condition));
-    }
-    conditions
+    distinct(rows.iter().flat_map(|row| row.conditions.clone()))
 }
 
 impl<'a> Emitter<'a> {
@@ -36,7 +33,7 @@ impl<'a> Emitter<'a> {
             cells if size == 8 => cells == 1 && count == 1,
             cells => cells.is_power_of_two() && (count as u64..=MAX_PICKED_STEP).contains(&cells),
         };
-        let loaded = if location.is_scalar_in_rows() {
+        let loaded = if location.is_flat() {
             self.load_scalars(&location, count)
         } else {
             let gather = || self.gather(&location, count);
@@ -63,7 +60,7 @@ impl<'a> Emitter<'a> {
                 let parts = self.batch.parts(ty);
                 Lanes::of((0..parts).map(|part| rows[part * rows.len() / parts][index]).collect())
             }
-            false => Lanes::Rows { firsts: rows.iter().map(|row| row[index]).collect(), step: 0 },
+            false => Lanes::Rows(Rows { firsts: rows.iter().map(|row| row[index]).collect(), step: 0 }),
         };
         (0..count).map(component).collect()
     }
@@ -99,7 +96,7 @@ impl<'a> Emitter<'a> {
         let is_uniform = |&value: &Value| self.in_batch.value(value) == devpick_wgsl::uniformity::Spread::Uniform;
         let is_one_store = values.iter().all(is_uniform) && address.indices.iter().all(|it| is_uniform(&it.value));
         let values: Vec<_> = values.iter().map(|&value| self.value(value)).collect();
-        if is_one_store && location.is_scalar_in_rows() {
+        if is_one_store && location.is_flat() {
             let Row { start, conditions } = self.rows(&location, false).remove(0);
             return code.block(|stray| {
                 conditions.into_iter().for_each(|condition| code.jump_if(condition, false, stray));

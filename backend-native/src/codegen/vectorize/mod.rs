@@ -7,6 +7,7 @@
 mod arithmetic;
 mod atomic;
 mod control;
+mod guess;
 mod lanes;
 mod locate;
 mod memory;

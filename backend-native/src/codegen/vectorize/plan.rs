@@ -44,6 +44,10 @@ pub fn batch(program: &Program, widest: InstructionSet) -> (InstructionSet, u32)
         1 << invocations.div_ceil(target.width()).trailing_zeros(),
     ];
     let vectors = limits.into_iter().min().unwrap_or(1).max(1);
+    let vectors = std::env::var("PARTS").map_or(vectors, |it| it.parse().unwrap());
+    if std::env::var_os("SAY").is_some() {
+        eprintln!("{} {pressure} {limits:?}", program.name);
+    }
     (target, target.width() << vectors.ilog2())
 }
 

@@ -3,12 +3,12 @@
 //! Either way a lane that is out of bounds is masked off, so no index can reach the process's other memory.
 
 use super::Emitter;
-use super::lanes::{Lanes, both, widen, zip};
-use super::locate::Location;
+use super::lanes::{all, both, widen, zip};
+use super::locate::{Location, Subscript};
 use super::memory::store_cells;
 use crate::codegen::InstructionSet::{Avx512, Baseline};
 use crate::codegen::lir::{Access, Address, Class, Inst, Num, Nums, Op, Variable};
-use devpick_wgsl::ir::{Binary, Type, Unary};
+use devpick_wgsl::ir::{Type, Unary};
 
 /// An offset, and four components.
 pub const SLOTS: u32 = 5;
@@ -18,15 +18,17 @@ impl<'a> Emitter<'a> {
     /// The lanes that are active and within bounds.
     fn valid(&self, location: &Location<'a>) -> Nums<'a> {
         let unsafe_ones = location.subscripts.iter().filter(|subscript| !subscript.is_safe);
-        let tests = unsafe_ones.map(|it| self.binary(Binary::Lt, &it.lanes, &Lanes::scalar(it.bound)));
-        tests.map(|test| self.batch.vectors(&test)).fold(self.masks(), both)
+        let test = |it: &Subscript<'a>| {
+            self.batch.vectors_anew(&it.lanes).into_iter().map(|index| index.lt(it.bound.splat())).collect()
+        };
+        unsafe_ones.map(test).fold(self.masks(), both)
     }
 
     /// From the location's start to each lane, in units of so many bytes.
     fn offsets(&self, location: &Location<'a>, ty: Type, unit: u32) -> Nums<'a> {
         let zeros = Nums::from_elem(self.code.number(Class::Vector, ty, 0), self.batch.parts(ty));
         location.subscripts.iter().fold(zeros, |sums, subscript| {
-            let indices = self.batch.vectors(&subscript.lanes);
+            let indices = self.batch.vectors_anew(&subscript.lanes);
             let indices = if ty == Type::I64 { widen(&indices, Unary::Resize, ty) } else { indices };
             zip([sums, indices], |[sum, index]| sum + index * u64::from(subscript.stride / unit))
         })
@@ -52,12 +54,27 @@ impl<'a> Emitter<'a> {
 
     /// Every vector of the first component, then of the second, and so on.
     pub(super) fn gather(&self, location: &Location<'a>, count: usize) -> Nums<'a> {
-        let (code, cell, ty) = (self.code, location.cell, location.cell.value_type());
-        if let Some(addresses) = (code.target != Baseline).then(|| self.vector_addresses(location, count)).flatten() {
-            let width = if ty.bits() == 64 { Type::I64 } else { Type::I32 };
-            let gather = |(address, mask): (_, Num)| code.here(Class::Vector, ty, Op::Gather(width, address, mask.reg));
-            return addresses.into_iter().map(gather).collect();
+        let (code, ty) = (self.code, location.cell.value_type());
+        let Some(addresses) = self.vector_addresses(location, count) else {
+            return self.gather_by_lanes(location, count);
+        };
+        let width = if ty.bits() == 64 { Type::I64 } else { Type::I32 };
+        let each = |op: &dyn Fn(Address, Num) -> Op| {
+            addresses.iter().map(|&(address, mask)| code.here(Class::Vector, ty, op(address, mask))).collect()
+        };
+        let masked = || match code.target {
+            Baseline => self.gather_by_lanes(location, count),
+            _ => each(&|address, mask| Op::Gather(width, address, mask.reg)),
+        };
+        // Single loads are faster on most processors, but they need every lane, and make longer code.
+        if code.is_rare() || !self.is_full() || code.target.has_fast_gathers() {
+            return masked();
         }
+        code.usually(&[all(&self.valid(location))], || each(&|address, _| Op::Fetch(width, address)), masked)
+    }
+
+    fn gather_by_lanes(&self, location: &Location<'a>, count: usize) -> Nums<'a> {
+        let (code, cell, ty) = (self.code, location.cell, location.cell.value_type());
         self.lane_by_lane(location, &[], count, |place, _| {
             let load = |index| code.load(Access::Scalar(cell.size()), ty, place.plus(index * cell.size()));
             (0..count as u32).map(load).collect()

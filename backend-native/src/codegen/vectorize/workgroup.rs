@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use super::control::Active;
-use super::lanes::Lanes;
+use super::lanes::{Lanes, Rows};
 use crate::codegen::lir::{Access, Address, Class, Num, Reg, Variable};
 use crate::codegen::{RawArgument, Share};
 use devpick_wgsl::ir::{Binary, Input, Op, SUBGROUP_SIZE, Statement, Type};
@@ -11,24 +11,28 @@ use std::collections::BTreeSet;
 use std::mem::offset_of;
 
 impl<'a> Emitter<'a> {
+    /// A loop over a row of the grid, from which all that depends on y and z alone is hoisted.
     pub(super) fn workgroups(&mut self) {
         let (code, program) = (self.code, self.program);
-        let remaining = Variable::new(self.share_field(offset_of!(Share, count), 0));
-        let ids = [0, 1, 2].map(|axis| Variable::new(self.share_field(offset_of!(Share, first), axis)));
+        let [first, grid] = [offset_of!(Share, first), offset_of!(Share, grid)]
+            .map(|offset| [0, 1, 2].map(|axis| self.share_field(offset, axis)));
+        let (remaining, [x, y, z]) =
+            (Variable::new(self.share_field(offset_of!(Share, count), 0)), first.map(Variable::new));
         code.repeat(|done| {
-            self.group_id = ids.map(Variable::get);
-            self.together(&program.body);
-
-            let left = remaining.get() - 1;
-            remaining.set(left);
-            code.jump_if(left.equals(0), true, done);
-            code.block(|next| {
-                for (axis, id) in ids.into_iter().enumerate() {
-                    id.set(id.get() + 1);
-                    code.jump_if(id.get().lt(self.share_field(offset_of!(Share, grid), axis)), true, next);
-                    id.set(code.int(0));
-                }
+            let (in_row, row) = (remaining.get().min(grid[0] - x.get()), [y.get(), z.get()]);
+            let end = x.get() + in_row;
+            remaining.set(remaining.get() - in_row);
+            code.repeat(|row_done| {
+                self.group_id = [x.get(), row[0], row[1]];
+                self.together(&program.body);
+                x.set(x.get() + 1);
+                code.jump_if(x.get().lt(end), false, row_done);
             });
+            code.jump_if(remaining.get().equals(0), true, done);
+            let ends_layer = (row[0] + 1).equals(grid[1]);
+            x.set(code.int(0));
+            y.set(ends_layer.select(code.int(0), row[0] + 1));
+            z.set(row[1] + ends_layer);
         });
     }
 
@@ -79,7 +83,7 @@ impl<'a> Emitter<'a> {
                 code.load_fixed(super::memory::one_cell(cell), ty, self.argument(region.0).plus(offset))
             }
             Op::Input(Input::GroupId(axis)) => self.group_id[axis],
-            Op::Input(Input::GroupCount(axis)) => self.share_field(offset_of!(Share, grid), axis),
+            Op::Input(Input::GroupCount(axis)) => self.share_field(offset_of!(Share, counts), axis),
             Op::Input(Input::SubgroupId) => self.first_lane / u64::from(SUBGROUP_SIZE),
             Op::Input(Input::LocalId(axis)) => return self.local_id(axis),
             _ => return Lanes::ramp(self.first_lane),
@@ -112,8 +116,13 @@ impl<'a> Emitter<'a> {
         }
         let first_of_row =
             |first: Num<'a>| if axis == 0 && row_length == size[0] { first.like(0) } else { of_index(first) };
-        let firsts = self.batch.firsts(&index, (lanes / row_length) as usize).into_iter().map(first_of_row).collect();
-        Lanes::Rows { firsts, step: (axis == 0).into() }
+        let firsts = self
+            .batch
+            .firsts(&Rows::one(self.first_lane, 1), (lanes / row_length) as usize)
+            .into_iter()
+            .map(first_of_row)
+            .collect();
+        Lanes::Rows(Rows { firsts, step: (axis == 0).into() })
     }
 }
 

@@ -35,6 +35,9 @@ pub fn compile(function: &Function) -> Result<Compiled> {
         Error::new(ErrorKind::Build, "devpick could not encode the kernel").with_build_log(&cause.to_string())
     })?;
 
+    if let Ok(path) = std::env::var("DUMP") {
+        std::fs::write(path, &image[entry..]).unwrap();
+    }
     let refused = |cause| Error::new(ErrorKind::Build, format_args!("no memory for the kernel's code: {cause}"));
     let mut pages = memmap2::MmapMut::map_anon(image.len()).map_err(refused)?;
     pages.copy_from_slice(&image);
@@ -52,6 +55,16 @@ struct Emitter<'a> {
 
 fn in_frame(offset: i32) -> Operand {
     Operand::Memory(MemoryOperand::with_base_displ(FRAME, offset.into()))
+}
+
+fn indexed(base: Register, index: Register, scale: u8, offset: i32) -> Operand {
+    Operand::Memory(MemoryOperand::with_base_index_scale_displ_size(
+        base,
+        index,
+        scale.into(),
+        offset.into(),
+        (offset != 0).into(),
+    ))
 }
 
 impl Emitter<'_> {
@@ -221,17 +234,7 @@ impl Emitter<'_> {
     /// It may use RCX and RDX, and leaves only RCX in use.
     fn memory(&mut self, Address { base, index, offset }: Address) -> Operand {
         let base = self.loaded(base, RCX);
-        let at = |base, index, scale: u8| {
-            Operand::Memory(MemoryOperand::new(
-                base,
-                index,
-                scale.into(),
-                offset.into(),
-                (offset != 0).into(),
-                false,
-                Register::None,
-            ))
-        };
+        let at = |base, index, scale| indexed(base, index, scale, offset);
         let Some((index, scale)) = index else { return at(base, Register::None, 1) };
         let spare = match self.bank(index) {
             Bank::General => RDX,

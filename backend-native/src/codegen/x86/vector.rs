@@ -3,11 +3,11 @@
 use super::allocate::{Bank, FIRST_SAVING_SLOT};
 use super::assembler::Operand::{self, Byte};
 use super::opcodes::{self, Pair, of_width};
-use super::{Emitter, in_frame, scalar};
+use super::{Emitter, in_frame, indexed, scalar};
 use crate::codegen::lir::{Access, Address, Half, Op, Reg, Rounding, Signs};
 use devpick_wgsl::ir::{Binary, Type};
 use iced_x86::Code::{self, *};
-use iced_x86::Register::{self, RAX, XMM0, YMM0, ZMM0};
+use iced_x86::Register::{self, EAX, EDX, RAX, RCX, RDX, XMM0, YMM0, ZMM0};
 
 /// Rounding raises no exception.
 const QUIETLY: u8 = 8;
@@ -99,6 +99,7 @@ impl Emitter<'_> {
                 let from = self.memory(address);
                 self.emit(self.pick(pair), [to.into(), from]);
             }
+            Op::Fetch(ty, address) => to = self.fetch(ty, address),
             Op::Gather(ty, address, mask) => to = self.gather(ty, address, mask),
             _ => unreachable!("{op:?} gives no vector"),
         }
@@ -237,6 +238,35 @@ impl Emitter<'_> {
         self.emit(self.pick(opcodes::vector(Binary::Xor, ty)), [to.into(); 3]);
         self.under_mask(of_width(opcodes::GATHER, ty), [to.into(), from, mask], 2);
         borrowed.into_iter().for_each(|it| self.copy(Bank::Vector, it.into(), in_frame(FIRST_SAVING_SLOT)));
+        to
+    }
+
+    /// Takes the indices from memory, 64 bits at a time, and fills the vector 128 bits at a time.
+    fn fetch(&mut self, ty: Type, Address { base, index, offset }: Address) -> Register {
+        let (index, scale) = index.expect("a fetch has a vector of indices");
+        let (base, indices) = (self.loaded(base, RCX), self.operand(index));
+        self.copy(Bank::Vector, in_frame(FIRST_SAVING_SLOT), indices);
+        let ([to, next], per_word) = ([0, 1].map(|which| self.spare(Bank::Vector, which)), 64 / ty.bits() as u8);
+        let [first_lane, other_lane] = of_width(opcodes::FILL_LANE, ty).map(|pair| self.pick(pair));
+        for word in 0..self.function.target.vector_bytes() as u8 / 8 {
+            self.copy(Bank::General, RAX.into(), in_frame(FIRST_SAVING_SLOT + 8 * i32::from(word)));
+            if per_word == 2 {
+                self.emit(Mov_r32_rm32, [EDX.into(), EAX.into()]);
+                self.emit(Shr_rm64_imm8, [RAX.into(), Byte(32)]);
+            }
+            let quad = first_quad(if word < 2 { to } else { next }).into();
+            for (lane, &index) in (word % 2 * per_word..).zip(&[RDX, RAX][usize::from(2 - per_word)..]) {
+                let cell = indexed(base, index, scale, offset);
+                if lane == 0 {
+                    self.emit(first_lane, [quad, cell])
+                } else {
+                    self.emit(other_lane, [quad, quad, cell, Byte(lane)])
+                }
+            }
+            if word > 2 && word % 2 == 1 {
+                self.emit(self.pick(opcodes::INSERT_QUAD), [to.into(), to.into(), quad, Byte(word / 2)]);
+            }
+        }
         to
     }
 
