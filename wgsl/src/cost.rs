@@ -42,14 +42,14 @@ impl Rater<'_> {
         for statement in block {
             let inner = match statement {
                 Statement::If { accept, reject, .. } => {
-                    merge(self.block(accept, &mut vars.clone()), &self.block(reject, &mut vars.clone()), f64::max)
+                    merge(self.nested(accept, vars), &self.nested(reject, vars), f64::max)
                 }
-                Statement::Scope(_, body) => self.block(body, &mut vars.clone()),
+                Statement::Scope(_, body) => self.nested(body, vars),
                 Statement::Loop(label, body) => {
-                    let trips = self.trips(body, vars.clone());
+                    let trips = self.trips(body, self.accessed_by(body, vars));
                     self.diverges |= trips.is_none() && self.neighbours.is_divergent(*label);
                     self.step(statement, vars);
-                    let trip = self.block(body, &mut vars.clone());
+                    let trip = self.nested(body, vars);
                     match trips {
                         Some(trips) => merge(Vec::new(), &trip, |_, amount| trips * amount),
                         None => [vec![Effort::default()], trip].concat(),
@@ -61,6 +61,19 @@ impl Rater<'_> {
             self.step(statement, vars);
         }
         total
+    }
+
+    fn nested(&mut self, block: &[Statement], vars: &Vars) -> Vec<Effort> {
+        self.block(block, &mut self.accessed_by(block, vars))
+    }
+
+    /// The part of `vars` that matters to a block. All of it may be far larger than the block.
+    fn accessed_by(&self, block: &[Statement], vars: &Vars) -> Vars {
+        let mut accessed = Vars::new();
+        visit(block, &mut |statement| {
+            accessed.extend(self.program.accessed_var(statement).and_then(|var| Some((var, *vars.get(&var)?))));
+        });
+        accessed
     }
 
     fn own_effort(&self, statement: &Statement) -> Effort {

@@ -84,13 +84,18 @@ impl Statement {
 
     /// The labels outside it to which it may break.
     pub fn exits(&self) -> BTreeSet<Label> {
-        let mut labels: BTreeSet<_> = self.blocks().into_iter().flatten().flat_map(Self::exits).collect();
+        let mut labels = BTreeSet::new();
+        self.add_exits(&mut labels);
+        labels
+    }
+
+    fn add_exits(&self, labels: &mut BTreeSet<Label>) {
+        self.blocks().into_iter().flatten().for_each(|inner| inner.add_exits(labels));
         match self {
             Self::Break(label) => labels.insert(*label),
             Self::Scope(label, _) | Self::Loop(label, _) => labels.remove(label),
             _ => false,
         };
-        labels
     }
 
     /// The values that it reads, other than through the [`Op`] of a `Let`.

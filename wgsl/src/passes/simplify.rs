@@ -1,7 +1,7 @@
 //! Builds the program again, knowing what its variables hold, so that more of it folds.
 
 use crate::ir::{Block, Builder, Label, Op, Program, Statement, Value, Var};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Arms this short and cheap are both computed and then selected from, which spares a branch.
 const MAX_SPECULATED_STATEMENTS: usize = 8;
@@ -16,39 +16,61 @@ pub fn rebuild(mut old: Program) -> Program {
     Simplifier {
         old: &old,
         builder: &builder,
-        renamed: HashMap::new(),
-        held: HashMap::new(),
+        renamed: vec![None; old.values.len()],
+        held: Held { values: vec![None; old.vars.len()], replaced: Vec::new() },
         declared: BTreeSet::new(),
     }
     .block(body);
     builder.finish()
 }
 
+/// What variables are known to hold here.
+struct Held {
+    values: Vec<Option<Value>>,
+    /// What each change overwrote, so that those of a block can be undone.
+    replaced: Vec<(Var, Option<Value>)>,
+}
+
+impl Held {
+    fn replace(&mut self, var: Var, value: Option<Value>) -> Option<Value> {
+        let old = std::mem::replace(&mut self.values[var.0], value);
+        self.replaced.push((var, old));
+        old
+    }
+
+    fn undo_since(&mut self, changes: usize) {
+        self.replaced.drain(changes..).rev().for_each(|(var, old)| self.values[var.0] = old);
+    }
+}
+
 struct Simplifier<'a> {
     old: &'a Program,
     builder: &'a Builder,
-    renamed: HashMap<Value, Value>,
-    /// What variables are known to hold here.
-    held: HashMap<Var, Value>,
+    renamed: Vec<Option<Value>>,
+    held: Held,
     declared: BTreeSet<Var>,
 }
 
 impl Simplifier<'_> {
     fn value(&self, old: Value) -> Value {
-        self.renamed.get(&old).copied().unwrap_or_else(|| self.builder.op(self.old[old].ty, self.old[old].op))
+        self.renamed[old.0].unwrap_or_else(|| self.builder.op(self.old[old].ty, self.old[old].op))
     }
 
     fn rename(&mut self, old: Value, new: Value) {
         self.old[old].name.iter().for_each(|name| self.builder.name(new, name));
-        self.renamed.insert(old, new);
+        self.renamed[old.0] = Some(new);
     }
 
     fn get(&mut self, var: Var) -> Value {
-        *self.held.entry(var).or_insert_with(|| self.builder.get(var))
+        self.held.values[var.0].unwrap_or_else(|| {
+            let value = self.builder.get(var);
+            self.held.replace(var, Some(value));
+            value
+        })
     }
 
     fn set(&mut self, var: Var, value: Value) {
-        if self.held.insert(var, value) != Some(value) {
+        if self.held.replace(var, Some(value)) != Some(value) {
             self.declared.insert(var);
             self.builder.push(Statement::Set(var, value));
         }
@@ -63,9 +85,9 @@ impl Simplifier<'_> {
     }
 
     fn nested(&mut self, block: Block) -> Block {
-        let (builder, held) = (self.builder, self.held.clone());
+        let (builder, changes) = (self.builder, self.held.replaced.len());
         let (block, ()) = builder.block(|| self.block(block));
-        self.held = held;
+        self.held.undo_since(changes);
         block
     }
 
@@ -77,7 +99,7 @@ impl Simplifier<'_> {
 
     fn forget(&mut self, statement: &Statement) {
         for var in statement.assigned() {
-            self.held.remove(&var);
+            self.held.replace(var, None);
         }
     }
 
@@ -139,9 +161,10 @@ impl Simplifier<'_> {
             self.block(if bits != 0 { accept } else { reject });
         } else if can_speculate(&accept) && can_speculate(&reject) {
             let (accepted, rejected) = (self.speculate(accept), self.speculate(reject));
-            let assigned: BTreeSet<_> = accepted.keys().chain(rejected.keys()).copied().collect();
             // A variable declared in an arm ends with it.
-            for var in &assigned & &self.declared {
+            let assigned = accepted.keys().chain(rejected.keys()).copied();
+            let assigned: BTreeSet<_> = assigned.filter(|var| self.declared.contains(var)).collect();
+            for var in assigned {
                 let [accept, reject] =
                     [&accepted, &rejected].map(|arm| arm.get(&var).copied().unwrap_or_else(|| self.get(var)));
                 self.set(var, self.builder.select(condition, accept, reject));

@@ -6,6 +6,9 @@
 use crate::ir::{Address, Binary, Block, Input, Label, Op, Program, Space, Statement, Type, Value, Var, visit};
 use std::collections::{BTreeSet, HashMap};
 
+/// Most programs settle in so many rounds, and are spared the noting of links.
+const PLAIN_ROUNDS: u32 = 3;
+
 /// The invocations that are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Among {
@@ -62,11 +65,15 @@ impl Uniformity {
                 last_reads[var.0] = position;
             }
         });
+        let (stack, links) = (Vec::new(), None);
         let mut walk =
-            Walk { program, among, written, found, stack: Vec::new(), homes, last_reads, position, changed: true };
+            Walk { program, among, written, found, stack, links, homes, last_reads, position, changed: true };
+        let mut rounds = 0;
         while std::mem::take(&mut walk.changed) {
-            walk.position = 0;
+            rounds += 1;
+            (walk.position, walk.links) = (0, (rounds > PLAIN_ROUNDS).then(Vec::new));
             walk.block(&program.body);
+            walk.follow_links();
         }
         walk.found
     }
@@ -117,8 +124,16 @@ fn input_spread(input: Input, [width, height, depth]: [u32; 3], among: Among) ->
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Holder {
+    Value(Value),
+    Var(Var),
+}
+
 struct Construct {
     label: Option<Label>,
+    /// What decides who enters it, if it is an arm.
+    condition: Option<Value>,
     has_waiting: bool,
     is_loop: bool,
     /// The position of its last statement.
@@ -131,6 +146,8 @@ struct Walk<'a> {
     written: Vec<bool>,
     found: Uniformity,
     stack: Vec<Construct>,
+    /// Pairs met in this round, of which the second varies if the first turns out to.
+    links: Option<Vec<(Holder, Holder)>>,
     /// The depth at which each variable is declared.
     homes: Vec<Option<usize>>,
     last_reads: Vec<usize>,
@@ -148,14 +165,15 @@ impl Walk<'_> {
         self.stack.iter().skip(depth).any(|construct| construct.has_waiting)
     }
 
-    fn enter(&mut self, label: Option<Label>, has_waiting: bool, is_loop: bool, body: &Block) {
+    fn enter(&mut self, label: Option<Label>, condition: Option<Value>, is_loop: bool, body: &Block) {
+        let has_waiting = condition.is_some_and(|condition| !self.is_uniform(condition));
         let mut end = self.position;
         visit(body, &mut |_| end += 1);
-        self.stack.push(Construct { label, has_waiting, is_loop, end });
+        self.stack.push(Construct { label, condition, has_waiting, is_loop, end });
     }
 
-    fn inside(&mut self, label: Option<Label>, has_waiting: bool, body: &Block) {
-        self.enter(label, has_waiting, false, body);
+    fn inside(&mut self, label: Option<Label>, condition: Option<Value>, body: &Block) {
+        self.enter(label, condition, false, body);
         self.block(body);
         self.stack.pop();
     }
@@ -175,18 +193,19 @@ impl Walk<'_> {
                 _ => Spread::Varying,
             };
             statement.results().iter().for_each(|result| self.found.values[result.0] = spread);
+            self.link(statement);
             match *statement {
                 Statement::Let(value) if matches!(self.program[value].op, Op::Binary(Binary::Shuffle, ..)) => {
                     self.found.has_divergent_shuffle |= self.anyone_waits_below(0);
                 }
                 Statement::Set(var, value) => self.assign(var, value),
                 Statement::If { condition, ref accept, ref reject } => {
-                    self.inside(None, !self.is_uniform(condition), accept);
-                    self.inside(None, !self.is_uniform(condition), reject);
+                    self.inside(None, Some(condition), accept);
+                    self.inside(None, Some(condition), reject);
                 }
-                Statement::Scope(label, ref body) => self.inside(Some(label), false, body),
+                Statement::Scope(label, ref body) => self.inside(Some(label), None, body),
                 Statement::Loop(label, ref body) => {
-                    self.enter(Some(label), false, true, body);
+                    self.enter(Some(label), None, true, body);
                     for waiting in self.found.waiting_in(label).collect::<Vec<_>>() {
                         let depth = self.depth_of(waiting);
                         self.stack[depth].has_waiting = true;
@@ -219,6 +238,9 @@ impl Walk<'_> {
         let is_partial = self.stack.iter().skip(home).any(|construct| {
             let is_read_after = may_come_round || self.last_reads[var.0] > construct.end;
             may_come_round |= construct.is_loop;
+            if let (Some(links), Some(condition), true) = (&mut self.links, construct.condition, is_read_after) {
+                links.push((Holder::Value(condition), Holder::Var(var)));
+            }
             construct.has_waiting && is_read_after
         });
         self.found.partly_assigned[var.0] |= is_partial;
@@ -226,6 +248,38 @@ impl Walk<'_> {
         let new = if is_partial || old.is_some_and(|old| old != assigned) { Spread::Varying } else { assigned };
         self.changed |= old.is_some_and(|old| old != new);
         self.found.vars[var.0] = Some(new);
+    }
+
+    fn link(&mut self, statement: &Statement) {
+        let Some(links) = &mut self.links else { return };
+        let sources = match statement {
+            Statement::Set(var, value) => return links.push((Holder::Value(*value), Holder::Var(*var))),
+            Statement::Let(value) => self.program[*value].op.operands(),
+            Statement::Load { address, .. } => address.indices.iter().map(|index| index.value).collect(),
+            _ => return,
+        };
+        let var = self.program.accessed_var(statement).map(Holder::Var);
+        for source in sources.into_iter().map(Holder::Value).chain(var) {
+            links.extend(statement.results().iter().map(|&result| (source, Holder::Value(result))));
+        }
+    }
+
+    /// Marks all that must now vary. Rounds alone would take one for each variable that a loop passes a value back by.
+    fn follow_links(&mut self) {
+        let Some(mut links) = self.links.take() else { return };
+        links.sort_unstable();
+        let varies = |source| matches!(source, Holder::Var(var) if self.found.var(var) == Spread::Varying);
+        let mut pending: Vec<_> = links.iter().filter(|link| varies(link.0)).map(|link| link.1).collect();
+        while let Some(holder) = pending.pop() {
+            let spread = match holder {
+                Holder::Value(value) => &mut self.found.values[value.0],
+                Holder::Var(var) => self.found.vars[var.0].get_or_insert(Spread::Uniform),
+            };
+            if std::mem::replace(spread, Spread::Varying) != Spread::Varying {
+                let onwards = &links[links.partition_point(|link| link.0 < holder)..];
+                pending.extend(onwards.iter().take_while(|link| link.0 == holder).map(|link| link.1));
+            }
+        }
     }
 
     fn of_op(&self, value: Value) -> Spread {

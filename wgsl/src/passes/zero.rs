@@ -85,7 +85,6 @@ impl Filling<'_> {
 }
 
 /// One invocation, followed as far as its local id decides, with the stores that it is certain to make.
-#[derive(Clone)]
 struct Trial<'a> {
     search: &'a Filling<'a>,
     invocation: u32,
@@ -106,6 +105,16 @@ impl Trial<'_> {
     /// The error is the label of a break, or `None` if the way on is unknown.
     fn block(&mut self, block: &Block) -> Result<(), Option<Label>> {
         block.iter().try_for_each(|statement| self.statement(statement))
+    }
+
+    /// Follows an arm that may not be taken, and gives its stores without counting them or keeping its assignments.
+    fn suppose(&mut self, arm: &Block) -> (Result<(), Option<Label>>, Spans) {
+        let assigned = arm.iter().flat_map(Statement::assigned);
+        let vars: Vec<_> = assigned.map(|var| (var, self.vars.get(&var).copied().flatten())).collect();
+        let spans = std::mem::take(&mut self.spans);
+        let outcome = self.block(arm);
+        self.vars.extend(vars);
+        (outcome, std::mem::replace(&mut self.spans, spans))
     }
 
     fn statement(&mut self, statement: &Statement) -> Result<(), Option<Label>> {
@@ -131,11 +140,10 @@ impl Trial<'_> {
             Statement::If { condition, ref accept, ref reject } => match self.evaluate(condition, 0) {
                 Some(bits) => self.block(if bits != 0 { accept } else { reject })?,
                 None => {
-                    let mut other = self.clone();
-                    let outcomes = [self.block(accept), other.block(reject)];
-                    self.spans = &self.spans & &other.spans;
+                    let [(accepted, ours), (rejected, theirs)] = [accept, reject].map(|arm| self.suppose(arm));
+                    self.spans.extend(ours.intersection(&theirs));
                     self.forget(statement);
-                    outcomes.into_iter().try_for_each(|outcome| outcome.map_err(|_| None))?;
+                    accepted.and(rejected).map_err(|_| None)?;
                 }
             },
             Statement::Scope(label, ref body) | Statement::Loop(label, ref body) => {
