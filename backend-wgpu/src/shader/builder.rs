@@ -53,16 +53,23 @@ impl<'a> Builder<'a> {
 
     /// A pointer to a new variable of group 0.
     pub fn resource(&mut self, name: &str, space: AddressSpace, ty: TypeInner, binding: u32) -> Value {
+        let ty = self.ty(ty);
         let variable = self.declare(name, space, ty, binding);
         self.value(Expression::GlobalVariable(variable))
     }
 
-    pub fn declare(&mut self, name: &str, space: AddressSpace, ty: TypeInner, binding: u32) -> Handle<GlobalVariable> {
+    pub fn declare(
+        &mut self,
+        name: &str,
+        space: AddressSpace,
+        ty: Handle<Type>,
+        binding: u32,
+    ) -> Handle<GlobalVariable> {
         let variable = GlobalVariable {
             name: Some(name.into()),
             space,
             binding: Some(ResourceBinding { group: 0, binding }),
-            ty: self.ty(ty),
+            ty,
             init: None,
             memory_decorations: MemoryDecorations::empty(),
         };

@@ -22,6 +22,12 @@ pub fn functions(module: &Module) -> impl Iterator<Item = &Function> {
     module.functions.iter().map(|(_, function)| function).chain(module.entry_points.iter().map(|it| &it.function))
 }
 
+/// The same, to be changed.
+pub fn functions_mut(module: &mut Module) -> impl Iterator<Item = &mut Function> {
+    let functions = module.functions.iter_mut().map(|(_, function)| function);
+    functions.chain(module.entry_points.iter_mut().map(|entry| &mut entry.function))
+}
+
 /// Shows `each` every expression: the index of its function, that function, its handle there, and their types.
 pub fn visit(module: &Module, mut each: impl FnMut(usize, &Function, Value, &FunctionInfo)) -> Result<()> {
     let validated = Validator::new(ValidationFlags::empty(), Capabilities::all()).validate(module);
@@ -47,8 +53,7 @@ pub fn replace(module: &mut Module, callees: Vec<Function>, replacements: Vec<Re
     }
     let moved: Vec<_> = old.drain().map(|(_, function, span)| module.functions.append(function, span)).collect();
 
-    let callers = module.functions.iter_mut().skip(added).map(|(_, function)| function);
-    for (caller, calls) in callers.chain(module.entry_points.iter_mut().map(|entry| &mut entry.function)).zip(calls) {
+    for (caller, calls) in functions_mut(module).skip(added).zip(calls) {
         for (value, expression) in caller.expressions.iter_mut() {
             match (calls.get(&value), expression) {
                 (Some(&Statement::Call { function, .. }), expression) => *expression = Expression::CallResult(function),

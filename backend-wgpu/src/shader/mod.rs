@@ -4,6 +4,7 @@ mod builder;
 mod calls;
 mod cap;
 mod fold;
+mod layout;
 mod length;
 mod loops;
 mod substitute;

@@ -55,7 +55,7 @@ pub fn all_tests<P: Platform>() -> Vec<Test<P>> {
         integers: unsigned signed bits;
         floats: arithmetic transcendental geometry geometry_of_doubles conversions packing doubles;
         extremes: singles doubles halves hyperbolic;
-        gaps: constants lets lanes copies long_tables;
+        gaps: constants lets lanes copies long_tables nested_tables table_variables;
         drivers: optional_barriers;
         subgroups: whole partial;
         hand_written: alone lengths tuned build_log;
