@@ -20,7 +20,7 @@ const GOOD_FOR: Duration = Duration::from_millis(100);
 pub struct Environment {
     pub variables: BTreeMap<OsString, OsString>,
     pub limits: Vec<TightLimit>,
-    linker_cache: OnceLock<String>,
+    linker_cache: OnceLock<Vec<String>>,
     /// The digest of the computer itself, and that of each backend's drivers, once they have been worked out.
     pub(super) system_fingerprint: OnceLock<String>,
     pub(super) driver_fingerprints: Mutex<BTreeMap<String, String>>,
@@ -90,14 +90,17 @@ impl Environment {
         found
     }
 
-    /// Every format of the linker's cache holds whole paths, each ended by a NUL.
     fn cached_libraries(&self, name: &Path) -> Vec<PathBuf> {
-        let read = || String::from_utf8_lossy(&fs::read(LINKER_CACHE).unwrap_or_default()).into_owned();
-        let cache = self.linker_cache.get_or_init(read);
-        let ending = format!("/{}\0", name.display());
-        let directories = cache.match_indices(&ending).filter_map(|(at, _)| cache[..at].rsplit('\0').next());
-        directories.map(|directory| Path::new(directory).join(name)).collect()
+        let paths = self.linker_cache.get_or_init(|| cached_paths(&fs::read(LINKER_CACHE).unwrap_or_default()));
+        let ending = format!("/{}", name.display());
+        paths.iter().filter(|path| path.ends_with(&ending)).map(PathBuf::from).collect()
     }
+}
+
+/// Every format of the linker's cache holds whole paths, each ended by a NUL.
+fn cached_paths(cache: &[u8]) -> Vec<String> {
+    let paths = cache.split(|&byte| byte == 0).filter(|text| text.contains(&b'/'));
+    paths.map(|path| String::from_utf8_lossy(path).into_owned()).collect()
 }
 
 pub fn is_denied(error: &io::Error) -> bool {
@@ -106,7 +109,12 @@ pub fn is_denied(error: &io::Error) -> bool {
 
 /// The paths in a directory, sorted.
 pub fn entries(directory: impl AsRef<Path>) -> io::Result<Vec<PathBuf>> {
-    let mut paths: Vec<_> = fs::read_dir(directory)?.flatten().map(|entry| entry.path()).collect();
+    entries_named(directory, |_| true)
+}
+
+fn entries_named(directory: impl AsRef<Path>, is_wanted: impl Fn(&OsStr) -> bool) -> io::Result<Vec<PathBuf>> {
+    let wanted = fs::read_dir(directory)?.flatten().filter(|entry| is_wanted(&entry.file_name()));
+    let mut paths: Vec<_> = wanted.map(|entry| entry.path()).collect();
     paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     Ok(paths)
 }
@@ -136,10 +144,8 @@ pub fn is_foreign(library: &Path) -> bool {
 pub fn device_nodes() -> Vec<(PathBuf, bool)> {
     let places = [("/dev/dri", &["renderD"][..]), ("/dev", &["kfd", "dxg", "nvidia"])];
     let nodes = places.into_iter().flat_map(|(directory, prefixes)| {
-        entries(directory).unwrap_or_default().into_iter().filter(move |path| {
-            let name = path.file_name().and_then(OsStr::to_str).unwrap_or_default();
-            prefixes.iter().any(|prefix| name.starts_with(prefix)) && !path.is_dir()
-        })
+        let is_node = |name: &OsStr| prefixes.iter().any(|it| name.as_encoded_bytes().starts_with(it.as_bytes()));
+        entries_named(directory, is_node).unwrap_or_default().into_iter().filter(|path| !path.is_dir())
     });
     nodes.map(|node| (may_open(&node), node)).map(|(may_open, node)| (node, may_open)).collect()
 }

@@ -55,7 +55,12 @@ impl Machine {
         if probed.is_empty() {
             return direct.unwrap_or_default();
         }
-        Inventory::merge(in_parallel(probed, |info| self.discover(platform, info).inventory).into_iter().chain(direct))
+        // Recalling takes less time than starting a thread does.
+        let known: Vec<_> = probed.iter().map(|info| self.remembered(info, Thoroughness::WhereInDoubt)).collect();
+        let unknown = probed.into_iter().zip(&known).filter(|(_, known)| known.is_none()).map(|(info, _)| info);
+        let mut found = in_parallel(unknown, |info| self.discover(platform, info)).into_iter();
+        let discoveries = known.into_iter().filter_map(|known| known.or_else(|| found.next()));
+        Inventory::merge(discoveries.map(|discovery| discovery.inventory).chain(direct))
     }
 
     /// What a probe finds, or found lately.
@@ -64,27 +69,31 @@ impl Machine {
     }
 
     fn recall(&self, platform: &impl Platform, info: &BackendInfo, thoroughness: Thoroughness) -> Discovery {
-        // What was listed in process says nothing of how a driver behaves, so it is kept apart.
-        let has_worker = self.workers.serving(info).is_some();
-        // What a forked child cannot load says nothing of the machine.
-        if !has_worker && has_inherited_drivers() {
-            return self.probe(platform, info, thoroughness);
-        }
-        let key = |thoroughness: Thoroughness| {
-            digest(format!("{} {} {has_worker} {thoroughness:?}", self.environment.fingerprint(info), self.owner))
-        };
-        let section = self.cache.section(Topic::Inventories);
+        let Some(key) = self.discovery_key(info, thoroughness) else { return self.probe(platform, info, thoroughness) };
         // The usual probe may have tried each driver already, and a hang is not to be waited for twice.
         let is_thorough = |usual: &Discovery| usual.has_tried_each;
         if thoroughness == Thoroughness::EachDriver
-            && let Some(usual) = section.get(&key(Thoroughness::WhereInDoubt)).filter(is_thorough)
+            && let Some(usual) = self.remembered(info, Thoroughness::WhereInDoubt).filter(is_thorough)
         {
             return usual;
         }
-        section.get_or_make(&key(thoroughness), || {
+        self.cache.section(Topic::Inventories).get_or_make(&key, || {
             let discovery = self.probe(platform, info, thoroughness);
             let lifetime = discovery.lifetime;
             (discovery, lifetime)
+        })
+    }
+
+    fn remembered(&self, info: &BackendInfo, thoroughness: Thoroughness) -> Option<Discovery> {
+        self.cache.section(Topic::Inventories).get(&self.discovery_key(info, thoroughness)?)
+    }
+
+    /// `None` in a forked child, where what cannot be loaded says nothing of the machine.
+    fn discovery_key(&self, info: &BackendInfo, thoroughness: Thoroughness) -> Option<String> {
+        // What was listed in process says nothing of how a driver behaves, so it is kept apart.
+        let has_worker = self.workers.serving(info).is_some();
+        (has_worker || !has_inherited_drivers()).then(|| {
+            digest(format!("{} {} {has_worker} {thoroughness:?}", self.environment.fingerprint(info), self.owner))
         })
     }
 
