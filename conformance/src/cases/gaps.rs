@@ -82,12 +82,12 @@ pub fn table_variables<P: Platform>(context: &Context<P>) -> Outcome {
         var<private> stored = TRIPLES;
         var<private> lent = TRIPLES;
         @group(0) @binding(0) var<storage, read_write> values: array<u32>;
-        fn bump(number: ptr<private, u32>) {{ *number += 1u; }}
+        fn bump(table: ptr<private, array<u32, 130>>) {{ (*table)[2] += 1u; }}
         fn overwrite(i: u32) {{ if i > 1u {{ stored[i] = 7u; }} }}
         @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {{
             var local = array({});
             overwrite(i);
-            bump(&lent[2]);
+            bump(&lent);
             values[i] = kept[i + 100u] + kept[1];
             values[i + 4u] = local[i + 100u];
             values[i + 8u] = stored[i];
