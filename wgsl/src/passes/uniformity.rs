@@ -311,3 +311,33 @@ impl Walk<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use devpick_core::kernel::Source;
+
+    #[test]
+    fn what_a_loop_passes_back_along_many_variables_varies_as_far_as_it_gets() {
+        let each = |line: &dyn Fn(u32) -> String| String::from_iter((0..12).map(line));
+        for pass in ["a{to} = a{from} + 1u;", "a{to} = table[a{from}];", "if a{from} > 2u { a{to} = k; out = k; }"] {
+            let step = |to: u32| pass.replace("{to}", &to.to_string()).replace("{from}", &(to + 1).to_string());
+            let source = Source::new(format!(
+                "@group(0) @binding(0) var<storage, read_write> out: u32;
+                @group(0) @binding(1) var<storage> table: array<u32>;
+                @compute @workgroup_size(8) fn main(@builtin(local_invocation_index) lane: u32) {{
+                    {} var a12 = 0u;
+                    for (var k = 0u; k < table[0]; k++) {{ {} a12 = k; a9 += lane; }}
+                    out = a0;
+                }}",
+                each(&|at| format!("var a{at} = 0u;")),
+                each(&step),
+            ));
+            let program = crate::Shader::lower(&source).unwrap();
+            let found = Uniformity::of(&program, Among::Workgroup);
+            let varying = (0..program.vars.len()).filter(|&var| found.var(Var(var)) == Spread::Varying);
+            let varying = Vec::from_iter(varying.map(|var| program.vars[var].name.clone()));
+            assert_eq!(BTreeSet::from_iter(varying), (0..10).map(|at| format!("a{at}")).collect(), "{pass}");
+        }
+    }
+}
