@@ -59,6 +59,8 @@ pub(crate) enum Formula {
     Given(Term, Relation, Term),
     /// A variable that moves one way from its first value. That is a guess, which [`Claims::steps`] bear out.
     Counter(Var, Direction, Term),
+    /// What a counter is, with its first value and a power of two that divides all its steps.
+    Stepped(Term, Term, u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,7 +74,7 @@ impl Formula {
     pub fn terms_mut(&mut self) -> SmallVec<[&mut Term; 2]> {
         match self {
             Self::Known(_) | Self::OfLaunch(_) => SmallVec::new(),
-            Self::Binary(_, a, b) | Self::Union(a, b) | Self::Given(a, _, b) => [a, b].into(),
+            Self::Binary(_, a, b) | Self::Union(a, b) | Self::Given(a, _, b) | Self::Stepped(a, b, _) => [a, b].into(),
             Self::Counter(.., first) => SmallVec::from_iter([first]),
         }
     }
@@ -86,6 +88,12 @@ impl Formula {
             Self::Binary(op, a, b) => Range::of(op, term(a)?, term(b)?),
             Self::Union(a, b) => term(a).into_iter().chain(term(b)).reduce(Range::union)?,
             Self::Given(own, relation, other) => term(own)?.given(relation, term(other)?)?,
+            Self::Stepped(own, first, step) => match (term(own)?.unsigned(), term(first)?) {
+                (Range(low, high), Range(start, same)) if start == same && high <= MAX_SIGNED => {
+                    Range(low, low.max(high - (high - start).rem_euclid(step.into())))
+                }
+                _ => term(own)?,
+            },
             Self::Counter(_, Direction::Up, first) => Range(term(first)?.signed().0, MAX_SIGNED),
             Self::Counter(_, Direction::DownToZero, first) => Range(0, term(first)?.unsigned().1),
             Self::Counter(_, Direction::DownPastZero, first) => Range(MIN_SIGNED, term(first)?.signed().1),

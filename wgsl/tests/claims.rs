@@ -49,6 +49,7 @@ fn an_index_is_trusted_exactly_when_the_buffer_is_long_enough() {
         ("for (var k = 0u; k < 32u; k++) { sum += x[i + k] * x[k]; }", 128 + 31),
         ("for (var j = 0u; j < n; j++) { if j == i { continue; } sum += x[j + 2u * n]; }", 300),
         ("for (var j = i; j < n; j += 128u) { sum += x[j]; }", 100),
+        ("for (var tile = 0u; tile < n; tile += 16u) { sum += x[tile + i % 16u]; }", 112),
         ("for (var j = n; j > 0u; j--) { sum += x[j - 1u]; }", 100),
         ("for (var j = i32(n) - 1; j >= 0; j--) { sum += x[j]; }", 100),
         ("if i >= 2u { for (var k = -2; k <= 2; k++) { sum += x[i32(i) + k]; } }", 130),

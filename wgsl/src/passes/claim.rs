@@ -26,6 +26,7 @@ pub fn indices(program: &mut Program) {
     let mut writer = Writer {
         program,
         directions: directions(program, &body),
+        strides: strides(program, &body),
         claims: Claims::default(),
         terms: HashMap::new(),
         counters: HashMap::new(),
@@ -85,6 +86,23 @@ fn directions(program: &Program, body: &Block) -> HashMap<Var, Direction> {
     directions
 }
 
+/// For each variable, a power of two that divides what each assignment but the first adds to it. Wrapping keeps that.
+fn strides(program: &Program, body: &Block) -> HashMap<Var, Option<u32>> {
+    let (mut declared, mut strides) = (HashSet::new(), HashMap::new());
+    visit(body, &mut |statement| match *statement {
+        Statement::Set(var, value) if !declared.insert(var) => {
+            let stride = match program[value].op {
+                Op::Binary(Binary::Add, a, b) if program[a].op == Op::Get(var) => program.constant(b),
+                _ => None,
+            };
+            let stride = stride.filter(|bits| bits.is_multiple_of(2)).map(|bits| 1 << bits.trailing_zeros().min(30));
+            strides.entry(var).and_modify(|known| *known = stride.filter(|_| *known == stride)).or_insert(stride);
+        }
+        _ => {}
+    });
+    strides
+}
+
 /// Gives up on the counters that stray in the made-up launch, and returns the ranges there.
 fn drop_wrong_guesses(claims: &mut Claims) -> crate::claims::Ranges {
     let trial = |claims: &Claims| claims.ranges([1; 3], |_| TRIAL_SIZE);
@@ -131,6 +149,7 @@ struct Candidate {
 struct Writer<'a> {
     program: &'a Program,
     directions: HashMap<Var, Direction>,
+    strides: HashMap<Var, Option<u32>>,
     claims: Claims,
     terms: HashMap<Formula, Term>,
     counters: HashMap<Var, Term>,
@@ -247,6 +266,11 @@ impl Writer<'_> {
             }
             self.under_way.pop();
         }
-        term
+        match formula {
+            Formula::Counter(var, _, first) if let Some(&Some(stride)) = self.strides.get(&var) => {
+                self.intern(Formula::Stepped(term, first, stride))
+            }
+            _ => term,
+        }
     }
 }

@@ -189,6 +189,8 @@ impl Emitter<'_> {
                 self.rarity += 1;
                 self.enter(self.blocks[start.0]);
             }
+            // Cranelift has no such instruction.
+            Inst::Prefetch(_) => {}
             Inst::Rejoin(_) => self.rarity -= 1,
             Inst::MaskedStore(..) | Inst::Scatter(..) => unreachable!("the baseline has no {inst:?}"),
         }

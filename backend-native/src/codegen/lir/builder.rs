@@ -261,7 +261,10 @@ impl Builder {
     }
 
     pub fn jump(&self, label: Label) {
-        self.push(Inst::Jump(label));
+        let body = &mut self.state.borrow_mut().function.body;
+        if !matches!(body.last(), Some(Inst::Jump(_))) {
+            body.push(Inst::Jump(label));
+        }
     }
 
     /// Jumps if a scalar boolean has this truth.

@@ -194,6 +194,8 @@ pub enum Inst {
     MaskedStore(Type, Address, Reg, Reg),
     /// As [`Op::Gather`], with the mask last. Only on AVX-512.
     Scatter(Type, Address, Reg, Reg),
+    /// Hints that memory will be read. It need not exist.
+    Prefetch(Address),
     /// Calls the function at this address with two scalars. It keeps every register.
     Call(usize, [Reg; 2]),
     Label(Label),
@@ -288,6 +290,7 @@ impl Inst {
     fn operands_mut(&mut self) -> Operands<'_> {
         match self {
             Self::Let(_, op) => op.operands_mut(),
+            Self::Prefetch(address) => address.and([]),
             Self::Store(_, address, value) => address.and([value]),
             Self::MaskedStore(_, address, value, mask) | Self::Scatter(_, address, value, mask) => {
                 address.and([value, mask])

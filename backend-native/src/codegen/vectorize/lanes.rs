@@ -117,7 +117,7 @@ impl<'a> Batch<'a> {
 
     /// The vectors for the case that a guess has failed. They are computed again, so that no other case pays for them.
     pub fn vectors_anew(self, lanes: &Lanes<'a>) -> Nums<'a> {
-        if let Lanes::Vectors(parts, Some(_)) = lanes { self.code.recompute(parts) } else { self.vectors(lanes) }
+        self.code.recompute(&self.vectors(lanes))
     }
 
     pub fn vectors(self, lanes: &Lanes<'a>) -> Nums<'a> {

@@ -40,6 +40,7 @@ impl<'a> Emitter<'a> {
             let vectors = location.step().filter(fits).map_or_else(gather, |step| {
                 let cells = (step / size) as usize;
                 let rows = self.rows(&location, cells > count);
+                self.prefetch(address, &rows, step);
                 self.code.usually(&conditions(&rows), || self.load_rows(&rows, address.cell, cells, count), gather)
             });
             vectors.chunks(parts).map(|component| Lanes::of(component.into())).collect()

@@ -12,6 +12,7 @@ mod lanes;
 mod locate;
 mod memory;
 mod plan;
+mod prefetch;
 mod scatter;
 mod state;
 mod unroll;
@@ -38,6 +39,7 @@ pub fn kernel(program: &Program, widest: InstructionSet, variant: Variant) -> (F
         in_group,
         use_counts: program.use_counts(),
         regions: Vec::new(),
+        is_stream: prefetch::streams(program),
         lane_slots: code.reserve((scatter::SLOTS * scatter::SLOT_BYTES_PER_LANE * lanes) as usize),
         group_id: [code.int(0); 3],
         first_lane: code.int(0),
@@ -66,6 +68,7 @@ struct Emitter<'a> {
 
     /// Where each region that is in use starts.
     regions: Vec<Option<Address>>,
+    is_stream: Vec<bool>,
     /// Where vectors are taken apart, for what is done a lane at a time.
     lane_slots: Address,
     group_id: [Num<'a>; 3],

@@ -15,12 +15,18 @@ pub const SLOTS: u32 = 5;
 pub const SLOT_BYTES_PER_LANE: u32 = 8;
 
 impl<'a> Emitter<'a> {
+    fn indices(&self, Subscript { lanes, .. }: &Subscript<'a>) -> Nums<'a> {
+        if self.code.is_rare() && lanes.guess().is_some() {
+            self.batch.vectors_anew(lanes)
+        } else {
+            self.batch.vectors(lanes)
+        }
+    }
+
     /// The lanes that are active and within bounds.
     fn valid(&self, location: &Location<'a>) -> Nums<'a> {
         let unsafe_ones = location.subscripts.iter().filter(|subscript| !subscript.is_safe);
-        let test = |it: &Subscript<'a>| {
-            self.batch.vectors_anew(&it.lanes).into_iter().map(|index| index.lt(it.bound.splat())).collect()
-        };
+        let test = |it: &Subscript<'a>| self.indices(it).into_iter().map(|index| index.lt(it.bound.splat())).collect();
         unsafe_ones.map(test).fold(self.masks(), both)
     }
 
@@ -28,7 +34,7 @@ impl<'a> Emitter<'a> {
     fn offsets(&self, location: &Location<'a>, ty: Type, unit: u32) -> Nums<'a> {
         let zeros = Nums::from_elem(self.code.number(Class::Vector, ty, 0), self.batch.parts(ty));
         location.subscripts.iter().fold(zeros, |sums, subscript| {
-            let indices = self.batch.vectors_anew(&subscript.lanes);
+            let indices = self.indices(subscript);
             let indices = if ty == Type::I64 { widen(&indices, Unary::Resize, ty) } else { indices };
             zip([sums, indices], |[sum, index]| sum + index * u64::from(subscript.stride / unit))
         })

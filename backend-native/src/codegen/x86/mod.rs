@@ -131,6 +131,10 @@ impl Emitter<'_> {
                 }
                 Inst::Let(result, op) if self.function.class(result) == Class::Scalar => self.scalar(result, op),
                 Inst::Let(result, op) => self.vector(result, op),
+                Inst::Prefetch(address) => {
+                    let line = self.memory(address);
+                    self.emit(Prefetcht0_m8, [line]);
+                }
                 Inst::Store(access, address, value) => self.store(access, address, value),
                 Inst::MaskedStore(ty, address, value, mask) => self.masked_store(ty, address, value, mask),
                 Inst::Scatter(ty, address, value, mask) => self.scatter(ty, address, value, mask),

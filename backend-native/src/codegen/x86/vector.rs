@@ -244,8 +244,14 @@ impl Emitter<'_> {
     /// Takes the indices from memory, 64 bits at a time, and fills the vector 128 bits at a time.
     fn fetch(&mut self, ty: Type, Address { base, index, offset }: Address) -> Register {
         let (index, scale) = index.expect("a fetch has a vector of indices");
-        let (base, indices) = (self.loaded(base, RCX), self.operand(index));
-        self.copy(Bank::Vector, in_frame(FIRST_SAVING_SLOT), indices);
+        let (base, indices) = (self.loaded(base, RCX), self.first(index));
+        if self.is_wide {
+            // A load from the upper half of a store of 512 bits would wait for it to reach the cache.
+            self.emit(EVEX_Vmovups_ymmm256_k1z_ymm, [in_frame(FIRST_SAVING_SLOT), self.low_half(indices).into()]);
+            self.emit(self.pick(opcodes::UPPER_HALF), [in_frame(FIRST_SAVING_SLOT + 32), indices.into(), Byte(1)]);
+        } else {
+            self.copy(Bank::Vector, in_frame(FIRST_SAVING_SLOT), indices.into());
+        }
         let ([to, next], per_word) = ([0, 1].map(|which| self.spare(Bank::Vector, which)), 64 / ty.bits() as u8);
         let [first_lane, other_lane] = of_width(opcodes::FILL_LANE, ty).map(|pair| self.pick(pair));
         for word in 0..self.function.target.vector_bytes() as u8 / 8 {
