@@ -87,7 +87,7 @@ fn create(
         Argument::Value(bytes) => uniform(bytes.len()),
     });
     let resources = resources.chain(pipeline.tables.iter().map(wgpu::Buffer::as_entire_binding));
-    let resources = resources.chain(pipeline.folded.then(|| uniform(size_of::<crate::shader::GridUniform>())));
+    let resources = resources.chain(pipeline.takes_grid.then(|| uniform(size_of::<crate::shader::GridUniform>())));
     let resources = resources.chain(receipt.filter(|_| pipeline.checks_loops).map(wgpu::Buffer::as_entire_binding));
     let entries: Vec<_> =
         resources.zip(0..).map(|(resource, binding)| wgpu::BindGroupEntry { binding, resource }).collect();

@@ -24,7 +24,7 @@ pub struct Pipeline {
     /// Its long constant arrays, which follow the kernel's own parameters.
     pub tables: Vec<wgpu::Buffer>,
     /// Whether it takes a [`GridUniform`] after those.
-    pub folded: bool,
+    pub takes_grid: bool,
     /// Whether it takes the receipt after that, and notes there if a loop was cut short.
     pub checks_loops: bool,
     /// What a launch has to meet, because wgpu does not bound this pipeline's loops.
@@ -59,7 +59,7 @@ impl Dispatch<'_> {
             Argument::Value(bytes) => Some(*bytes),
             Argument::Buffer(_) => None,
         });
-        values.chain(self.pipeline.folded.then(|| bytemuck::bytes_of(&self.grid)))
+        values.chain(self.pipeline.takes_grid.then(|| bytemuck::bytes_of(&self.grid)))
     }
 }
 
@@ -124,12 +124,13 @@ fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipel
     let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
     let checks =
         wgpu::ShaderRuntimeChecks { force_loop_bounding: conditions.is_none(), ..wgpu::ShaderRuntimeChecks::checked() };
-    let (label, folded) = (Some(kernel.name()), variant.fold.is_some());
+    let (label, takes_grid) = (Some(kernel.name()), variant.fold.is_some_and(Fold::takes_grid));
     let access =
         |(index, it): (usize, &Parameter)| if variant.widened.contains(&index) { Access::ReadWrite } else { it.access };
     let accesses = kernel.signature().parameters.iter().enumerate().map(access);
     let accesses = accesses.chain(tables.iter().map(|_| Access::Read));
-    let accesses = accesses.chain(folded.then_some(Access::Uniform)).chain(checks_loops.then_some(Access::ReadWrite));
+    let accesses =
+        accesses.chain(takes_grid.then_some(Access::Uniform)).chain(checks_loops.then_some(Access::ReadWrite));
     let entries: Vec<_> = accesses.zip(0..).map(layout_entry).collect();
     let cache = Cache::open(gpu, kernel, variant);
     let pipeline = gpu.create(ErrorKind::Build, |device| {
@@ -159,7 +160,7 @@ fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipel
             raw,
             layout,
             tables,
-            folded,
+            takes_grid,
             checks_loops,
             conditions: conditions.unwrap_or_default(),
             least_bytes,

@@ -10,6 +10,7 @@
 mod evaluate;
 mod expressions;
 mod generate;
+mod indexing;
 mod operators;
 mod print;
 mod program;
@@ -132,6 +133,23 @@ fn check<P: Platform>(picker: Picker<P>, semantics: Semantics, seeds: impl Itera
     if reports.is_empty() { Ok(()) } else { Err(reports.join("\n").into()) }
 }
 
+/// The interpreter checks every index, and fails a launch whose claims it finds false.
+fn check_indexing(picker: Picker<Auto>, seeds: impl Iterator<Item = u64>) -> Result<(), Failed> {
+    let (device, interpreter) = (picker.open()?, Picker::new(toy::Toy).device(toy::TOY).open()?);
+    for seed in seeds {
+        let case = indexing::Case::generate(seed);
+        let failure = |problem: &dyn Display| {
+            format!("DEVPICK_TEST_SEED={seed} DEVPICK_TEST_CASES=1: {problem}\n{}", case.source)
+        };
+        let right = case.run(&interpreter).map_err(|error| failure(&error))?;
+        let found = case.run(&device).map_err(|error| failure(&error))?;
+        if let Some(at) = found.iter().zip(&right).position(|(found, right)| found != right) {
+            return Err(failure(&format!("word {at} is {:#x}, and should be {:#x}", found[at], right[at])).into());
+        }
+    }
+    Ok(())
+}
+
 fn trials() -> Result<Vec<Trial>, String> {
     let first: u64 = variable("DEVPICK_TEST_SEED")?.unwrap_or(1);
     let cases: Option<std::num::NonZeroU64> = variable("DEVPICK_TEST_CASES")?;
@@ -140,10 +158,14 @@ fn trials() -> Result<Vec<Trial>, String> {
     let seeds = |default| (0..cases.map_or(default, u64::from)).map(move |n| first.wrapping_add(n));
     let mut trials = Vec::new();
     for device in Auto::new().inventory().devices().filter(wanted) {
-        let (picker, seeds) = (Picker::new(Auto::new()).device(device), seeds(default_cases(device.backend)));
-        let picker = if device.backend == Backend::Native { picker } else { picker.isolate() };
+        let (plain, seeds) = (|| Picker::new(Auto::new()).device(device), || seeds(default_cases(device.backend)));
+        let picker = || if device.backend == Backend::Native { plain() } else { plain().isolate() };
         let semantics = if device.backend == Backend::Wgpu { Semantics::Drivers } else { Semantics::Ours };
-        trials.push(trial(device.position, picker, semantics, seeds));
+        trials.push(trial(device.position, picker(), semantics, seeds()));
+        if semantics == Semantics::Ours {
+            let (name, picker, seeds) = (format!("{}::indexes_as_the_interpreter", device.position), picker(), seeds());
+            trials.push(Trial::test(name, move || check_indexing(picker, seeds)));
+        }
     }
     match selector {
         Some(selector) if trials.is_empty() => return Err(format!("`{selector}` matches no usable device")),

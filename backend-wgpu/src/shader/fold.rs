@@ -10,12 +10,22 @@ pub type GridUniform = [u32; 4];
 /// The shape of the grid that was asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fold {
+    /// Along x alone, and filling the rectangle. Short kernels are a tenth faster without a [`GridUniform`] to read.
+    ExactLine,
     /// Along x alone, which needs no division.
     Line,
     Volume,
 }
 
+/// How many numbers of rows are tried, for one that divides a line.
+const ROW_TRIALS: usize = 256;
+
 impl Fold {
+    /// Whether the kernel is given a [`GridUniform`].
+    pub fn takes_grid(self) -> bool {
+        self != Self::ExactLine
+    }
+
     /// How to run `groups` with at most `limit` along an axis, and the workgroups to dispatch.
     #[inline]
     pub fn plan(groups: [u32; 3], limit: u32) -> (Option<Self>, [u32; 3]) {
@@ -24,28 +34,36 @@ impl Fold {
         }
         let total: u32 = groups.iter().product();
         let rows = total.div_ceil(limit.max(1));
-        (Some(if total == groups[0] { Self::Line } else { Self::Volume }), [total.div_ceil(rows), rows, 1])
+        let (fold, rows) = match (rows..=limit).take(ROW_TRIALS).find(|&rows| total.is_multiple_of(rows)) {
+            _ if total != groups[0] => (Self::Volume, rows),
+            Some(divisor) => (Self::ExactLine, divisor),
+            None => (Self::Line, rows),
+        };
+        (Some(fold), [total.div_ceil(rows), rows, 1])
     }
 
     /// Ends the workgroups that only fill the rectangle, and gives the rest the built-in values of the true grid.
     pub(super) fn unfold(self, builder: &mut Builder, binding: u32) {
-        let ty = TypeInner::Vector { size: VectorSize::Quad, scalar: Scalar::U32 };
-        let pointer = builder.resource("true_grid", AddressSpace::Uniform, ty, binding);
-        let grid = builder.load(pointer);
-        let [width, height, depth, total] = [0, 1, 2, 3].map(|index| builder.part(grid, index));
-
         let (place, rectangle) = (builder.built_in(BuiltIn::WorkGroupId), builder.built_in(BuiltIn::NumWorkGroups));
         let (column, row, columns) = (builder.part(place, 0), builder.part(place, 1), builder.part(rectangle, 0));
         let row_start = builder.binary(row, Multiply, columns);
         let index = builder.binary(row_start, Add, column);
-        let is_filler = builder.binary(index, GreaterEqual, total);
-        builder.when(is_filler, |builder| builder.push(Statement::Return { value: None }));
+        let (zero, one) = (builder.number(0), builder.number(1));
+        let [width, height, depth] = if self.takes_grid() {
+            let ty = TypeInner::Vector { size: VectorSize::Quad, scalar: Scalar::U32 };
+            let pointer = builder.resource("true_grid", AddressSpace::Uniform, ty, binding);
+            let grid = builder.load(pointer);
+            let [width, height, depth, total] = [0, 1, 2, 3].map(|index| builder.part(grid, index));
+            let is_filler = builder.binary(index, GreaterEqual, total);
+            builder.when(is_filler, |builder| builder.push(Statement::Return { value: None }));
+            [width, height, depth]
+        } else {
+            let rows = builder.part(rectangle, 1);
+            [builder.binary(rows, Multiply, columns), one, one]
+        };
 
         let (group, count) = match self {
-            Self::Line => {
-                let (zero, one) = (builder.number(0), builder.number(1));
-                ([index, zero, zero], [total, one, one])
-            }
+            Self::ExactLine | Self::Line => ([index, zero, zero], [width, one, one]),
             Self::Volume => {
                 let (x, line) = (builder.binary(index, Modulo, width), builder.binary(index, Divide, width));
                 (
@@ -74,7 +92,9 @@ mod tests {
     fn a_folded_grid_fits_the_limit_and_wastes_less_than_a_column() {
         assert_eq!(Fold::plan([65_535, 9, 2], 65_535), (None, [65_535, 9, 2]));
         let cases = [
-            ([65_536, 1, 1], Fold::Line),
+            ([65_536, 1, 1], Fold::ExactLine),
+            ([251 * 263, 1, 1], Fold::ExactLine),
+            ([65_537, 1, 1], Fold::Line),
             ([i32::MAX as u32, 1, 1], Fold::Line),
             ([1, 1, 65_537], Fold::Volume),
             ([70_001, 3, 5], Fold::Volume),
@@ -82,6 +102,7 @@ mod tests {
         for (groups, shape) in cases {
             let (fold, [x, y, z]) = Fold::plan(groups, 65_535);
             assert_eq!((fold, z), (Some(shape), 1));
+            assert!(shape.takes_grid() || x * y == groups[0]);
             assert!(x.max(y) <= 65_535 && x * y - groups.iter().product::<u32>() < y, "{groups:?}");
         }
     }

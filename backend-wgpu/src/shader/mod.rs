@@ -109,7 +109,7 @@ fn wrap_entry_point(
     let arguments = inputs.into_iter().map(|(ty, binding)| input(&mut builder, ty, binding)).collect();
     builder.push(Statement::Call { function, arguments, result: None });
     if checks_loops {
-        cap::check(&mut builder, free_binding + u32::from(fold.is_some()));
+        cap::check(&mut builder, free_binding + u32::from(fold.is_some_and(Fold::takes_grid)));
     }
     module.entry_points[0].function = builder.finish(None);
     Ok(())
@@ -173,7 +173,7 @@ mod tests {
                 if id.x < count.y { halves.rest[last()] = f16(atomicAdd(&cells[ids.lane].count, ids.group.z)); }
             }",
         );
-        for fold in [None, Some(Fold::Line), Some(Fold::Volume)] {
+        for fold in [None, Some(Fold::ExactLine), Some(Fold::Line), Some(Fold::Volume)] {
             let Prepared { module, .. } = prepare(
                 &check(source.clone()).unwrap(),
                 &Variant { fold, surplus: [(0, 1)].into_iter().collect(), ..Variant::default() },
@@ -183,7 +183,7 @@ mod tests {
             Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).unwrap();
             let bindings = module.global_variables.iter().filter_map(|(_, global)| global.binding);
             let bindings: Vec<_> = bindings.map(|place| (place.group, place.binding)).collect();
-            assert_eq!(bindings, [(0, 0), (0, 1), (0, 2)][..2 + usize::from(fold.is_some())]);
+            assert_eq!(bindings, [(0, 0), (0, 1), (0, 2)][..2 + usize::from(fold.is_some_and(Fold::takes_grid))]);
         }
     }
 }

@@ -42,7 +42,7 @@ pub fn builtin_ids<P: Platform>(context: &Context<P>) -> Outcome {
 
 pub fn many_workgroups<P: Platform>(context: &Context<P>) -> Outcome {
     let program = compile(context, SOURCE, "many_workgroups")?;
-    for [x, y] in [[65_541, 1], [1, 65_539]] {
+    for [x, y] in [[65_541, 1], [65_537, 1], [1, 65_539]] {
         let value = |at: usize| (at % x + 3 * (at / x) + 5 * x + 7 * y + 1) as u32;
         let expected: Vec<_> = (0..x * y).map(value).chain([0; 9]).collect();
         let mut values = context.zeros::<u32>(expected.len())?;
