@@ -38,8 +38,8 @@ impl Native {
         Self { threads }
     }
 
-    fn threads(&self) -> usize {
-        if self.threads == 0 { host::cores() } else { self.threads }.min(Self::MAX_THREADS)
+    fn threads(&self, cores: usize) -> usize {
+        if self.threads == 0 { cores } else { self.threads }.min(Self::MAX_THREADS)
     }
 }
 
@@ -51,11 +51,12 @@ impl Platform for Native {
     }
 
     fn list(&self, _: &[Backend]) -> Inventory {
-        Inventory::from_iter([host::describe(self.threads())])
+        let cores = host::cores();
+        Inventory::from_iter([host::describe(cores, self.threads(cores))])
     }
 
     fn device(&self, descriptor: &Descriptor) -> Result<NativeDevice> {
-        let (descriptor, threads) = find_device(&self.inventory(), [self.threads()], descriptor)?;
+        let (descriptor, threads) = find_device(&self.inventory(), [self.threads(host::cores())], descriptor)?;
         Ok(NativeDevice { descriptor, threads })
     }
 }

@@ -66,11 +66,13 @@ impl InstructionSet {
     /// Only Intel's server cores since 2023 do. AMD's take many steps, and older ones were slowed to close a leak.
     pub fn has_fast_gathers(self) -> bool {
         #[cfg(target_arch = "x86_64")]
-        return self != Self::Baseline
-            && std::arch::is_x86_feature_detected!("avx512fp16")
-            && std::env::var_os("SOFT").is_none();
+        return self != Self::Baseline && std::arch::is_x86_feature_detected!("avx512fp16");
         #[cfg(not(target_arch = "x86_64"))]
         false
+    }
+
+    pub fn has_fast_scatters(self) -> bool {
+        self == Self::Avx512 && crate::host::is_intel()
     }
 
     pub fn has_fma(self) -> bool {

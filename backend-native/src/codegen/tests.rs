@@ -33,6 +33,8 @@ fn run<T: Copy + Default>(set: InstructionSet, variant: Variant, ty: &str, body:
     out
 }
 
+/// In WGSL, and on the host.
+type Formula<From, To> = (&'static str, fn(From) -> To);
 type Function = (&'static str, fn(f64, f64) -> f64);
 
 const FUNCTIONS: [Function; 20] = [
@@ -146,7 +148,7 @@ fn long_integers_are_rounded_once_on_their_way_to_a_float() {
     let ties = (25..64).map(|top| (1u64 << top) + (1 << (top - 24)));
     let cases: Vec<_> =
         ties.flat_map(|tie| [tie - 1, tie, tie + 1]).flat_map(|it| [[it, 0], [it.wrapping_neg(), 0]]).collect();
-    let conversions: [(_, fn(u64) -> f32); 2] = [("a", |a| a as f32), ("i64(a)", |a| a as i64 as f32)];
+    let conversions: [Formula<u64, f32>; 2] = [("a", |a| a as f32), ("i64(a)", |a| a as i64 as f32)];
     for (set, (operand, convert)) in instruction_sets().flat_map(|set| conversions.map(|it| (set, it))) {
         let right: Vec<_> = cases.iter().map(|&[a, _]| u64::from(convert(a).to_bits())).collect();
         let body = format!("out[i] = u64(bitcast<u32>(f32({operand})));");
@@ -157,7 +159,7 @@ fn long_integers_are_rounded_once_on_their_way_to_a_float() {
 #[test]
 fn an_index_that_only_seems_to_follow_the_lanes_reads_the_right_cells() {
     let cases: Vec<_> = (0..300).map(|index| [1000 + index, 77]).collect();
-    let indices: [(_, fn(u32) -> u32); 7] = [
+    let indices: [Formula<u32, u32>; 7] = [
         ("min(i + 1u, 200u)", |i| (i + 1).min(200)),
         ("max(i, 70u) - 71u", |i| i.max(70).wrapping_sub(71)),
         ("(i + 5u) % cases[0].y", |i| (i + 5) % 77),

@@ -15,6 +15,10 @@ pub(crate) fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
 }
 
+pub(crate) fn is_intel() -> bool {
+    cpu::IDENTITY.vendor == "Intel"
+}
+
 /// `None` where the system does not tell.
 fn memory() -> Option<System> {
     let mut system = System::new();
@@ -37,13 +41,13 @@ pub(crate) fn memory_available() -> Option<u64> {
     containers.chain(memory().map(|system| system.available_memory().saturating_add(system.free_swap()))).min()
 }
 
-pub(crate) fn describe(threads: usize) -> Descriptor {
+pub(crate) fn describe(cores: usize, threads: usize) -> Descriptor {
     let cpu::Identity { name, vendor } = &*cpu::IDENTITY;
     let mut device = Descriptor::new(Position::new(Backend::Native, 0, 0), name, Class::Cpu);
     device.platform = "native".into();
     device.vendor.clone_from(vendor);
     device.driver_version = Some(env!("CARGO_PKG_VERSION").into());
-    device.compute_units = cores().try_into().ok();
+    device.compute_units = cores.try_into().ok();
     device.global_memory_bytes = memory_limit();
     (device.f64, device.f16, device.display) = (Some(true), Some(false), Some(false));
     device.unusable = crate::codegen::unsupported_host();

@@ -10,6 +10,8 @@ use crate::ir::{Binary, Builder, Input, Op, Program, Space, Statement, Type, Una
 
 /// The invocations along x in the new workgroups.
 pub const WIDTH: u32 = 64;
+/// A loop that counts no further goes over a few neighbours, as of a stencil.
+const SHORT_LOOP: u64 = 16;
 
 /// The same invocations in other workgroups, unless the kernel could tell or has such already.
 ///
@@ -80,11 +82,16 @@ fn tells_of(program: &Program, value: Value) -> bool {
         && global_axis(program, value).is_none()
 }
 
-/// Whether rows are likely to use the same memory: in a loop, or because neighbours along x lie far apart.
+/// Whether rows are likely to use the same memory: in a long loop, or because neighbours along x lie far apart.
 fn gains_from_tiles(program: &Program) -> bool {
     let uniformity = Uniformity::of(program, Among::Lanes(program.workgroup_size[0]));
+    let is_short = |body: &[Statement]| {
+        let ends_soon = |value: Value| program.constant(value).is_some_and(|end| end <= SHORT_LOOP);
+        let mut header = body.iter().map_while(|it| if let Statement::Let(value) = it { Some(*value) } else { None });
+        header.any(|value| matches!(program[value].op, Op::Binary(op, _, end) if op.is_comparison() && ends_soon(end)))
+    };
     let gains = |statement: &Statement| match *statement {
-        Statement::Loop(..) => statement.contains(&|inner| inner.address().is_some()),
+        Statement::Loop(_, ref body) => !is_short(body) && statement.contains(&|inner| inner.address().is_some()),
         Statement::Let(value) if let Op::Binary(Binary::Mul, a, b) = program[value].op => {
             let is_far = program[value].ty == Type::I32 && program.constant(b).is_none_or(|factor| factor > 8);
             is_far && [a, b].iter().any(|&factor| uniformity.value(factor) == Spread::Consecutive)

@@ -160,6 +160,7 @@ impl Emitter<'_> {
                     _ => ins!(self, store(ACCESS, value, to, offset)),
                 };
             }
+            Inst::StoreEach(ty, address, value) => self.store_each(ty, address, value),
             Inst::Call(function, arguments) => {
                 let (params, call_conv) = (vec![AbiParam::new(types::I64); 2], self.f.func.signature.call_conv);
                 let signature = self.f.import_signature(cl::Signature { params, returns: Vec::new(), call_conv });

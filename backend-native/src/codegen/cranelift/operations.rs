@@ -36,7 +36,13 @@ impl Emitter<'_> {
         match op {
             Op::Copy(a) => self.held(a),
             Op::Load(access, address) => self.load(access, address),
-            Op::Fetch(ty, address) => self.fetch(ty, address),
+            Op::LoadEach(ty, address) => {
+                let cells = (0..).zip(self.cells(ty, address));
+                let zeros = ins!(self, splat(words(ty), ins!(self, iconst(word(ty), 0))));
+                cells.fold(zeros, |vector, (lane, cell)| {
+                    ins!(self, insertlane(vector, ins!(self, load(word(ty), ACCESS, cell, address.offset)), lane))
+                })
+            }
             Op::Atomic(ty, address, op) => self.atomic(word(ty), address, op),
             Op::Binary(op, ty, a, b) if class == Class::Scalar => {
                 let [a, b] = [a, b].map(|reg| self.read(word(ty), reg));
@@ -112,14 +118,22 @@ impl Emitter<'_> {
         }
     }
 
-    fn fetch(&mut self, ty: Type, Address { base, index, offset }: Address) -> cl::Value {
-        let (indices, scale) = index.expect("a fetch has a vector of indices");
+    /// A pointer for each lane of an address whose index is a vector. Its offset is still to be added.
+    fn cells(&mut self, ty: Type, Address { base, index, .. }: Address) -> Vec<cl::Value> {
+        let (indices, scale) = index.expect("the lanes have a vector of indices");
         let (base, indices) = (self.held(base), self.read(words(ty), indices));
-        (0..words(ty).lane_count() as u8).fold(indices, |vector, lane| {
+        let cell = |lane| {
             let index = ins!(self, extractlane(indices, lane));
-            let cell = ins!(self, iadd(base, ins!(self, ishl(self.cast(I64, index), self.int(scale.ilog2().into())))));
-            ins!(self, insertlane(vector, ins!(self, load(word(ty), ACCESS, cell, offset)), lane))
-        })
+            ins!(self, iadd(base, ins!(self, ishl(self.cast(I64, index), self.int(scale.ilog2().into())))))
+        };
+        (0..words(ty).lane_count() as u8).map(cell).collect()
+    }
+
+    pub(super) fn store_each(&mut self, ty: Type, address: Address, value: Reg) {
+        let vector = self.read(words(ty), value);
+        for (lane, cell) in (0..).zip(self.cells(ty, address)) {
+            ins!(self, store(ACCESS, ins!(self, extractlane(vector, lane)), cell, address.offset));
+        }
     }
 
     fn atomic(&mut self, ty: cl::Type, address: Address, op: Atomic) -> cl::Value {

@@ -15,6 +15,8 @@ pub struct Interval {
     /// One more than the most loops around an assignment, and around a read. Rare code counts for nothing.
     pub assigned_at: u8,
     pub read_at: u8,
+    /// How often it is assigned or read, for each 2^16 instructions of its life. Rare code is left out here too.
+    pub density: u32,
 }
 
 pub fn intervals(function: &Function) -> Vec<Interval> {
@@ -27,6 +29,7 @@ pub fn intervals(function: &Function) -> Vec<Interval> {
     }
     let mut intervals = vec![Interval::default(); function.regs.len()];
     let (mut loops, mut rarity) = (Vec::new(), 0);
+    let mut usual_before = vec![0];
     for (position, &inst) in numbered() {
         match inst {
             Inst::Loop(label) => loops.push((position, loop_ends[label.0])),
@@ -36,6 +39,7 @@ pub fn intervals(function: &Function) -> Vec<Interval> {
             _ => {}
         }
         let depth = if rarity > 0 { 0 } else { u8::try_from(loops.len() + 1).unwrap_or(u8::MAX) };
+        usual_before.push(usual_before[position as usize - 1] + u64::from(rarity == 0));
         let mut touch = |reg: Reg, is_assigned: bool| {
             let interval = &mut intervals[reg.index()];
             if is_assigned && interval.assignments == 0 {
@@ -47,9 +51,14 @@ pub fn intervals(function: &Function) -> Vec<Interval> {
             interval.end = interval.end.max(loops.get(outermost).map_or(position, |&(_, end)| end));
             let deepest = if is_assigned { &mut interval.assigned_at } else { &mut interval.read_at };
             *deepest = depth.max(*deepest);
+            interval.density += u32::from(rarity == 0);
         };
         inst.operands().into_iter().for_each(|reg| touch(reg, false));
         inst.result().into_iter().for_each(|reg| touch(reg, true));
+    }
+    for life in &mut intervals {
+        let length = usual_before[life.end as usize] - usual_before[life.start as usize] + 1;
+        life.density = ((u64::from(life.density) << 16) / length) as u32;
     }
     intervals
 }

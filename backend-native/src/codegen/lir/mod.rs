@@ -127,7 +127,7 @@ pub enum Op {
     /// The other lanes are zero. Not on the baseline.
     Gather(Type, Address, Reg),
     /// The same for every lane, by a load for each. The indices are not negative.
-    Fetch(Type, Address),
+    LoadEach(Type, Address),
     /// Changes a cell in one step, and gives what it held.
     Atomic(Type, Address, Atomic),
 
@@ -194,6 +194,8 @@ pub enum Inst {
     MaskedStore(Type, Address, Reg, Reg),
     /// As [`Op::Gather`], with the mask last. Only on AVX-512.
     Scatter(Type, Address, Reg, Reg),
+    /// As [`Op::LoadEach`].
+    StoreEach(Type, Address, Reg),
     /// Hints that memory will be read. It need not exist.
     Prefetch(Address),
     /// Calls the function at this address with two scalars. It keeps every register.
@@ -254,7 +256,7 @@ impl Address {
 impl Op {
     fn operands_mut(&mut self) -> Operands<'_> {
         match self {
-            Self::Load(_, address) | Self::Fetch(_, address) | Self::Atomic(_, address, Atomic::Load) => {
+            Self::Load(_, address) | Self::LoadEach(_, address) | Self::Atomic(_, address, Atomic::Load) => {
                 address.and([])
             }
             Self::Gather(_, address, a) | Self::Atomic(_, address, Atomic::Add(a) | Atomic::Exchange(a)) => {
@@ -291,7 +293,7 @@ impl Inst {
         match self {
             Self::Let(_, op) => op.operands_mut(),
             Self::Prefetch(address) => address.and([]),
-            Self::Store(_, address, value) => address.and([value]),
+            Self::Store(_, address, value) | Self::StoreEach(_, address, value) => address.and([value]),
             Self::MaskedStore(_, address, value, mask) | Self::Scatter(_, address, value, mask) => {
                 address.and([value, mask])
             }
@@ -303,6 +305,11 @@ impl Inst {
     /// The registers that it reads, beginning with the one whose place its result would best take.
     pub fn operands(mut self) -> SmallVec<[Reg; 4]> {
         self.operands_mut().into_iter().map(|reg| *reg).collect()
+    }
+
+    fn is_control(self) -> bool {
+        use Inst::*;
+        matches!(self, Label(_) | Jump(_) | JumpIf(..) | Loop(_) | Repeat(_) | Rare { .. } | Rejoin(_))
     }
 
     pub fn result(self) -> Option<Reg> {

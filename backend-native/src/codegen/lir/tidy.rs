@@ -67,13 +67,8 @@ fn assign_in_place(function: &mut Function) {
                     names[value.index()] = variable;
                 }
             }
-            Inst::Let(..)
-            | Inst::Store(..)
-            | Inst::MaskedStore(..)
-            | Inst::Scatter(..)
-            | Inst::Prefetch(_)
-            | Inst::Call(..) => {}
-            _ => last_control = position,
+            _ if inst.is_control() => last_control = position,
+            _ => {}
         }
         inst.operands().into_iter().chain(inst.result()).for_each(|reg| last_touched[reg.index()] = position);
     }

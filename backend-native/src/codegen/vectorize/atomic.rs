@@ -13,8 +13,9 @@ impl<'a> Emitter<'a> {
         let values: Vec<_> = [operand].into_iter().chain(expected).map(|value| self.value(value)).collect();
         let operands: Vec<_> = values.iter().map(|lanes| self.batch.vectors(lanes)).collect();
         let change = if location.is_shared { change_shared } else { change_own };
-        let old =
-            self.lane_by_lane(&location, &operands, 1, |place, scalars| Nums::from_elem(change(place, op, scalars), 1));
+        let old = self.lane_by_lane(&self.scattered(&location), &operands, 1, |place, scalars| {
+            Nums::from_elem(change(place, op, scalars), 1)
+        });
         self.define(result, Lanes::of(old));
     }
 }

@@ -202,7 +202,7 @@ impl<'a> Emitter<'a> {
         });
         let has_room = depth == 0 || depth < MAX_COPY_DEPTH && length <= MAX_NESTED_COPY_STATEMENTS;
         let can_be_full = self.program.invocations() >= self.batch.lanes;
-        let is_copied = may_be_copied && reaches_memory && has_room && can_be_full;
+        let is_copied = may_be_copied && reaches_memory && has_room && can_be_full && self.may_grow;
         let guess = condition.guess().filter(|_| is_copied && self.is_full());
         code.block(|end| {
             self.resume_points.push(end);

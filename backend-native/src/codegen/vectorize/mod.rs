@@ -48,6 +48,7 @@ pub fn kernel(program: &Program, widest: InstructionSet, variant: Variant) -> (F
         targets: FxHashMap::default(),
         resume_points: Vec::new(),
         copy_depth: 0,
+        may_grow: plan::may_grow(program, target),
         unrolling: unroll::Unrolling::new(),
         products: FxHashMap::default(),
     };
@@ -84,6 +85,8 @@ struct Emitter<'a> {
     resume_points: Vec<lir::Label>,
     /// How many of the arms around here have two copies.
     copy_depth: u32,
+    /// Whether to make longer code for the sake of speed.
+    may_grow: bool,
     unrolling: unroll::Unrolling,
 
     state: state::State<'a>,

@@ -7,12 +7,19 @@ use rustc_hash::FxHashSet;
 
 /// Four chains cover the latency of a floating-point operation.
 const MOST_VECTORS: u32 = 4;
-/// A loop goes on until its last lane is done, and AVX-512 has few registers for masks.
-const MOST_VECTORS_IF_LOOPS_DIVERGE: u32 = 2;
+/// For a loop that goes on until its last lane is done, and for code that must stay short.
+const FEWER_VECTORS: u32 = 2;
 /// Those that go to constants and to the steps of single operations.
 const SPARE_REGISTERS: u32 = 3;
 /// A batch's private arrays should stay in the first cache.
 const PRIVATE_BYTES: u64 = 32 << 10;
+
+/// Cranelift takes ten times as long for an instruction, and more in a long function.
+const MOST_VALUES_FOR_CRANELIFT: usize = 500;
+
+pub fn may_grow(program: &Program, target: InstructionSet) -> bool {
+    target != InstructionSet::Baseline || program.values.len() <= MOST_VALUES_FOR_CRANELIFT
+}
 
 /// The instruction set to use, and the lanes in a batch.
 pub fn batch(program: &Program, widest: InstructionSet) -> (InstructionSet, u32) {
@@ -37,17 +44,13 @@ pub fn batch(program: &Program, widest: InstructionSet) -> (InstructionSet, u32)
     let pressure = survey.most_in_loops.max(if survey.most_in_loops > 0 { outside_loops / 2 } else { outside_loops });
     let has_subgroups = program.values.iter().any(|value| value.op == Op::Input(Input::SubgroupId));
     let limits = [
-        if survey.has_divergent_loop { MOST_VECTORS_IF_LOOPS_DIVERGE } else { MOST_VECTORS },
+        if survey.has_divergent_loop || !may_grow(program, target) { FEWER_VECTORS } else { MOST_VECTORS },
         (target.vector_registers() - SPARE_REGISTERS) / pressure.max(1),
         (PRIVATE_BYTES / (program.bytes_in(&Space::Private) * u64::from(target.width())).max(1)) as u32,
         if has_subgroups { SUBGROUP_SIZE / target.width() } else { MOST_VECTORS },
         1 << invocations.div_ceil(target.width()).trailing_zeros(),
     ];
     let vectors = limits.into_iter().min().unwrap_or(1).max(1);
-    let vectors = std::env::var("PARTS").map_or(vectors, |it| it.parse().unwrap());
-    if std::env::var_os("SAY").is_some() {
-        eprintln!("{} {pressure} {limits:?}", program.name);
-    }
     (target, target.width() << vectors.ilog2())
 }
 

@@ -49,11 +49,7 @@ impl Emitter<'_> {
             address.indices.iter().map(|it| advance(self.program, it.value, REACH).saturating_mul(it.stride.into()));
         let (bytes, nearest) = (advances.fold(0, u64::saturating_add), *DISTANCES.start());
         let distance = if bytes > 0 && self.is_stream[address.region.0] { bytes.max(nearest) } else { bytes };
-        if self.program[address.region].space == Space::Storage
-            && DISTANCES.contains(&distance)
-            && self.is_full()
-            && std::env::var_os("NOPF").is_none()
-        {
+        if self.program[address.region].space == Space::Storage && DISTANCES.contains(&distance) && self.is_full() {
             let lines = (0..step as u32 * self.batch.lanes / rows.len() as u32).step_by(LINE_BYTES);
             let places = rows.iter().flat_map(|row| lines.clone().map(|line| row.start.plus(distance as u32 + line)));
             places.for_each(|place| self.code.push(Inst::Prefetch(place)));

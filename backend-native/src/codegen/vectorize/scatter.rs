@@ -1,152 +1,179 @@
-//! Accesses whose lanes lie anywhere: by the processor's gathers and scatters where it has them, or a lane at a time.
+//! Accesses whose lanes lie anywhere: by the processor's gathers and scatters, or by a load or a store for each lane.
 //!
-//! Either way a lane that is out of bounds is masked off, so no index can reach the process's other memory.
+//! Either way a lane that is out of bounds is left out, so no index can reach the process's other memory.
 
 use super::Emitter;
 use super::lanes::{all, both, widen, zip};
-use super::locate::{Location, Subscript};
+use super::locate::Location;
 use super::memory::store_cells;
 use crate::codegen::InstructionSet::{Avx512, Baseline};
 use crate::codegen::lir::{Access, Address, Class, Inst, Num, Nums, Op, Variable};
-use devpick_wgsl::ir::{Type, Unary};
+use devpick_wgsl::ir::{Cell, Type, Unary};
 
 /// An offset, and four components.
 pub const SLOTS: u32 = 5;
 pub const SLOT_BYTES_PER_LANE: u32 = 8;
 
-impl<'a> Emitter<'a> {
-    fn indices(&self, Subscript { lanes, .. }: &Subscript<'a>) -> Nums<'a> {
-        if self.code.is_rare() && lanes.guess().is_some() {
-            self.batch.vectors_anew(lanes)
-        } else {
-            self.batch.vectors(lanes)
-        }
-    }
-
+/// A location as vectors.
+pub struct Scattered<'a> {
+    start: Address,
+    cell: Cell,
+    /// Each subscript, with its stride.
+    terms: Vec<(Nums<'a>, u32)>,
     /// The lanes that are active and within bounds.
-    fn valid(&self, location: &Location<'a>) -> Nums<'a> {
-        let unsafe_ones = location.subscripts.iter().filter(|subscript| !subscript.is_safe);
-        let test = |it: &Subscript<'a>| self.indices(it).into_iter().map(|index| index.lt(it.bound.splat())).collect();
-        unsafe_ones.map(test).fold(self.masks(), both)
+    valid: Nums<'a>,
+    /// Whether a vector of the cell's width can hold the offsets.
+    has_vector_form: bool,
+}
+
+impl<'a> Emitter<'a> {
+    pub(super) fn scattered(
+        &self,
+        &Location { start, cell, ref subscripts, is_shared }: &Location<'a>,
+    ) -> Scattered<'a> {
+        let (batch, mut valid, mut terms) = (self.batch, self.masks(), Vec::new());
+        for subscript in subscripts {
+            let has_failed_guess = self.code.is_rare() && subscript.lanes.guess().is_some();
+            let indices =
+                if has_failed_guess { batch.vectors_anew(&subscript.lanes) } else { batch.vectors(&subscript.lanes) };
+            if !subscript.is_safe {
+                valid = both(valid, indices.iter().map(|index| index.lt(subscript.bound.splat())).collect());
+            }
+            terms.push((indices, subscript.stride));
+        }
+        let has_vector_form = cell.size() == 8 || cell.size() == 4 && !(is_shared && self.variant.has_huge_buffer);
+        Scattered { start, cell, terms, valid, has_vector_form }
     }
 
-    /// From the location's start to each lane, in units of so many bytes.
-    fn offsets(&self, location: &Location<'a>, ty: Type, unit: u32) -> Nums<'a> {
+    /// From the start to each lane, in units of so many bytes.
+    fn offsets(&self, places: &Scattered<'a>, ty: Type, unit: u32) -> Nums<'a> {
         let zeros = Nums::from_elem(self.code.number(Class::Vector, ty, 0), self.batch.parts(ty));
-        location.subscripts.iter().fold(zeros, |sums, subscript| {
-            let indices = self.indices(subscript);
-            let indices = if ty == Type::I64 { widen(&indices, Unary::Resize, ty) } else { indices };
-            zip([sums, indices], |[sum, index]| sum + index * u64::from(subscript.stride / unit))
+        places.terms.iter().fold(zeros, |sums, (indices, stride)| {
+            let indices = if ty == Type::I64 { widen(indices, Unary::Resize, ty) } else { indices.clone() };
+            zip([sums, indices], |[sum, index]| sum + index * u64::from(stride / unit))
         })
     }
 
-    /// The addresses for a gather of each component in turn, with their masks, if a gather can reach that far.
-    fn vector_addresses(&self, location: &Location<'a>, count: usize) -> Option<Vec<(Address, Num<'a>)>> {
-        let (size, ty) = (location.cell.size(), location.cell.value_type());
-        if size < 4 || size == 4 && location.is_shared && self.variant.has_huge_buffer {
-            return None;
-        }
-        let unit = if location.subscripts.iter().all(|subscript| subscript.stride % 8 == 0) { 8 } else { 4 };
-        let offsets = self.offsets(location, if size == 8 { Type::I64 } else { Type::I32 }, unit);
-        let masks = self.batch.masks_for(&self.valid(location), ty);
-        let base = self.code.pointer(Address { offset: 0, ..location.start }).reg;
-        let component = |index: usize| {
-            let start = Address { base, ..location.start }.plus(index as u32 * size);
+    /// For each vector of each component in turn: the width of its lanes, its address and its mask.
+    fn vector_addresses(&self, places: &Scattered<'a>, count: usize) -> Vec<(Type, Address, Num<'a>)> {
+        let width = if places.cell.size() == 8 { Type::I64 } else { Type::I32 };
+        let unit = if places.terms.iter().all(|(_, stride)| stride % 8 == 0) { 8 } else { 4 };
+        let (offsets, masks) = (self.offsets(places, width, unit), self.batch.masks_for(&places.valid, width));
+        let base = self.code.pointer(Address { offset: 0, ..places.start }).reg;
+        let component = |index: u32| {
+            let start = Address { base, ..places.start }.plus(index * places.cell.size());
             let address = move |offset: &Num| Address { index: Some((offset.reg, unit as u8)), ..start };
-            offsets.iter().map(address).zip(masks.iter().copied())
+            offsets.iter().zip(&masks).map(move |(offset, &mask)| (width, address(offset), mask))
         };
-        Some((0..count).flat_map(component).collect())
+        (0..count as u32).flat_map(component).collect()
+    }
+
+    /// A run of single loads or stores beats `masked`, unless that `is_fast`. But it needs every lane, and is long.
+    fn singly_or(
+        &self,
+        places: &Scattered<'a>,
+        is_fast: bool,
+        singly: impl FnOnce() -> Nums<'a>,
+        masked: impl FnOnce() -> Nums<'a>,
+    ) -> Nums<'a> {
+        if !is_fast && places.has_vector_form && self.is_full() && !self.code.is_rare() && self.may_grow {
+            return self.code.usually(&[all(&places.valid)], singly, masked);
+        }
+        masked()
     }
 
     /// Every vector of the first component, then of the second, and so on.
     pub(super) fn gather(&self, location: &Location<'a>, count: usize) -> Nums<'a> {
-        let (code, ty) = (self.code, location.cell.value_type());
-        let Some(addresses) = self.vector_addresses(location, count) else {
-            return self.gather_by_lanes(location, count);
+        let (code, places, cell) = (self.code, self.scattered(location), location.cell);
+        let each = |op: fn(Type, Address, Num) -> Op| {
+            let load = |(width, address, mask)| code.here(Class::Vector, cell.value_type(), op(width, address, mask));
+            self.vector_addresses(&places, count).into_iter().map(load).collect()
         };
-        let width = if ty.bits() == 64 { Type::I64 } else { Type::I32 };
-        let each = |op: &dyn Fn(Address, Num) -> Op| {
-            addresses.iter().map(|&(address, mask)| code.here(Class::Vector, ty, op(address, mask))).collect()
-        };
-        let masked = || match code.target {
-            Baseline => self.gather_by_lanes(location, count),
-            _ => each(&|address, mask| Op::Gather(width, address, mask.reg)),
-        };
-        // Single loads are faster on most processors, but they need every lane, and make longer code.
-        if code.is_rare() || !self.is_full() || code.target.has_fast_gathers() {
-            return masked();
-        }
-        code.usually(&[all(&self.valid(location))], || each(&|address, _| Op::Fetch(width, address)), masked)
-    }
-
-    fn gather_by_lanes(&self, location: &Location<'a>, count: usize) -> Nums<'a> {
-        let (code, cell, ty) = (self.code, location.cell, location.cell.value_type());
-        self.lane_by_lane(location, &[], count, |place, _| {
-            let load = |index| code.load(Access::Scalar(cell.size()), ty, place.plus(index * cell.size()));
-            (0..count as u32).map(load).collect()
-        })
+        let has_instruction = code.target != Baseline && places.has_vector_form;
+        self.singly_or(
+            &places,
+            code.target.has_fast_gathers(),
+            || each(|width, address, _| Op::LoadEach(width, address)),
+            || {
+                if has_instruction {
+                    return each(|width, address, mask| Op::Gather(width, address, mask.reg));
+                }
+                self.lane_by_lane(&places, &[], count, |place, _| {
+                    let load = |index| {
+                        code.load(Access::Scalar(cell.size()), cell.value_type(), place.plus(index * cell.size()))
+                    };
+                    (0..count as u32).map(load).collect()
+                })
+            },
+        )
     }
 
     pub(super) fn scatter(&self, location: &Location<'a>, components: &[Nums<'a>]) {
-        let (code, count) = (self.code, components.len());
-        if let Some(addresses) = (code.target == Avx512).then(|| self.vector_addresses(location, count)).flatten() {
-            for ((address, mask), vector) in addresses.into_iter().zip(components.iter().flatten()) {
-                code.push(Inst::Scatter(vector.integers().ty, address, vector.reg, mask.reg));
-            }
-            return;
-        }
-        self.lane_by_lane(location, components, 0, |place, scalars| {
-            store_cells(place, location.cell, scalars.iter().copied());
+        let (code, places) = (self.code, self.scattered(location));
+        let each = |inst: fn(Type, Address, [Num; 2]) -> Inst| {
+            let stores = self.vector_addresses(&places, components.len()).into_iter().zip(components.iter().flatten());
+            stores.for_each(|((width, address, mask), &vector)| code.push(inst(width, address, [vector, mask])));
             Nums::new()
-        });
+        };
+        let has_instruction = code.target == Avx512 && places.has_vector_form;
+        self.singly_or(
+            &places,
+            code.target.has_fast_scatters(),
+            || each(|width, to, [vector, _]| Inst::StoreEach(width, to, vector.reg)),
+            || {
+                if has_instruction {
+                    return each(|width, to, [vector, mask]| Inst::Scatter(width, to, vector.reg, mask.reg));
+                }
+                self.lane_by_lane(&places, components, 0, |place, scalars| {
+                    store_cells(place, location.cell, scalars.iter().copied());
+                    Nums::new()
+                })
+            },
+        );
     }
 
     /// A loop that gives `body` the place and the operands of each valid lane. The results of the others are zero.
     pub(super) fn lane_by_lane(
         &self,
-        location: &Location<'a>,
+        places: &Scattered<'a>,
         operands: &[Nums<'a>],
         results: usize,
         body: impl FnOnce(Address, &[Num<'a>]) -> Nums<'a>,
     ) -> Nums<'a> {
-        let (code, batch, ty) = (self.code, self.batch, location.cell.value_type());
+        let (code, batch, ty) = (self.code, self.batch, places.cell.value_type());
         let slot = |index: usize| self.lane_slots.plus(index as u32 * SLOT_BYTES_PER_LANE * batch.lanes);
         let part = |index: usize, part: usize| slot(index).plus(part as u32 * code.target.vector_bytes());
-        let stored = if ty == Type::Bool { Type::I32 } else { ty };
+        let (stored, first_result) = (if ty == Type::Bool { Type::I32 } else { ty }, 1 + operands.len());
+        let is_near = places.has_vector_form && stored.bits() == 32;
+        let (offset_type, unit) = if is_near { (Type::I32, 4) } else { (Type::I64, 1) };
         let zeros = Nums::from_elem(code.number(Class::Vector, stored, 0), batch.parts(ty));
-        let offsets = self.offsets(location, Type::I64, 1);
+        let offsets = self.offsets(places, offset_type, unit);
         for (index, vectors) in [&offsets].into_iter().chain(operands).chain(vec![&zeros; results]).enumerate() {
-            for (at, &vector) in vectors.iter().enumerate() {
-                code.store(
-                    Access::Vector,
-                    part(index, at),
-                    if vector.ty == Type::Bool { vector.to_numbers() } else { vector },
-                );
-            }
+            let numbers =
+                vectors.iter().map(|&vector| if vector.ty == Type::Bool { vector.to_numbers() } else { vector });
+            numbers.enumerate().for_each(|(at, vector)| code.store(Access::Vector, part(index, at), vector));
         }
         let shifts = (0u64..).step_by(code.target.width() as usize);
-        let bits = self
-            .valid(location)
-            .into_iter()
-            .zip(shifts)
-            .map(|(mask, by)| mask.bits(Type::I32).retyped(Type::I64) << by);
-        let (remaining, first_result) =
-            (Variable::new(bits.fold(code.long(0), |all, bits| all | bits)), 1 + operands.len());
+        let bits = places.valid.iter().zip(shifts).map(|(mask, by)| mask.bits(Type::I32).retyped(Type::I64) << by);
+        let remaining = Variable::new(bits.fold(code.long(0), |all, bits| all | bits));
         code.repeat(|done| {
             let left = remaining.get();
             code.jump_if(left.equals(0), true, done);
-            let (lane, bytes) = (left.trailing_zeros(), stored.bits() / 8);
-            let offset = code.load(Access::Scalar(8), Type::I64, code.indexed(slot(0), lane, 8));
-            let operand = |index| code.load(Access::Scalar(bytes), ty, code.indexed(slot(index), lane, bytes));
-            let scalars: Nums = (1..first_result).map(operand).collect();
-            for (index, scalar) in (first_result..).zip(body(code.indexed(location.start, offset, 1), &scalars)) {
-                code.store(Access::Scalar(bytes), code.indexed(slot(index), lane, bytes), scalar);
+            let own = |index, of: Type| {
+                (Access::Scalar(of.bits() / 8), code.indexed(slot(index), left.trailing_zeros(), of.bits() / 8))
+            };
+            let load = |(access, place), ty| code.load(access, ty, place);
+            let place = code.indexed(places.start, load(own(0, offset_type), offset_type), unit);
+            let scalars: Nums = (1..first_result).map(|index| load(own(index, stored), ty)).collect();
+            for ((access, place), scalar) in (first_result..).map(|index| own(index, stored)).zip(body(place, &scalars))
+            {
+                code.store(access, place, scalar);
             }
             remaining.set(left & (left - 1));
         });
-        let places =
+        let parts =
             (first_result..first_result + results).flat_map(|index| (0..zeros.len()).map(move |at| part(index, at)));
-        let vectors = places.map(|place| code.load(Access::Vector, stored, place));
+        let vectors = parts.map(|place| code.load(Access::Vector, stored, place));
         vectors.map(|vector| if ty == Type::Bool { vector.equals(1) } else { vector }).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! Writes a short loop out, trip by trip, if its counter goes through constants. Its subscripts then fold.
 
 use super::Emitter;
+use crate::codegen::InstructionSet::Baseline;
 use devpick_wgsl::ir::{Op, Program, Statement, Type, Unary, Value, Var, visit};
 use devpick_wgsl::uniformity::Spread;
 
@@ -29,6 +30,10 @@ impl Unrolling {
 impl Emitter<'_> {
     /// Whether the statement is such a loop, and has been emitted. `before` are those that lead to it in its block.
     pub(super) fn unroll(&mut self, statement: &Statement, before: &[Statement]) -> bool {
+        // Cranelift would then run the batch's vectors one after another, and not side by side.
+        if self.code.target == Baseline {
+            return false;
+        }
         let Some((counter, values)) = self.trips(statement, before) else { return false };
         let mut length = 0;
         visit(statement.blocks()[0], &mut |inner| length += if matches!(inner, Statement::Loop(..)) { 64 } else { 1 });

@@ -10,7 +10,6 @@ use crate::codegen::lir::{Class, Function, Inst, Interval, Reg, Slots, intervals
 use iced_x86::Register::{self, K0, K1, K7, R8, R9, R10, R11, R12, R13, R14, R15, RAX, RBX, RCX, RDI, RSI};
 use iced_x86::Register::{YMM0, YMM14, YMM15, ZMM0, ZMM30, ZMM31};
 use rustc_hash::FxHashMap;
-use std::cmp::Reverse;
 
 const GENERAL: [Register; 11] = [RBX, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15];
 const SLOT_BYTES: usize = 64;
@@ -66,10 +65,10 @@ impl Bank {
     }
 
     /// A spilled vector that is only read costs almost nothing, but a scalar must be loaded to form an address.
-    fn worth(self, life: Interval) -> (u8, u8, Reverse<u32>) {
+    fn worth(self, life: Interval) -> (u8, u8, u32) {
         match self {
-            Self::Vector => (life.assigned_at, life.read_at, Reverse(life.end)),
-            _ => (life.assigned_at.max(life.read_at), life.assigned_at, Reverse(life.end)),
+            Self::Vector => (life.assigned_at, life.read_at, life.density),
+            _ => (life.assigned_at.max(life.read_at), life.assigned_at, life.density),
         }
     }
 }

@@ -6,11 +6,12 @@
 
 mod allocate;
 mod assembler;
+mod gather;
 mod opcodes;
 mod scalar;
 mod vector;
 
-use super::lir::{Address, Class, Constant, Function, Inst, Label, Op, Reg};
+use super::lir::{Access, Address, Class, Constant, Function, Inst, Label, Op, Reg};
 use super::{Compiled, InstructionSet};
 use allocate::{Allocation, Bank, Place};
 use assembler::{Assembler, Operand};
@@ -29,15 +30,18 @@ pub fn compile(function: &Function) -> Result<Compiled> {
     let allocation = allocate::registers(function);
     let frame_bytes = allocation.frame_bytes;
     let assembler = Assembler::new(function.labels, function.target.vector_bytes() as usize);
-    let mut emitter = Emitter { function, is_wide: function.target == InstructionSet::Avx512, allocation, assembler };
+    let mut emitter = Emitter {
+        function,
+        is_wide: function.target == InstructionSet::Avx512,
+        allocation,
+        assembler,
+        spare_base: None,
+    };
     emitter.function();
     let (image, entry) = emitter.assembler.finish().map_err(|cause| {
         Error::new(ErrorKind::Build, "devpick could not encode the kernel").with_build_log(&cause.to_string())
     })?;
 
-    if let Ok(path) = std::env::var("DUMP") {
-        std::fs::write(path, &image[entry..]).unwrap();
-    }
     let refused = |cause| Error::new(ErrorKind::Build, format_args!("no memory for the kernel's code: {cause}"));
     let mut pages = memmap2::MmapMut::map_anon(image.len()).map_err(refused)?;
     pages.copy_from_slice(&image);
@@ -51,6 +55,8 @@ struct Emitter<'a> {
     is_wide: bool,
     allocation: Allocation,
     assembler: Assembler,
+    /// The base that RCX still has from the last instruction, as the vectors of a batch share one.
+    spare_base: Option<Reg>,
 }
 
 fn in_frame(offset: i32) -> Operand {
@@ -101,6 +107,9 @@ impl Emitter<'_> {
                     body[from..].iter().map_while(|it| if let Inst::Label(it) = it { Some(*it) } else { None });
                 labels.any(|next: Label| next == label)
             };
+            let keeps_base =
+                matches!(inst, Inst::Let(_, Op::Load(Access::Vector, _)) | Inst::Store(Access::Vector, ..));
+            self.spare_base = self.spare_base.filter(|_| keeps_base);
             match inst {
                 Inst::Rare { start: label, .. } if index == start => self.assembler.bind(label),
                 Inst::Rare { .. } => {
@@ -137,8 +146,10 @@ impl Emitter<'_> {
                 }
                 Inst::Store(access, address, value) => self.store(access, address, value),
                 Inst::MaskedStore(ty, address, value, mask) => self.masked_store(ty, address, value, mask),
+                Inst::StoreEach(ty, address, value) => self.store_each(ty, address, value),
                 Inst::Scatter(ty, address, value, mask) => self.scatter(ty, address, value, mask),
             }
+            self.spare_base = self.spare_base.filter(|_| keeps_base);
         }
         rare
     }
@@ -237,19 +248,21 @@ impl Emitter<'_> {
 
     /// It may use RCX and RDX, and leaves only RCX in use.
     fn memory(&mut self, Address { base, index, offset }: Address) -> Operand {
-        let base = self.loaded(base, RCX);
-        let at = |base, index, scale| indexed(base, index, scale, offset);
-        let Some((index, scale)) = index else { return at(base, Register::None, 1) };
+        let register = if self.spare_base == Some(base) { RCX } else { self.loaded(base, RCX) };
+        self.spare_base = Some(base).filter(|_| register == RCX);
+        let at = |index, scale| indexed(register, index, scale, offset);
+        let Some((index, scale)) = index else { return at(Register::None, 1) };
         let spare = match self.bank(index) {
             Bank::General => RDX,
             bank => self.spare(bank, 1),
         };
         match self.loaded(index, spare) {
             RDX => {
-                self.emit(Lea_r64_m, [RCX.into(), at(base, RDX, scale)]);
+                self.spare_base = None;
+                self.emit(Lea_r64_m, [RCX.into(), at(RDX, scale)]);
                 Operand::Memory(MemoryOperand::with_base(RCX))
             }
-            index => at(base, index, scale),
+            index => at(index, scale),
         }
     }
 }

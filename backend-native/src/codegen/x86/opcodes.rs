@@ -15,6 +15,7 @@ pub const MULTIPLY_LOW: Pair = [VEX_Vpmuludq_ymm_ymm_ymmm256, EVEX_Vpmuludq_zmm_
 pub const UPPER_HALF: Pair = [VEX_Vextracti128_xmmm128_ymm_imm8, EVEX_Vextracti64x4_ymmm256_k1z_zmm_imm8];
 pub const JOIN_HALVES: Pair = [VEX_Vinserti128_ymm_ymm_xmmm128_imm8, EVEX_Vinserti64x4_zmm_k1z_zmm_ymmm256_imm8];
 pub const INSERT_QUAD: Pair = [VEX_Vinserti128_ymm_ymm_xmmm128_imm8, EVEX_Vinserti32x4_zmm_k1z_zmm_xmmm128_imm8];
+pub const EXTRACT_QUAD: Pair = [VEX_Vextracti128_xmmm128_ymm_imm8, EVEX_Vextracti32x4_xmmm128_k1z_zmm_imm8];
 pub const PROMOTE: Pair = [VEX_Vcvtps2pd_ymm_xmmm128, EVEX_Vcvtps2pd_zmm_k1z_ymmm256b32_sae];
 pub const DEMOTE: Pair = [VEX_Vcvtpd2ps_xmm_ymmm256, EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er];
 pub const ESTIMATE_RSQRT: Pair = [VEX_Vrsqrtps_ymm_ymmm256, EVEX_Vrsqrt14ps_zmm_k1z_zmmm512b32];
@@ -49,6 +50,8 @@ pub const SPLAT_FROM_SCALAR: ByWidth<Pair> =
     [[VEX_Vmovd_xmm_rm32, EVEX_Vpbroadcastd_zmm_k1z_r32], [VEX_Vmovq_xmm_rm64, EVEX_Vpbroadcastq_zmm_k1z_r64]];
 pub const FIRST_LANE: ByWidth<Pair> =
     [[VEX_Vmovd_rm32_xmm, EVEX_Vmovd_rm32_xmm], [VEX_Vmovq_rm64_xmm, EVEX_Vmovq_rm64_xmm]];
+pub const OTHER_LANE: ByWidth<Pair> =
+    [[VEX_Vpextrd_rm32_xmm_imm8, EVEX_Vpextrd_rm32_xmm_imm8], [VEX_Vpextrq_rm64_xmm_imm8, EVEX_Vpextrq_rm64_xmm_imm8]];
 /// The first lane, and any other.
 pub const FILL_LANE: ByWidth<[Pair; 2]> = [
     [[VEX_Vmovd_xmm_rm32, EVEX_Vmovd_xmm_rm32], [VEX_Vpinsrd_xmm_xmm_rm32_imm8, EVEX_Vpinsrd_xmm_xmm_rm32_imm8]],

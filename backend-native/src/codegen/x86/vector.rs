@@ -1,13 +1,13 @@
 //! Instructions on vectors and masks. Each writes its result's own register last, since an operand may share it.
 
-use super::allocate::{Bank, FIRST_SAVING_SLOT};
+use super::allocate::Bank;
 use super::assembler::Operand::{self, Byte};
 use super::opcodes::{self, Pair, of_width};
-use super::{Emitter, in_frame, indexed, scalar};
+use super::{Emitter, scalar};
 use crate::codegen::lir::{Access, Address, Half, Op, Reg, Rounding, Signs};
 use devpick_wgsl::ir::{Binary, Type};
 use iced_x86::Code::{self, *};
-use iced_x86::Register::{self, EAX, EDX, RAX, RCX, RDX, XMM0, YMM0, ZMM0};
+use iced_x86::Register::{self, RAX, XMM0, YMM0, ZMM0};
 
 /// Rounding raises no exception.
 const QUIETLY: u8 = 8;
@@ -99,7 +99,7 @@ impl Emitter<'_> {
                 let from = self.memory(address);
                 self.emit(self.pick(pair), [to.into(), from]);
             }
-            Op::Fetch(ty, address) => to = self.fetch(ty, address),
+            Op::LoadEach(ty, address) => to = self.load_each(ty, address),
             Op::Gather(ty, address, mask) => to = self.gather(ty, address, mask),
             _ => unreachable!("{op:?} gives no vector"),
         }
@@ -107,7 +107,7 @@ impl Emitter<'_> {
     }
 
     /// An operand that must be in a register.
-    fn first(&mut self, reg: Reg) -> Register {
+    pub(super) fn first(&mut self, reg: Reg) -> Register {
         self.loaded(reg, self.spare(Bank::Vector, 0))
     }
 
@@ -115,12 +115,12 @@ impl Emitter<'_> {
         self.loaded(reg, if self.is_wide { self.spare(Bank::Mask, 0) } else { self.spare(Bank::Vector, 1) })
     }
 
-    fn is_in_register(&mut self, reg: Reg) -> bool {
+    pub(super) fn is_in_register(&mut self, reg: Reg) -> bool {
         matches!(self.operand(reg), Operand::Register(_))
     }
 
     /// AVX2 takes a mask as the operand at this position, and AVX-512 apart from them.
-    fn under_mask<const N: usize>(&mut self, pair: Pair, mut operands: [Operand; N], position: usize) {
+    pub(super) fn under_mask<const N: usize>(&mut self, pair: Pair, mut operands: [Operand; N], position: usize) {
         match operands[position] {
             Operand::Register(mask) if self.is_wide => {
                 operands[position..].rotate_left(1);
@@ -145,7 +145,7 @@ impl Emitter<'_> {
         self.emit(code, [to.into(), a, b]);
     }
 
-    fn low_half(&self, register: Register) -> Register {
+    pub(super) fn low_half(&self, register: Register) -> Register {
         if self.is_wide { YMM0 + number(register) } else { first_quad(register) }
     }
 
@@ -217,69 +217,6 @@ impl Emitter<'_> {
         self.copy(Bank::Vector, to.into(), sources);
         self.of_two([INVALID, EVEX_Vpermi2d_zmm_k1z_zmm_zmmm512b32], to, [a, b]);
         to
-    }
-
-    /// A gather or a scatter clears its mask as it goes, so it gets a copy.
-    fn copied_mask(&mut self, mask: Reg, to: Register) -> Operand {
-        let from = self.operand(mask);
-        self.copy(self.bank(mask), to.into(), from);
-        to.into()
-    }
-
-    fn gather(&mut self, ty: Type, address: Address, mask: Reg) -> Register {
-        let [to, second_spare] = [0, 1].map(|which| self.spare(Bank::Vector, which));
-        let has_own_index = address.index.is_some_and(|(index, _)| self.is_in_register(index));
-        // On AVX2 it needs three registers, and if the index takes a spare one, the mask borrows another.
-        let borrowed = (!self.is_wide && !has_own_index).then_some(YMM0);
-        let from = self.memory(address);
-        borrowed.into_iter().for_each(|it| self.copy(Bank::Vector, in_frame(FIRST_SAVING_SLOT), it.into()));
-        let mask = self
-            .copied_mask(mask, if self.is_wide { self.spare(Bank::Mask, 0) } else { borrowed.unwrap_or(second_spare) });
-        self.emit(self.pick(opcodes::vector(Binary::Xor, ty)), [to.into(); 3]);
-        self.under_mask(of_width(opcodes::GATHER, ty), [to.into(), from, mask], 2);
-        borrowed.into_iter().for_each(|it| self.copy(Bank::Vector, it.into(), in_frame(FIRST_SAVING_SLOT)));
-        to
-    }
-
-    /// Takes the indices from memory, 64 bits at a time, and fills the vector 128 bits at a time.
-    fn fetch(&mut self, ty: Type, Address { base, index, offset }: Address) -> Register {
-        let (index, scale) = index.expect("a fetch has a vector of indices");
-        let (base, indices) = (self.loaded(base, RCX), self.first(index));
-        if self.is_wide {
-            // A load from the upper half of a store of 512 bits would wait for it to reach the cache.
-            self.emit(EVEX_Vmovups_ymmm256_k1z_ymm, [in_frame(FIRST_SAVING_SLOT), self.low_half(indices).into()]);
-            self.emit(self.pick(opcodes::UPPER_HALF), [in_frame(FIRST_SAVING_SLOT + 32), indices.into(), Byte(1)]);
-        } else {
-            self.copy(Bank::Vector, in_frame(FIRST_SAVING_SLOT), indices.into());
-        }
-        let ([to, next], per_word) = ([0, 1].map(|which| self.spare(Bank::Vector, which)), 64 / ty.bits() as u8);
-        let [first_lane, other_lane] = of_width(opcodes::FILL_LANE, ty).map(|pair| self.pick(pair));
-        for word in 0..self.function.target.vector_bytes() as u8 / 8 {
-            self.copy(Bank::General, RAX.into(), in_frame(FIRST_SAVING_SLOT + 8 * i32::from(word)));
-            if per_word == 2 {
-                self.emit(Mov_r32_rm32, [EDX.into(), EAX.into()]);
-                self.emit(Shr_rm64_imm8, [RAX.into(), Byte(32)]);
-            }
-            let quad = first_quad(if word < 2 { to } else { next }).into();
-            for (lane, &index) in (word % 2 * per_word..).zip(&[RDX, RAX][usize::from(2 - per_word)..]) {
-                let cell = indexed(base, index, scale, offset);
-                if lane == 0 {
-                    self.emit(first_lane, [quad, cell])
-                } else {
-                    self.emit(other_lane, [quad, quad, cell, Byte(lane)])
-                }
-            }
-            if word > 2 && word % 2 == 1 {
-                self.emit(self.pick(opcodes::INSERT_QUAD), [to.into(), to.into(), quad, Byte(word / 2)]);
-            }
-        }
-        to
-    }
-
-    pub(super) fn scatter(&mut self, ty: Type, address: Address, value: Reg, mask: Reg) {
-        let operands =
-            [self.memory(address), self.first(value).into(), self.copied_mask(mask, self.spare(Bank::Mask, 0))];
-        self.under_mask([INVALID, of_width(opcodes::SCATTER, ty)], operands, 2);
     }
 
     pub(super) fn masked_store(&mut self, ty: Type, address: Address, value: Reg, mask: Reg) {
