@@ -14,8 +14,8 @@ pub struct NativeContext {
 }
 
 impl NativeContext {
-    pub(crate) fn new(threads: usize) -> Result<Self> {
-        Ok(Self { pool: Pool::for_kernels(threads), widest: InstructionSet::allowed()? })
+    pub(crate) fn new(threads: usize, widest: InstructionSet) -> Self {
+        Self { pool: Pool::for_kernels(threads), widest }
     }
 }
 

@@ -14,10 +14,11 @@ pub use context::NativeContext;
 pub use memory::NativeMemory;
 pub use program::NativeProgram;
 
+use codegen::InstructionSet;
 use devpick_core::backend::{BackendInfo, Device, Drivers, Platform, find_device};
 use devpick_core::{Backend, Descriptor, Inventory, Result};
 
-/// The host's processor, with no driver.
+/// The host's processor, with no driver. `DEVPICK_NATIVE_ISA` caps the instruction set that it compiles for.
 #[derive(Clone, Debug, Default)]
 pub struct Native {
     /// Zero stands for every usable core.
@@ -52,12 +53,13 @@ impl Platform for Native {
 
     fn list(&self, _: &[Backend]) -> Inventory {
         let cores = host::cores();
-        Inventory::from_iter([host::describe(cores, self.threads(cores))])
+        let listed = |widest| Inventory::from_iter([host::describe(cores, self.threads(cores), widest)]);
+        InstructionSet::allowed().map_or_else(Inventory::from, listed)
     }
 
     fn device(&self, descriptor: &Descriptor) -> Result<NativeDevice> {
-        let (descriptor, threads) = find_device(&self.inventory(), [self.threads(host::cores())], descriptor)?;
-        Ok(NativeDevice { descriptor, threads })
+        let (descriptor, widest) = find_device(&self.inventory(), InstructionSet::allowed(), descriptor)?;
+        Ok(NativeDevice { descriptor, threads: self.threads(host::cores()), widest })
     }
 }
 
@@ -66,6 +68,7 @@ impl Platform for Native {
 pub struct NativeDevice {
     descriptor: Descriptor,
     threads: usize,
+    widest: InstructionSet,
 }
 
 impl Device for NativeDevice {
@@ -76,6 +79,6 @@ impl Device for NativeDevice {
     }
 
     fn open(&self) -> Result<NativeContext> {
-        NativeContext::new(self.threads)
+        Ok(NativeContext::new(self.threads, self.widest))
     }
 }

@@ -1,79 +1,85 @@
 //! How a pool's helpers learn of work.
 //!
 //! Waking a thread takes tens of microseconds, which is longer than a step of a small simulation. So a helper that has
-//! been woken watches a board for a while, and a caller only pins its work there. It wakes just the helpers that the
-//! board lacks. A helper that leaves looks once more after it has signed off, so no offer falls between the two.
+//! been woken watches a board for a while, and a caller only pins its work there, and wakes the helpers that it lacks.
+//!
+//! A lock would make the helpers queue for its cache line. Each writes to a line of its own instead, and two handshakes
+//! rest on the one order of `SeqCst`. A helper marks where it works and then reads the offer, while a caller withdraws
+//! the offer and then reads the marks. A helper that leaves signs off and then looks again, while a caller pins its
+//! offer and then counts the helpers. In each, at least one side sees the other.
 
+use crate::Backoff;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
-use std::sync::{PoisonError, RwLock};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicPtr, AtomicUsize};
 use std::time::{Duration, Instant};
-use std::{hint, mem, thread};
+use std::{hint, ptr, thread};
 
 /// Callers beyond these work alone: there are then enough to keep the cores busy.
 const PLACES: usize = 8;
+const NOWHERE: usize = PLACES;
 /// About what it costs to sleep and be woken.
 const SPIN: Duration = Duration::from_micros(50);
 /// How long a helper stays awake for more work. Woken threads often share a core for a while, which halves their speed.
 const LINGER: Duration = Duration::from_micros(500);
 
-type Work<'a> = &'a (dyn Fn() + Sync);
-
-#[derive(Default)]
+#[derive(Debug)]
 pub struct Board {
-    /// How many offers each place has had. It is all that an idle helper reads.
-    serials: Apart<[AtomicUsize; PLACES]>,
-    places: [Apart<Place>; PLACES],
+    /// All that an idle helper reads.
+    places: Apart<[Place; PLACES]>,
+    /// For each helper, the place whose offer it may be using.
+    marks: Box<[Apart<AtomicUsize>]>,
     /// The helpers that will look at the board again.
     watchers: Apart<AtomicUsize>,
+    is_taken: [AtomicBool; PLACES],
     /// The helpers that the present offers want, together.
     demand: AtomicUsize,
 }
 
 /// On cache lines of its own.
-#[derive(Default)]
+#[derive(Debug, Default)]
 #[repr(align(128))]
 struct Apart<T>(T);
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Place {
-    is_taken: AtomicBool,
-    /// A helper holds the read lock while it works.
-    work: RwLock<Option<Work<'static>>>,
-    seats: AtomicIsize,
+    /// How many offers it has had.
+    serial: AtomicUsize,
+    offer: AtomicPtr<Offer<'static>>,
 }
 
-/// Dropping it withdraws the work, and waits for the helpers that have joined.
 struct Offer<'a> {
+    help: &'a (dyn Fn() + Sync),
+    /// How many more may join, unless all may.
+    seats: Option<AtomicIsize>,
+}
+
+/// Dropping it withdraws an offer, and waits for the helpers that have joined.
+struct Pinned<'a> {
     board: &'a Board,
-    place: &'a Place,
+    index: usize,
     wanted: usize,
 }
 
 impl Board {
-    /// Runs `own` while up to `wanted` of all `helpers` run `help`. `wake` must have one more of them [serve](Self::serve).
-    pub fn offer<R>(
-        &self,
-        help: Work<'_>,
-        wanted: usize,
-        helpers: usize,
-        wake: impl Fn(),
-        own: impl FnOnce() -> R,
-    ) -> R {
-        let Some(index) = self.places.iter().position(|place| !place.0.is_taken.swap(true, Acquire)) else {
-            return own();
-        };
-        let (place, demand) = (&self.places[index].0, self.demand.fetch_add(wanted, Relaxed) + wanted);
-        let _offer = Offer { board: self, place, wanted };
-        // SAFETY: helpers reach `help` only under the read lock, and dropping the offer, on return or on unwinding,
-        // takes it away under the write lock.
-        let help = unsafe { mem::transmute::<Work<'_>, Work<'static>>(help) };
-        let mut work = place.work.write().unwrap_or_else(PoisonError::into_inner);
-        *work = Some(help);
-        place.seats.store(wanted as isize, Relaxed);
-        drop(work);
-        self.serials.0[index].fetch_add(1, SeqCst);
-        for _ in self.watchers.0.load(SeqCst)..demand.min(helpers) {
+    pub fn new(helpers: usize) -> Self {
+        Self {
+            places: Apart::default(),
+            marks: (0..helpers).map(|_| Apart(NOWHERE.into())).collect(),
+            watchers: Apart::default(),
+            is_taken: Default::default(),
+            demand: AtomicUsize::new(0),
+        }
+    }
+
+    /// Runs `own` while up to `wanted` helpers run `help`. `wake` must have one more of them [serve](Self::serve).
+    pub fn offer<R>(&self, help: &(dyn Fn() + Sync), wanted: usize, wake: impl Fn(), own: impl FnOnce() -> R) -> R {
+        let Some(index) = self.is_taken.iter().position(|is_taken| !is_taken.swap(true, Acquire)) else { return own() };
+        let (place, demand) = (&self.places.0[index], self.demand.fetch_add(wanted, Relaxed) + wanted);
+        let offer = Offer { help, seats: (wanted < self.marks.len()).then(|| AtomicIsize::new(wanted as isize)) };
+        let _pinned = Pinned { board: self, index, wanted };
+        place.offer.store(ptr::from_ref(&offer).cast_mut().cast(), Release);
+        place.serial.fetch_add(1, SeqCst);
+        for _ in self.watchers.0.load(SeqCst)..demand.min(self.marks.len()) {
             self.watchers.0.fetch_add(1, SeqCst);
             wake();
         }
@@ -85,13 +91,22 @@ impl Board {
     }
 
     /// Joins each offer, until none has come for a while.
-    pub fn serve(&self) {
+    ///
+    /// # Safety
+    ///
+    /// No other thread serves as this helper meanwhile.
+    pub unsafe fn serve(&self, helper: usize) {
         let (mut seen, mut idle_since) = ([0; PLACES], Instant::now());
-        let fresh = |seen: &[usize; PLACES]| (0..PLACES).find(|&it| self.serials.0[it].load(SeqCst) != seen[it]);
+        let serials = || self.places.0.iter().map(|place| place.serial.load(SeqCst)).enumerate();
         loop {
-            if let Some(index) = fresh(&seen) {
-                seen[index] = self.serials.0[index].load(SeqCst);
-                if self.places[index].0.join() {
+            if let Some((index, serial)) = serials().find(|&(index, serial)| serial != seen[index]) {
+                seen[index] = serial;
+                self.marks[helper].0.store(index, SeqCst);
+                // SAFETY: the offer's owner waits for this mark to go before it lets the offer end, even by unwinding.
+                let offer = unsafe { self.places.0[index].offer.load(SeqCst).as_ref() };
+                let is_wanted = offer.is_none_or(Offer::join);
+                self.marks[helper].0.store(NOWHERE, Release);
+                if is_wanted {
                     idle_since = Instant::now();
                 }
                 continue;
@@ -101,7 +116,7 @@ impl Board {
                 idle if idle < LINGER => thread::yield_now(),
                 _ => {
                     self.watchers.0.fetch_sub(1, SeqCst);
-                    if fresh(&seen).is_none() {
+                    if serials().all(|(index, serial)| serial == seen[index]) {
                         return;
                     }
                     self.watchers.0.fetch_add(1, SeqCst);
@@ -111,32 +126,27 @@ impl Board {
     }
 }
 
-impl std::fmt::Debug for Board {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Board").field("watchers", &self.watchers.0).finish_non_exhaustive()
-    }
-}
-
-impl Place {
-    /// Whether it was wanted, or would have been had it come in time.
+impl Offer<'_> {
+    /// Helps, unless enough others do.
     fn join(&self) -> bool {
-        let Ok(work) = self.work.try_read() else { return true };
-        let has_seat = self.seats.fetch_sub(1, Relaxed) > 0;
-        work.iter().filter(|_| has_seat).for_each(|help| help());
+        let has_seat = self.seats.as_ref().is_none_or(|seats| seats.fetch_sub(1, Relaxed) > 0);
+        if has_seat {
+            (self.help)();
+        }
         has_seat
     }
 }
 
-impl Drop for Offer<'_> {
+impl Drop for Pinned<'_> {
     fn drop(&mut self) {
-        let (work, start) = (&self.place.work, Instant::now());
-        let mut guard = work.try_write().ok();
-        while guard.is_none() && start.elapsed() < SPIN {
-            hint::spin_loop();
-            guard = work.try_write().ok();
+        let (board, start, backoff) = (self.board, Instant::now(), Backoff::start());
+        board.places.0[self.index].offer.store(ptr::null_mut(), SeqCst);
+        for mark in &board.marks {
+            while mark.0.load(SeqCst) == self.index {
+                if start.elapsed() < SPIN { hint::spin_loop() } else { backoff.pause() }
+            }
         }
-        *guard.unwrap_or_else(|| work.write().unwrap_or_else(PoisonError::into_inner)) = None;
-        self.board.demand.fetch_sub(self.wanted, Relaxed);
-        self.place.is_taken.store(false, Release);
+        board.demand.fetch_sub(self.wanted, Relaxed);
+        board.is_taken[self.index].store(false, Release);
     }
 }

@@ -47,7 +47,12 @@ pub struct Pool {
 impl Pool {
     /// `threads` includes the caller. None is started until there is work for it.
     pub fn new(threads: usize) -> Self {
-        Self { threads, honours_reservations: false, board: Arc::default(), helpers: OnceLock::new() }
+        Self {
+            threads,
+            honours_reservations: false,
+            board: Arc::new(Board::new(threads.saturating_sub(1))),
+            helpers: OnceLock::new(),
+        }
     }
 
     /// As [`Pool::new`], with a thread for each core, up to `most`.
@@ -74,9 +79,10 @@ impl Pool {
         let Some(helpers) = (wanted > 0).then(|| self.helpers()).flatten() else { return own() };
         let wake = || {
             let board = Arc::clone(&self.board);
-            helpers.spawn(move || board.serve());
+            // SAFETY: each of the pool's threads has its own number, and runs one job at a time.
+            helpers.spawn(move || unsafe { board.serve(Self::helper_number() - 1) });
         };
-        self.board.offer(help, wanted, self.threads - 1, wake, own)
+        self.board.offer(help, wanted, wake, own)
     }
 
     /// Whether helpers are at hand, so that sharing costs a microsecond or two and not tens of them.

@@ -182,6 +182,16 @@ fn an_index_that_only_seems_to_follow_the_lanes_reads_the_right_cells() {
 }
 
 #[test]
+fn a_trip_on_which_no_lane_takes_an_arm_may_fold_to_nonsense() {
+    let body = "for (var k = 0u; k < 4u; k++) { if (i > 3u) & (k > 0u) { out[i] += (i >> (k - 1u)) + i % k; } }";
+    let right: Vec<_> =
+        (0..100u32).map(|i| (1..4).filter(|_| i > 3).map(|k| (i >> (k - 1)) + i % k).sum::<u32>()).collect();
+    for set in instruction_sets() {
+        assert_eq!(run(set, CHECKED, "u32", body, &[[0; 2]; 100]), right, "{set:?}");
+    }
+}
+
+#[test]
 fn values_that_fit_no_register_outlast_gathers_and_calls() {
     const LIVE: u32 = 70;
     let define =

@@ -3,6 +3,7 @@
 mod cgroup;
 mod cpu;
 
+use crate::codegen::InstructionSet;
 use devpick_core::{Backend, Class, Descriptor, Features, Position, Property};
 use std::{sync::LazyLock, thread};
 use sysinfo::System;
@@ -41,7 +42,7 @@ pub(crate) fn memory_available() -> Option<u64> {
     containers.chain(memory().map(|system| system.available_memory().saturating_add(system.free_swap()))).min()
 }
 
-pub(crate) fn describe(cores: usize, threads: usize) -> Descriptor {
+pub(crate) fn describe(cores: usize, threads: usize, widest: InstructionSet) -> Descriptor {
     let cpu::Identity { name, vendor } = &*cpu::IDENTITY;
     let mut device = Descriptor::new(Position::new(Backend::Native, 0, 0), name, Class::Cpu);
     device.platform = "native".into();
@@ -56,6 +57,7 @@ pub(crate) fn describe(cores: usize, threads: usize) -> Descriptor {
     device.limits.workgroup_size = Some([WORKGROUP_INVOCATIONS; 3]);
     device.limits.workgroup_memory_bytes = Some(WORKGROUP_MEMORY_BYTES);
     device.properties.insert("architecture", std::env::consts::ARCH);
+    device.properties.insert("instruction_set", widest.name());
     device.properties.insert("simd", Property::Words(cpu::simd()));
     device.properties.insert("threads", threads as u64);
     device

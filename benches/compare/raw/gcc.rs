@@ -45,7 +45,7 @@ impl RawGcc {
         if let Some(name) = UNFAIR_VARIABLES.iter().find(|name| env::var_os(name).is_some()) {
             return Err(format!("unset {name}, which would skew the comparison with gcc").into());
         }
-        let is_capped = env::var("DEVPICK_NATIVE_ISA").is_ok_and(|isa| isa.trim().eq_ignore_ascii_case("avx2"));
+        let is_capped = native.device().properties.text("instruction_set") == Some("avx2");
         let flags = FLAGS.into_iter().chain(is_capped.then_some("-mno-avx512f")).collect();
         let threads = native.device().compute_units.unwrap_or(1).try_into()?;
         Ok(Some(Self { native: native.clone(), threads, flags }))

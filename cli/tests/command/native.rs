@@ -13,6 +13,17 @@ fn the_variable_sets_the_thread_count_and_a_bad_one_is_named() {
     }
 }
 
+#[test]
+fn the_variable_caps_the_instruction_set_and_a_bad_one_is_named() {
+    let sandbox = Sandbox::new();
+    let info = |cap, code| finish(sandbox.command("info --json -d native").env("DEVPICK_NATIVE_ISA", cap), code);
+    assert_eq!(info(" Baseline ", 0).json()["properties"]["instruction_set"], "baseline");
+    assert_ne!(info("avx2", 0).json()["properties"]["instruction_set"], "avx512");
+    let complaint = info("sse\x1b[2J", 1).stderr;
+    assert!(complaint.contains("DEVPICK_NATIVE_ISA is `sse") && !complaint.contains('\x1b'), "{complaint}");
+    assert_eq!(info("avx512", 0).json(), info("", 0).json());
+}
+
 /// glibc's loader logs every library that is looked for, so the control works with no driver installed too.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]

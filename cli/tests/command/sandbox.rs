@@ -66,6 +66,7 @@ impl Sandbox {
         command
             .env_remove("DEVPICK_DEVICE")
             .env_remove("DEVPICK_THREADS")
+            .env_remove("DEVPICK_NATIVE_ISA")
             .env_remove("CLICOLOR_FORCE")
             .env_remove("NO_COLOR");
         command.env("DEVPICK_SYSTEM_CONFIG", self.path("system.toml"));

@@ -10,7 +10,7 @@ pub enum Op {
     Constant(u64),
     /// Where the invocation is.
     Input(Input),
-    /// The length of a buffer's runtime array, which is at least 1.
+    /// The length of a buffer's runtime array.
     Length(RegionId),
     /// The cell at this offset in a uniform.
     Field(RegionId, u32, Cell),

@@ -18,7 +18,13 @@ const SHORT_LOOP: u64 = 16;
 /// Its grid must cover the old one, and [`Input::GroupCount`] still means the old counts.
 pub fn for_cpu(program: &Program) -> Option<Program> {
     let [width, height, depth] = program.workgroup_size;
-    let shares = program.body.iter().any(Statement::has_barrier) || program.bytes_in(&Space::Workgroup) > 0;
+    // A loop around an atomic may be waiting for another workgroup, which must not become a lane beside it.
+    let is_atomic = |statement: &Statement| matches!(statement, Statement::Atomic { .. });
+    let waits = |it: &Statement| {
+        matches!(it, Statement::Barrier { .. }) || matches!(it, Statement::Loop(..)) && it.contains(&is_atomic)
+    };
+    let shares =
+        program.body.iter().any(|statement| statement.contains(&waits)) || program.bytes_in(&Space::Workgroup) > 0;
     if shares || width.is_multiple_of(WIDTH) && height * depth == 1 {
         return None;
     }
@@ -114,5 +120,53 @@ fn guard(builder: &Builder, exists: Value, body: &[Statement]) {
             builder.when(builder.binary(Binary::And, exists, condition), || push_all(arm));
         }
         _ => builder.when(exists, || push_all(body)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Shader;
+    use devpick_core::kernel::Source;
+
+    fn regrouped(size: &str, body: &str) -> Option<[u32; 3]> {
+        let source = Source::new(format!(
+            "@group(0) @binding(0) var<storage, read_write> data: array<u32>;
+            @group(0) @binding(1) var<storage, read_write> lock: atomic<u32>;
+            @group(0) @binding(2) var<uniform> n: u32;
+            var<workgroup> tile: array<u32, 4>;
+            @compute @workgroup_size({size}) fn main(
+                @builtin(global_invocation_id) id: vec3u, @builtin(workgroup_id) group: vec3u,
+                @builtin(local_invocation_index) lane: u32, @builtin(num_workgroups) count: vec3u,
+            ) {{ {body} }}"
+        ));
+        super::for_cpu(&Shader::lower(&source).unwrap()).map(|program| program.workgroup_size)
+    }
+
+    #[test]
+    fn rows_are_split_unless_they_share_memory() {
+        for (size, body, new) in [
+            ("1", "data[id.x] = count.x + atomicAdd(&lock, 1);", [64, 1, 1]),
+            ("4, 4, 4", "data[(id.z * n + id.y) * n + id.x] = 1;", [64, 1, 1]),
+            ("8, 8", "for (var k = 0u; k < 3; k++) { data[id.y * n + id.x] += data[k]; }", [64, 1, 1]),
+            ("8, 8", "for (var k = 0u; k < n; k++) { data[id.y * n + id.x] += data[k]; }", [64, 8, 1]),
+            ("8, 8", "data[id.x * n + id.y] = 1;", [64, 8, 1]),
+        ] {
+            assert_eq!(regrouped(size, body), Some(new), "{body}");
+        }
+    }
+
+    #[test]
+    fn a_kernel_that_could_tell_keeps_its_workgroups() {
+        for (size, body) in [
+            ("8", "data[id.x] = lane;"),
+            ("8", "data[id.x] = group.x;"),
+            ("8", "data[id.x] = group.x * 8;"),
+            ("8, 8", "data[id.x] = group.y * n;"),
+            ("8", "data[id.x] = tile[n];"),
+            ("8", "data[id.x] = 1; storageBarrier(); data[id.x + 9] = data[id.x ^ 1];"),
+            ("1", "while atomicExchange(&lock, 1) == 1 {} data[0]++; atomicStore(&lock, 0);"),
+        ] {
+            assert_eq!(regrouped(size, body), None, "{body}");
+        }
     }
 }

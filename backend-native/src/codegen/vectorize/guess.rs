@@ -86,7 +86,7 @@ impl<'a> Emitter<'a> {
                 let is_natural = if op == unsigned { Nums::new() } else { each(&|_, other| other.le(i32::MAX as u64)) };
                 (rows, [within(&|other| other), natural().into_iter().chain(is_natural).collect()])
             }
-            (Shr | SignedShr, Some(bits)) if !is_short(1 << bits) => {
+            (Shr | SignedShr, Some(bits @ ..32)) if !is_short(1 << bits) => {
                 (result(0), [within(&|it| it.like(1 << bits)), Nums::new()])
             }
             (And, mask) if !mask.is_some_and(|mask| is_short(1 << mask.trailing_ones())) => {
