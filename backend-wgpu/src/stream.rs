@@ -13,6 +13,8 @@ use std::{collections::VecDeque, sync::Arc};
 const BATCH_COMMANDS: usize = 256;
 /// So many invocations take longer than a submission does, so they are not kept waiting for a full batch.
 const BATCH_INVOCATIONS: u64 = 1 << 24;
+/// A card stands idle for some 12 µs between submissions. So once it has a backlog, they are this many times as large.
+const BACKLOG_FACTOR: u64 = 16;
 /// Past so many commands in flight, the next launch waits. A batch that was full counts as [`BATCH_COMMANDS`].
 const COMMANDS_IN_FLIGHT: usize = 4 * BATCH_COMMANDS;
 /// Copies wait only past so many submissions, so that an upload does not wait for a kernel.
@@ -49,8 +51,9 @@ impl Batch {
         }
     }
 
-    fn is_full(&self) -> bool {
-        self.commands >= BATCH_COMMANDS || self.invocations >= BATCH_INVOCATIONS
+    fn is_full(&self, has_backlog: bool) -> bool {
+        let most_invocations = BATCH_INVOCATIONS * if has_backlog { BACKLOG_FACTOR } else { 1 };
+        self.commands >= BATCH_COMMANDS || self.invocations >= most_invocations
     }
 }
 
@@ -198,7 +201,12 @@ impl Stream {
     }
 
     fn flush_if_full(&mut self) -> Result<()> {
-        if self.batch.as_ref().is_some_and(Batch::is_full) { self.flush().map(drop) } else { Ok(()) }
+        let has_backlog = self.commands_in_flight >= COMMANDS_IN_FLIGHT;
+        if self.batch.as_ref().is_some_and(|batch| batch.is_full(has_backlog)) {
+            self.flush().map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     /// Submits what has been recorded, and returns the last submission that may still be running.
@@ -206,7 +214,7 @@ impl Stream {
         if let Some(mut batch) = self.batch.take() {
             batch.end_pass(self.receipt.as_ref());
             self.ring.upload(&self.gpu);
-            let commands = if batch.is_full() { BATCH_COMMANDS } else { batch.commands };
+            let commands = if batch.is_full(false) { BATCH_COMMANDS } else { batch.commands };
             self.note_submitted(self.gpu.submit(batch.encoder.finish())?, commands, batch.invocations > 0);
         }
         Ok(self.in_flight.back().map(|last| last.submission.clone()))

@@ -4,7 +4,7 @@
 //! for that range, with the bound that it should stay below. A kernel's usual [`Form`] has no check where there is a
 //! claim. Before each launch the host works the formulas out, and if any fails, runs a form that has those checks.
 
-use crate::ir::range::{MAX_SIGNED, MIN_SIGNED, Range, Relation};
+use crate::ir::range::{MAX, MAX_SIGNED, MIN_SIGNED, Range, Relation};
 use crate::ir::{Binary, Index, Input, Op, Var};
 use devpick_core::backend::{Argument, Launch};
 use devpick_core::kernel::Signature;
@@ -55,6 +55,8 @@ pub(crate) enum Formula {
     /// A length, a uniform's field, or a workgroup's id or count.
     OfLaunch(Op),
     Binary(Binary, Term, Term),
+    /// A sum of unsigned numbers, which is any number if it might wrap.
+    ExactSum(Term, Term),
     Union(Term, Term),
     Given(Term, Relation, Term),
     /// A variable that moves one way from its first value. That is a guess, which [`Claims::steps`] bear out.
@@ -74,7 +76,11 @@ impl Formula {
     pub fn terms_mut(&mut self) -> SmallVec<[&mut Term; 2]> {
         match self {
             Self::Known(_) | Self::OfLaunch(_) => SmallVec::new(),
-            Self::Binary(_, a, b) | Self::Union(a, b) | Self::Given(a, _, b) | Self::Stepped(a, b, _) => [a, b].into(),
+            Self::Binary(_, a, b)
+            | Self::ExactSum(a, b)
+            | Self::Union(a, b)
+            | Self::Given(a, _, b)
+            | Self::Stepped(a, b, _) => [a, b].into(),
             Self::Counter(.., first) => SmallVec::from_iter([first]),
         }
     }
@@ -86,6 +92,10 @@ impl Formula {
             Self::Known(range) => range,
             Self::OfLaunch(op) => of_launch(op),
             Self::Binary(op, a, b) => Range::of(op, term(a)?, term(b)?),
+            Self::ExactSum(a, b) => {
+                let (a, b) = (term(a)?.unsigned(), term(b)?.unsigned());
+                if a.1 + b.1 <= MAX { Range(a.0 + b.0, a.1 + b.1) } else { Range::ANY }
+            }
             Self::Union(a, b) => term(a).into_iter().chain(term(b)).reduce(Range::union)?,
             Self::Given(own, relation, other) => term(own)?.given(relation, term(other)?)?,
             Self::Stepped(own, first, step) => match (term(own)?.unsigned(), term(first)?) {

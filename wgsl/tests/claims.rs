@@ -77,6 +77,17 @@ fn arithmetic_that_may_wrap_keeps_its_check() {
 }
 
 #[test]
+fn a_sum_is_widened_only_where_it_cannot_wrap() {
+    let is_widened = |body: &str, n| {
+        let kernel = Kernel::new(body);
+        kernel.1.text(kernel.form(n, 1000)).unwrap().contains("x_[(size_t)")
+    };
+    let shifted = "for (var j = 5u; j < 9u; j++) { sum += x[j + n]; }";
+    assert!(is_widened(shifted, 100) && !is_widened(shifted, 1000) && !is_widened(shifted, u32::MAX));
+    assert!(!is_widened("for (var k = -2; k <= 2; k++) { sum += x[k + i32(n)]; }", 100));
+}
+
+#[test]
 fn a_claim_that_fails_costs_only_its_own_check() {
     assert_eq!(Kernel::new("if i < n { sum = x[i] + x[i + 1u] + x[i + 2u]; }").checks(100, 101), 1);
 }

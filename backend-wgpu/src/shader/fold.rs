@@ -10,7 +10,7 @@ pub type GridUniform = [u32; 4];
 /// The shape of the grid that was asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fold {
-    /// Along x alone, and filling the rectangle. Short kernels are a tenth faster without a [`GridUniform`] to read.
+    /// Along x alone, and filling the rectangle. Short kernels are faster without a [`GridUniform`] to read.
     ExactLine,
     /// Along x alone, which needs no division.
     Line,

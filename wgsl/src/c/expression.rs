@@ -71,7 +71,10 @@ impl Emitter<'_> {
             Op::Get(var) => Expression { reads: [var].into(), ..Expression::tight(self.vars[&var].clone()) },
             op => {
                 let operands: Vec<_> = op.operands().into_iter().map(|operand| self.take(operand)).collect();
-                let (text, is_tight) = self.spell(op, definition.ty, &operands);
+                let (text, is_tight) = match definition.is_exact_by.filter(|&claim| self.form.trusts(claim)) {
+                    Some(_) => (format!("(size_t){} + {}", operands[0].operand(), operands[1].operand()), false),
+                    None => self.spell(op, definition.ty, &operands),
+                };
                 let is_brief = self.uses_left[value.0] == 1 && text.len() <= MAX_INLINE_LENGTH;
                 if !is_brief || definition.name.is_some() || op.is_costly() {
                     return self.settle(value, &text);

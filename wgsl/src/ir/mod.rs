@@ -178,6 +178,8 @@ pub struct Definition {
     pub op: Op,
     /// Its name in the source, if it has one.
     pub name: Option<String>,
+    /// For a sum that is used only for one index: what ensures that it does not wrap there.
+    pub(crate) is_exact_by: Option<Claim>,
 }
 
 /// A scalar that can be assigned.
@@ -348,7 +350,7 @@ impl Program {
     }
 
     pub(crate) fn define(&mut self, ty: Type, op: Op) -> Value {
-        self.values.push(Definition { ty, op, name: None });
+        self.values.push(Definition { ty, op, name: None, is_exact_by: None });
         Value(self.values.len() - 1)
     }
 

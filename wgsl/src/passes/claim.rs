@@ -4,6 +4,9 @@
 //! loop's counter is guessed to move one way from its first value, and each assignment to it becomes a test of that
 //! guess: by induction, if none leaves the guessed range, no read does. An index that wraps fails its claim.
 //!
+//! In a loop, a sum such as `j + n` is also claimed not to wrap. C can then add its parts as addresses, and a compiler
+//! can step a pointer in place of computing the index on every trip.
+//!
 //! A claim that fails costs a second compilation. So the formulas are first tried on a made-up launch, and those that
 //! bound nothing even there, as of an index that was loaded from a buffer, are dropped.
 
@@ -16,17 +19,19 @@ use std::collections::{HashMap, HashSet};
 const MAX_VISITS: usize = 96;
 /// Of the facts about one value, only the latest count.
 const MAX_FACTS: usize = 4;
+const MAX_EXACT_SUMS: usize = 4;
 /// Every length and field of the made-up launch.
 const TRIAL_SIZE: u32 = 256;
 /// So few accesses outside any loop or guard keep their checks: they cost little, and a ragged grid fails their claims.
 const FEW_UNGUARDED: usize = 4;
 
 pub fn indices(program: &mut Program) {
-    let mut body = std::mem::take(&mut program.body);
+    let (use_counts, mut body) = (program.use_counts(), std::mem::take(&mut program.body));
     let mut writer = Writer {
         program,
         directions: directions(program, &body),
         strides: strides(program, &body),
+        use_counts,
         claims: Claims::default(),
         terms: HashMap::new(),
         counters: HashMap::new(),
@@ -49,8 +54,12 @@ pub fn indices(program: &mut Program) {
             return (index.is_below(bound), None);
         }
         let is_kept = is_bounded(candidate) && (candidate.is_worthwhile || unguarded > FEW_UNGUARDED);
-        let count = numbers.len();
-        (false, is_kept.then(|| Claim::numbered(*numbers.entry(candidate.terms).or_insert(count))))
+        let is_exact = ranges[candidate.exact].is_none_or(Range::is_natural);
+        let (terms, count) =
+            (if is_exact { [candidate.exact, candidate.terms[1]] } else { candidate.terms }, numbers.len());
+        let claim = is_kept.then(|| Claim::numbered(*numbers.entry(terms).or_insert(count)));
+        candidate.sums.iter().filter(|_| is_exact).for_each(|sum| program.values[sum.0].is_exact_by = claim);
+        (false, claim)
     });
     visit_mut(&mut body, &mut |block| {
         let indices = block.iter_mut().filter_map(Statement::address_mut).flat_map(|address| &mut address.indices);
@@ -142,6 +151,9 @@ fn without_unused(mut claims: Claims) -> Claims {
 struct Candidate {
     /// The index and its bound.
     terms: [Term; 2],
+    /// The index if these sums must not wrap.
+    exact: Term,
+    sums: Vec<Value>,
     /// Whether it lies in a loop or behind a guard.
     is_worthwhile: bool,
 }
@@ -150,6 +162,7 @@ struct Writer<'a> {
     program: &'a Program,
     directions: HashMap<Var, Direction>,
     strides: HashMap<Var, Option<u32>>,
+    use_counts: Vec<u32>,
     claims: Claims,
     terms: HashMap<Formula, Term>,
     counters: HashMap<Var, Term>,
@@ -191,7 +204,14 @@ impl Writer<'_> {
     fn statement(&mut self, statement: &Statement, candidates: &mut Vec<Candidate>) {
         for index in statement.address().into_iter().flat_map(|address| &address.indices).filter(|it| !it.proven) {
             let terms = [index.value, index.bound].map(|value| self.whole_term(value));
-            candidates.push(Candidate { terms, is_worthwhile: self.loops > 0 || !self.subjects.is_empty() });
+            let mut sums = Vec::new();
+            let exact = if self.loops > 0 { self.exact_term(index.value, &mut sums) } else { terms[0] };
+            candidates.push(Candidate {
+                terms,
+                exact,
+                sums,
+                is_worthwhile: self.loops > 0 || !self.subjects.is_empty(),
+            });
         }
         match *statement {
             Statement::Set(var, value) if let Some(&direction) = self.directions.get(&var) => {
@@ -231,6 +251,18 @@ impl Writer<'_> {
             formulas.push(formula);
             formulas.len() - 1
         })
+    }
+
+    /// Adds to `sums` those at the top of an index's formula that serve nothing else.
+    fn exact_term(&mut self, value: Value, sums: &mut Vec<Value>) -> Term {
+        match self.program[value].op {
+            Op::Binary(Binary::Add, a, b) if self.use_counts[value.0] == 1 && sums.len() < MAX_EXACT_SUMS => {
+                sums.push(value);
+                let [a, b] = [a, b].map(|part| self.exact_term(part, sums));
+                self.intern(Formula::ExactSum(a, b))
+            }
+            _ => self.whole_term(value),
+        }
     }
 
     fn whole_term(&mut self, value: Value) -> Term {
