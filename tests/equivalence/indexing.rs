@@ -146,7 +146,8 @@ impl Case {
 @group(0) @binding(3) var<storage, read_write> marks: array<u32>;
 @group(0) @binding(4) var<storage, read_write> sums: array<u32>;
 @compute @workgroup_size({width}, {height}, {depth})
-fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) count: vec3u, @builtin(local_invocation_index) lane: u32) {{
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) count: vec3u,
+    @builtin(local_invocation_index) lane: u32) {{
 var sum = p.x + arrayLength(&input) + arrayLength(&quads) + arrayLength(&marks);
 {}sums[(id.z * count.y * {height}u + id.y) * count.x * {width}u + id.x] += sum;
 }}",

@@ -29,6 +29,8 @@ use std::{fmt::Display, process::ExitCode};
 use variable::variable;
 
 const INTERPRETED_CASES: u64 = 24;
+/// These programs are short, and few of them have a batch just at an edge.
+const NATIVE_INDEXING_CASES: u64 = 120;
 
 /// Fewer for the drivers that are slow to compile.
 fn default_cases(backend: Backend) -> u64 {
@@ -158,12 +160,13 @@ fn trials() -> Result<Vec<Trial>, String> {
     let seeds = |default| (0..cases.map_or(default, u64::from)).map(move |n| first.wrapping_add(n));
     let mut trials = Vec::new();
     for device in Auto::new().inventory().devices().filter(wanted) {
-        let (plain, seeds) = (|| Picker::new(Auto::new()).device(device), || seeds(default_cases(device.backend)));
+        let (plain, count) = (|| Picker::new(Auto::new()).device(device), default_cases(device.backend));
         let picker = || if device.backend == Backend::Native { plain() } else { plain().isolate() };
         let semantics = if device.backend == Backend::Wgpu { Semantics::Drivers } else { Semantics::Ours };
-        trials.push(trial(device.position, picker(), semantics, seeds()));
+        trials.push(trial(device.position, picker(), semantics, seeds(count)));
         if semantics == Semantics::Ours {
-            let (name, picker, seeds) = (format!("{}::indexes_as_the_interpreter", device.position), picker(), seeds());
+            let seeds = seeds(if device.backend == Backend::Native { NATIVE_INDEXING_CASES } else { count });
+            let (name, picker) = (format!("{}::indexes_as_the_interpreter", device.position), picker());
             trials.push(Trial::test(name, move || check_indexing(picker, seeds)));
         }
     }

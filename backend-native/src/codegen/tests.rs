@@ -1,4 +1,4 @@
-//! What the conformance suite cannot reach: every instruction set in one process, and the promises of this backend alone.
+//! What the conformance suite cannot reach: this backend's own promises, on every instruction set.
 
 use super::{Code, InstructionSet, RawArgument, Variant};
 use crate::block::Block;

@@ -1,7 +1,7 @@
 //! Gives a kernel the workgroups that suit a CPU, where it cannot tell the difference.
 //!
-//! A GPU likes tiles of 8 x 8 or 16 x 16, and a first kernel often has workgroups of one. A CPU wants long runs along x,
-//! which fill its vectors and go through memory in order. A kernel that knows only its global id, and shares nothing
+//! A GPU likes tiles of 8 x 8 or 16 x 16, and a first kernel often has workgroups of one. A CPU wants long runs along
+//! x, which fill its vectors and go through memory in order. A kernel that knows only its global id, and shares nothing
 //! within a workgroup, means the same however its invocations are grouped.
 
 use super::uniformity::{Among, Spread, Uniformity};

@@ -12,7 +12,8 @@ pub enum Lanes<'a> {
     Vectors(Nums<'a>, Option<Rc<Guess<'a>>>),
 }
 
-/// An integer or a boolean that needs no vector. A batch has one row, or one for each row of the workgroup that it spans.
+/// An integer or a boolean that needs no vector. A batch has one row, or one for each row of the workgroup that it
+/// spans.
 #[derive(Clone)]
 pub struct Rows<'a> {
     /// The scalar in the first lane of each row.

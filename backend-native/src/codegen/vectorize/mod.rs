@@ -1,8 +1,8 @@
 //! Compiles a *batch* of neighbouring invocations as one, each invocation a SIMD lane.
 //!
 //! A batch is a few vectors wide, so that the processor has independent work to overlap. It runs under a mask of the
-//! lanes that are active. What is the same in every lane, or goes up evenly from lane to lane, stays scalar. A workgroup
-//! is a loop over its batches, or one such loop between each barrier and the next.
+//! lanes that are active. What is the same in every lane, or goes up evenly from lane to lane, stays scalar. A
+//! workgroup is a loop over its batches, or one such loop between each barrier and the next.
 
 mod arithmetic;
 mod atomic;

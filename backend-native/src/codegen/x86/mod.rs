@@ -42,10 +42,10 @@ pub fn compile(function: &Function) -> Result<Compiled> {
         Error::new(ErrorKind::Build, "devpick could not encode the kernel").with_build_log(&cause.to_string())
     })?;
 
-    let refused = |cause| Error::new(ErrorKind::Build, format_args!("no memory for the kernel's code: {cause}"));
-    let mut pages = memmap2::MmapMut::map_anon(image.len()).map_err(refused)?;
+    let refused = |kind, cause| Error::new(kind, format_args!("no memory for the kernel's code: {cause}"));
+    let mut pages = memmap2::MmapMut::map_anon(image.len()).map_err(|cause| refused(ErrorKind::OutOfMemory, cause))?;
     pages.copy_from_slice(&image);
-    let pages = pages.make_exec().map_err(refused)?;
+    let pages = pages.make_exec().map_err(|cause| refused(ErrorKind::Build, cause))?;
     Ok(Compiled { address: pages[entry..].as_ptr(), frame_bytes, pages: Box::new(pages) })
 }
 
