@@ -25,7 +25,7 @@ pub fn inner_blocks_mut(statement: &mut Statement) -> Vec<&mut Block> {
 }
 
 /// Every function, and then the entry points.
-pub(crate) fn functions_mut(module: &mut naga::Module) -> impl Iterator<Item = &mut naga::Function> {
+pub fn functions_mut(module: &mut naga::Module) -> impl Iterator<Item = &mut naga::Function> {
     let functions = module.functions.iter_mut().map(|(_, function)| function);
     functions.chain(module.entry_points.iter_mut().map(|entry| &mut entry.function))
 }

@@ -35,7 +35,7 @@ mod shader;
 mod tables;
 mod tokens;
 
-pub use blocks::{inner_blocks, inner_blocks_mut};
+pub use blocks::{functions_mut, inner_blocks, inner_blocks_mut};
 pub use limits::with_deep_stack;
 pub use link::gather;
 pub use listing::Line;

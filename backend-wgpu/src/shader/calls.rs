@@ -3,7 +3,7 @@
 
 use super::builder::Value;
 use devpick_core::{Error, ErrorKind, Result};
-use devpick_wgsl::inner_blocks_mut;
+use devpick_wgsl::{functions_mut, inner_blocks_mut};
 use naga::valid::{Capabilities, FunctionInfo, ValidationFlags, Validator};
 use naga::{Block, Expression, Function, Handle, Module, Range, Span, Statement};
 use std::collections::HashMap;
@@ -20,12 +20,6 @@ pub struct Replacement {
 /// Every function, and then the entry point.
 pub fn functions(module: &Module) -> impl Iterator<Item = &Function> {
     module.functions.iter().map(|(_, function)| function).chain(module.entry_points.iter().map(|it| &it.function))
-}
-
-/// The same, to be changed.
-pub fn functions_mut(module: &mut Module) -> impl Iterator<Item = &mut Function> {
-    let functions = module.functions.iter_mut().map(|(_, function)| function);
-    functions.chain(module.entry_points.iter_mut().map(|entry| &mut entry.function))
 }
 
 /// Shows `each` every expression: the index of its function, that function, its handle there, and their types.

@@ -27,7 +27,7 @@ pub fn move_to_buffers(module: &mut Module, free: Range<u32>) -> Result<Vec<Vec<
         move_variables(module, &mut buffers);
         // A row that was taken only to be indexed goes with its last use. One that is used whole is looked up next.
         while replace_lookups(module, &mut buffers)? {
-            calls::functions_mut(module).for_each(|function| function.named_expressions.clear());
+            devpick_wgsl::functions_mut(module).for_each(|function| function.named_expressions.clear());
             compact(module, KeepUnused::Yes);
         }
     }
@@ -123,7 +123,7 @@ fn move_variables(module: &mut Module, buffers: &mut Buffers) {
     let moved = tables.into_iter().filter_map(|(variable, table)| Some((variable, buffers.holding(module, table)?)));
     let moved: BTreeMap<_, _> = moved.collect();
     let word = Builder::new(module, None).ty(U32);
-    for (function, code) in calls::functions_mut(module).enumerate() {
+    for (function, code) in devpick_wgsl::functions_mut(module).enumerate() {
         for (_, expression) in code.expressions.iter_mut() {
             if let Some(&buffer) = Variable::named_by(expression, function).and_then(|it| moved.get(&it)) {
                 *expression = Expression::GlobalVariable(buffer);
