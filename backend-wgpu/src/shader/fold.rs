@@ -34,10 +34,10 @@ impl Fold {
         }
         let total: u32 = groups.iter().product();
         let rows = total.div_ceil(limit.max(1));
-        let (fold, rows) = match (rows..=limit).take(ROW_TRIALS).find(|&rows| total.is_multiple_of(rows)) {
-            _ if total != groups[0] => (Self::Volume, rows),
-            Some(divisor) => (Self::ExactLine, divisor),
-            None => (Self::Line, rows),
+        let divisor = || (rows..=limit).take(ROW_TRIALS).find(|&rows| total.is_multiple_of(rows));
+        let (fold, rows) = match total == groups[0] {
+            true => divisor().map_or((Self::Line, rows), |divisor| (Self::ExactLine, divisor)),
+            false => (Self::Volume, rows),
         };
         (Some(fold), [total.div_ceil(rows), rows, 1])
     }
