@@ -1,7 +1,6 @@
 //! Calls into Rust, a lane at a time, for what is too rare or too long to be inline.
 
 use super::{Access, Address, Inst, Num, Nums, Reg, Rounding, Signs};
-use crate::codegen::InstructionSet;
 use devpick_wgsl::ir::{Binary, Math, Type, Unary};
 
 /// From the bits of two 64-bit operands to those of the result. It takes any, and never panics.
@@ -51,17 +50,21 @@ impl<'a> Num<'a> {
         let (code, field) = (self.code, |offset: usize| Address::at(Reg::SCRATCH, offset as i32));
         code.store(Access::Vector, field(0), self);
         code.store(Access::Vector, field(size_of::<[u64; 8]>()), other);
-        let lanes = InstructionSet::width(code.target) / 2;
+        let lanes = code.target.width() / 2;
         code.store(Access::Scalar(4), field(std::mem::offset_of!(Exchange, lanes)), code.int(lanes));
         code.push(Inst::Call(each_lane as *const () as usize, [code.long(function as usize as u64).reg, Reg::SCRATCH]));
         code.load(Access::Vector, self.ty, field(0))
     }
 
+    /// `usual` if this mask, for lanes of that type, is set in all of them, and otherwise `rare`.
+    pub(super) fn in_every_lane(self, lanes: Type, usual: impl FnOnce() -> Self, rare: impl FnOnce() -> Self) -> Self {
+        let one = |it| Nums::from_elem(it, 1);
+        self.code.usually(&[self.all(lanes)], || one(usual()), || one(rare()))[0]
+    }
+
     /// `inline` where `is_usual`, and elsewhere `library`. So a lane's result does not depend on its neighbours.
     pub(super) fn inline_if(is_usual: Self, inline: Self, library: impl FnOnce() -> Self) -> Self {
-        let one = |it| Nums::from_elem(it, 1);
-        let all_usual = is_usual.all(inline.integers().ty);
-        inline.code.usually(&[all_usual], || one(inline), || one(is_usual.select(inline, library())))[0]
+        is_usual.in_every_lane(inline.integers().ty, || inline, || is_usual.select(inline, library()))
     }
 
     pub(super) fn library_math(self, function: Math) -> Self {

@@ -185,7 +185,6 @@ impl<'a> Num<'a> {
     }
 
     fn logarithm(self, base: Base) -> Self {
-        let one = |it| super::Nums::from_elem(it, 1);
         let least_normal = self.like(1 << self.fraction_bits());
         let infinity = self.like(f64::INFINITY);
         let is_plain = (self.integers() - least_normal).lt(infinity.integers() - least_normal);
@@ -194,8 +193,7 @@ impl<'a> Num<'a> {
             let normal = is_tiny.select(self * 2f64.powf(halvings), self);
             self.with_special_logarithms(normal.plain_logarithm(base, Some(is_tiny.select(self.like(halvings), 0.0))))
         };
-        let plain = || one(self.plain_logarithm(base, None));
-        self.code.usually(&[is_plain.all(self.integers().ty)], plain, || one(any()))[0]
+        is_plain.in_every_lane(self.integers().ty, || self.plain_logarithm(base, None), any)
     }
 
     fn with_special_logarithms(self, plain: Self) -> Self {

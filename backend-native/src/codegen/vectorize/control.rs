@@ -30,7 +30,6 @@ impl<'a> Active<'a> {
 }
 
 /// Where a break goes.
-#[derive(Clone)]
 pub struct Target<'a> {
     end: lir::Label,
     /// Empty if the lanes can only break together.

@@ -27,7 +27,8 @@ use rustc_hash::FxHashMap;
 
 /// The function, and the constant arrays that it points to.
 pub fn kernel(program: &Program, widest: InstructionSet, variant: Variant) -> (Function, Vec<Vec<u8>>) {
-    let (target, lanes) = plan::batch(program, widest);
+    let use_counts = program.use_counts();
+    let (target, lanes) = plan::batch(program, &use_counts, widest);
     let (code, in_group) = (Builder::new(target, lir::EXCHANGE_BYTES), Uniformity::of(program, Among::Workgroup));
     let mut emitter = Emitter {
         code: &code,
@@ -35,9 +36,9 @@ pub fn kernel(program: &Program, widest: InstructionSet, variant: Variant) -> (F
         variant,
         batch: Batch { code: &code, lanes },
         in_batch: Uniformity::of(program, Among::Lanes(lanes)),
-        state: state::State::new(program, &in_group),
+        state: state::State::new(program, &use_counts, &in_group),
         in_group,
-        use_counts: program.use_counts(),
+        use_counts,
         regions: Vec::new(),
         is_stream: prefetch::streams(program),
         lane_slots: code.reserve((scatter::SLOTS * scatter::SLOT_BYTES_PER_LANE * lanes) as usize),

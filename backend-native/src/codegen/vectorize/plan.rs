@@ -22,7 +22,7 @@ pub fn may_grow(program: &Program, target: InstructionSet) -> bool {
 }
 
 /// The instruction set to use, and the lanes in a batch.
-pub fn batch(program: &Program, widest: InstructionSet) -> (InstructionSet, u32) {
+pub fn batch(program: &Program, use_counts: &[u32], widest: InstructionSet) -> (InstructionSet, u32) {
     let (invocations, width) = (program.invocations(), program.workgroup_size[0]);
     // A vector that spans two rows of a workgroup would need a gather for every load.
     let suits_avx2 = invocations <= 8 || (width < invocations && width % 16 == 8);
@@ -33,7 +33,7 @@ pub fn batch(program: &Program, widest: InstructionSet) -> (InstructionSet, u32)
         program,
         target,
         uniformity: &uniformity,
-        uses_left: program.use_counts(),
+        uses_left: use_counts.to_vec(),
         levels: vec![None; program.values.len()],
         loops: Vec::new(),
         most_in_loops: 0,

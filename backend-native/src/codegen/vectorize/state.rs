@@ -33,7 +33,7 @@ pub struct State<'a> {
 type Kept<'a> = Vec<(Num<'a>, Address)>;
 
 impl State<'_> {
-    pub fn new(program: &Program, in_group: &Uniformity) -> Self {
+    pub fn new(program: &Program, use_counts: &[u32], in_group: &Uniformity) -> Self {
         let mut accesses_left = vec![0; program.vars.len()];
         visit(&program.body, &mut |statement| {
             program.accessed_var(statement).into_iter().for_each(|var| accesses_left[var.0] += 1)
@@ -43,7 +43,7 @@ impl State<'_> {
             homes: vec![0; program.values.len()],
             recomputed: stretches::recomputed(program, in_group),
             stretch: 0,
-            uses_left: program.use_counts(),
+            uses_left: use_counts.to_vec(),
             kept_values: FxHashMap::default(),
             variables: vec![SmallVec::new(); program.vars.len()],
             declared: Vec::new(),
