@@ -1,7 +1,7 @@
 //! A compiled kernel, and how a launch's arguments reach it.
 
 use crate::NativeMemory;
-use crate::codegen::{Code, InstructionSet, RawArgument, Variant};
+use crate::codegen::{Code, InstructionSet, RawArgument, Tuning, Variant};
 use crate::schedule::{GroupTime, Job};
 use devpick_core::backend::{Argument, Binding, Launch, Variants};
 use devpick_core::{Result, kernel::KernelSpec};
@@ -40,7 +40,8 @@ impl NativeProgram {
         let Lowered { program, .. } = &*Lowered::of(spec)?;
         with_deep_stack(|| {
             let regrouped = regroup::for_cpu(program);
-            let usual = Code::compile(regrouped.as_ref().unwrap_or(program), widest, Variant::USUAL)?;
+            let usual =
+                Code::compile(regrouped.as_ref().unwrap_or(program), widest, Tuning::of_host(), Variant::USUAL)?;
             Ok(Self {
                 spec: spec.clone(),
                 widest,
@@ -68,7 +69,8 @@ impl NativeProgram {
         let compile = || {
             let Lowered { program, .. } = &*Lowered::of(&self.spec)?;
             let regrouped = is_regrouped.then(|| regroup::for_cpu(program)).flatten();
-            Ok((Code::compile(regrouped.as_ref().unwrap_or(program), self.widest, variant)?, GroupTime::default()))
+            let code = Code::compile(regrouped.as_ref().unwrap_or(program), self.widest, Tuning::of_host(), variant)?;
+            Ok((code, GroupTime::default()))
         };
         self.codes.get_or_compile((variant, is_regrouped), |_| with_deep_stack(compile))
     }

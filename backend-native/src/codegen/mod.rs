@@ -22,7 +22,7 @@ mod tests;
 mod vectorize;
 mod x86;
 
-pub(crate) use target::{InstructionSet, unsupported_host};
+pub(crate) use target::{InstructionSet, Tuning, unsupported_host};
 
 use devpick_core::Result;
 use devpick_wgsl::claims::Form;
@@ -84,8 +84,8 @@ pub(crate) struct Code {
 
 impl Code {
     /// `widest` must be a set that this processor has.
-    pub fn compile(program: &Program, widest: InstructionSet, variant: Variant) -> Result<Self> {
-        let (function, _tables) = vectorize::kernel(program, widest, variant);
+    pub fn compile(program: &Program, widest: InstructionSet, tuning: Tuning, variant: Variant) -> Result<Self> {
+        let (function, _tables) = vectorize::kernel(program, widest, tuning, variant);
         let Compiled { address, frame_bytes, pages } = match function.target {
             InstructionSet::Baseline => cranelift::compile(&function)?,
             _ => x86::compile(&function)?,

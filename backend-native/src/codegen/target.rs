@@ -72,20 +72,32 @@ impl InstructionSet {
         if self == Self::Avx512 || cfg!(target_arch = "aarch64") { 32 } else { 16 }
     }
 
-    /// Only Intel's server cores since 2023 do. AMD's take many steps, and older ones were slowed to close a leak.
-    pub fn has_fast_gathers(self) -> bool {
-        #[cfg(target_arch = "x86_64")]
-        return self != Self::Baseline && std::arch::is_x86_feature_detected!("avx512fp16");
-        #[cfg(not(target_arch = "x86_64"))]
-        false
-    }
-
-    pub fn has_fast_scatters(self) -> bool {
-        self == Self::Avx512 && crate::host::is_intel()
-    }
-
     pub fn has_fma(self) -> bool {
         self != Self::Baseline || cfg!(target_arch = "aarch64")
+    }
+}
+
+/// What a processor does well, among the things that it can do. Results do not depend on it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tuning {
+    /// Intel's server cores since 2023, and AMD's since Zen 5. Intel's older ones were slowed to close a leak.
+    pub has_fast_gathers: bool,
+    pub has_fast_scatters: bool,
+}
+
+impl Tuning {
+    #[cfg(target_arch = "x86_64")]
+    pub fn of_host() -> Self {
+        use std::arch::is_x86_feature_detected as has;
+        let is_intel = crate::host::is_intel();
+        // Each generation is known by a feature that came with it.
+        let has_fast_gathers = if is_intel { has!("avx512fp16") } else { has!("avx512vp2intersect") };
+        Self { has_fast_gathers, has_fast_scatters: is_intel }
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    pub fn of_host() -> Self {
+        Self::default()
     }
 }
 

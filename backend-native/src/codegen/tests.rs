@@ -1,6 +1,6 @@
 //! What the conformance suite cannot reach: this backend's own promises, on every instruction set.
 
-use super::{Code, InstructionSet, RawArgument, Variant};
+use super::{Code, InstructionSet, RawArgument, Tuning, Variant};
 use crate::block::Block;
 use devpick_core::kernel::Source;
 use devpick_wgsl::{Lowered, claims::Form};
@@ -12,8 +12,24 @@ fn instruction_sets() -> impl Iterator<Item = InstructionSet> {
     InstructionSet::ALL.into_iter().filter(|&set| set <= InstructionSet::widest())
 }
 
-/// Runs `body` once for each `a` and `b`, which are numbers of type `ty`, and gives what it leaves in `out`.
+/// Each instruction set with gathers and scatters and without, whichever this processor would be given.
+fn tuned_sets() -> impl Iterator<Item = (InstructionSet, Tuning)> {
+    let tunings = [false, true].map(|is_fast| Tuning { has_fast_gathers: is_fast, has_fast_scatters: is_fast });
+    instruction_sets().flat_map(move |set| tunings.map(|tuning| (set, tuning)))
+}
+
 fn run<T: Copy + Default>(set: InstructionSet, variant: Variant, ty: &str, body: &str, cases: &[[T; 2]]) -> Vec<T> {
+    run_tuned((set, Tuning::of_host()), variant, ty, body, cases)
+}
+
+/// Runs `body` once for each `a` and `b`, which are numbers of type `ty`, and gives what it leaves in `out`.
+fn run_tuned<T: Copy + Default>(
+    (set, tuning): (InstructionSet, Tuning),
+    variant: Variant,
+    ty: &str,
+    body: &str,
+    cases: &[[T; 2]],
+) -> Vec<T> {
     let kernel = devpick_wgsl::check(Source::new(format!(
         "@group(0) @binding(0) var<storage, read> cases: array<vec2<{ty}>>;
         @group(0) @binding(1) var<storage, read_write> out: array<{ty}>;
@@ -23,7 +39,7 @@ fn run<T: Copy + Default>(set: InstructionSet, variant: Variant, ty: &str, body:
         }}"
     )))
     .unwrap();
-    let code = Code::compile(&Lowered::of(&kernel).unwrap().program, set, variant).unwrap();
+    let code = Code::compile(&Lowered::of(&kernel).unwrap().program, set, tuning, variant).unwrap();
     let (mut out, scratch) = (vec![T::default(); cases.len()], Block::new(code.scratch_bytes()).unwrap());
     let pointers = [cases.as_ptr().cast(), out.as_mut_ptr().cast_const().cast()];
     let arguments = pointers.map(|pointer| RawArgument { pointer, length: cases.len() as u64 });
@@ -182,6 +198,26 @@ fn an_index_that_only_seems_to_follow_the_lanes_reads_the_right_cells() {
 }
 
 #[test]
+fn scattered_lanes_reach_their_cells_with_gathers_and_without() {
+    const CELLS: u32 = 320;
+    // Two permutations, and in the last workgroup some indices that are out of bounds.
+    let stray = |i: u32, period| if i >= 256 && i % period == 0 { CELLS << (i % 24) } else { 0 };
+    let cases: Vec<_> = (0..CELLS).map(|i| [i * 7 % CELLS + stray(i, 5), i * 13 % CELLS + stray(i, 3)]).collect();
+    let mut right = vec![0; cases.len()];
+    for &[to, from] in cases.iter().filter(|[to, _]| *to < CELLS) {
+        right[to as usize] = cases.get(from as usize).map_or(0, |case| case[1]);
+    }
+    let widen = |it: u32| u64::from(it) << 32 | u64::from(it);
+    let wide_cases: Vec<_> = cases.iter().map(|case| case.map(widen)).collect();
+    let wide_right: Vec<_> = right.iter().copied().map(widen).collect();
+    let body = "out[u32(a)] = cases[u32(b)].y;";
+    for target in tuned_sets() {
+        assert_eq!(run_tuned(target, CHECKED, "u32", body, &cases), right, "{target:?}");
+        assert_eq!(run_tuned(target, CHECKED, "u64", body, &wide_cases), wide_right, "{target:?}");
+    }
+}
+
+#[test]
 fn a_trip_on_which_no_lane_takes_an_arm_may_fold_to_nonsense() {
     let body = "for (var k = 0u; k < 4u; k++) { if (i > 3u) & (k > 0u) { out[i] += (i >> (k - 1u)) + i % k; } }";
     let right: Vec<_> =
@@ -206,7 +242,11 @@ fn values_that_fit_no_register_outlast_gathers_and_calls() {
             sum.wrapping_mul(3).wrapping_add(if v % 3 == 0 { cases[n as usize][0] } else { cases[v as usize % 100][1] })
         })
     };
-    for set in instruction_sets() {
-        assert_eq!(run(set, CHECKED, "u32", &body, &cases), Vec::from_iter(cases.iter().map(right)), "{set:?}");
+    for target in tuned_sets() {
+        assert_eq!(
+            run_tuned(target, CHECKED, "u32", &body, &cases),
+            Vec::from_iter(cases.iter().map(right)),
+            "{target:?}"
+        );
     }
 }

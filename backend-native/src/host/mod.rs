@@ -16,6 +16,7 @@ pub(crate) fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
 }
 
+#[cfg(target_arch = "x86_64")]
 pub(crate) fn is_intel() -> bool {
     cpu::IDENTITY.vendor == "Intel"
 }

@@ -19,20 +19,21 @@ mod unroll;
 mod workgroup;
 
 use super::lir::{self, Address, Builder, Function, Num, Nums};
-use super::{InstructionSet, Variant};
+use super::{InstructionSet, Tuning, Variant};
 use devpick_wgsl::ir::{Label, Program, Value};
 use devpick_wgsl::uniformity::{Among, Uniformity};
 use lanes::{Batch, Lanes};
 use rustc_hash::FxHashMap;
 
 /// The function, and the constant arrays that it points to.
-pub fn kernel(program: &Program, widest: InstructionSet, variant: Variant) -> (Function, Vec<Vec<u8>>) {
+pub fn kernel(program: &Program, widest: InstructionSet, tuning: Tuning, variant: Variant) -> (Function, Vec<Vec<u8>>) {
     let use_counts = program.use_counts();
     let (target, lanes) = plan::batch(program, &use_counts, widest);
     let (code, in_group) = (Builder::new(target, lir::EXCHANGE_BYTES), Uniformity::of(program, Among::Workgroup));
     let mut emitter = Emitter {
         code: &code,
         program,
+        tuning,
         variant,
         batch: Batch { code: &code, lanes },
         in_batch: Uniformity::of(program, Among::Lanes(lanes)),
@@ -62,6 +63,7 @@ pub fn kernel(program: &Program, widest: InstructionSet, variant: Variant) -> (F
 struct Emitter<'a> {
     code: &'a Builder,
     program: &'a Program,
+    tuning: Tuning,
     variant: Variant,
     batch: Batch<'a>,
     in_batch: Uniformity,

@@ -92,7 +92,7 @@ impl<'a> Emitter<'a> {
         let has_instruction = code.target != Baseline && places.has_vector_form;
         self.singly_or(
             &places,
-            code.target.has_fast_gathers(),
+            has_instruction && self.tuning.has_fast_gathers,
             || each(|width, address, _| Op::LoadEach(width, address)),
             || {
                 if has_instruction {
@@ -118,7 +118,7 @@ impl<'a> Emitter<'a> {
         let has_instruction = code.target == Avx512 && places.has_vector_form;
         self.singly_or(
             &places,
-            code.target.has_fast_scatters(),
+            has_instruction && self.tuning.has_fast_scatters,
             || each(|width, to, [vector, _]| Inst::StoreEach(width, to, vector.reg)),
             || {
                 if has_instruction {
