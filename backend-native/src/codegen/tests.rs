@@ -201,7 +201,7 @@ fn an_index_that_only_seems_to_follow_the_lanes_reads_the_right_cells() {
 fn scattered_lanes_reach_their_cells_with_gathers_and_without() {
     const CELLS: u32 = 320;
     // Two permutations, and in the last workgroup some indices that are out of bounds.
-    let stray = |i: u32, period| if i >= 256 && i % period == 0 { CELLS << (i % 24) } else { 0 };
+    let stray = |i: u32, period| if i >= 256 && i.is_multiple_of(period) { CELLS << (i % 24) } else { 0 };
     let cases: Vec<_> = (0..CELLS).map(|i| [i * 7 % CELLS + stray(i, 5), i * 13 % CELLS + stray(i, 3)]).collect();
     let mut right = vec![0; cases.len()];
     for &[to, from] in cases.iter().filter(|[to, _]| *to < CELLS) {
