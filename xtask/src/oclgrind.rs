@@ -15,6 +15,8 @@ pub fn run(options: &[OsString]) -> Result<()> {
     suite.env("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable");
     eprintln!("Skipping the `threads` tests: Oclgrind crashes when threads share a queue");
     suite.args(["--skip", "::threads"]);
+    // These columns never reach an OpenCL driver.
+    suite.args(["--skip", "nvrtc::", "--skip", "mock:"]);
     // Findings leave the exit status alone, and each new context would empty a log file, so read them from stderr.
     suite.env_remove("OCLGRIND_LOG").env_remove("OCLGRIND_QUICK").stderr(Stdio::piped());
 
