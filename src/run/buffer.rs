@@ -43,6 +43,15 @@ impl<T: Pod, P: Platform> Buffer<T, P> {
         Ok(Self(span, PhantomData))
     }
 
+    /// A long recording would otherwise hold new memory for each call that needs some for a while.
+    pub(super) fn scratch(context: &Context<P>, len: usize) -> Result<Self> {
+        let (sequences, bytes) = (context.sequences(), len.saturating_mul(size_of::<T>()));
+        if let Some(allocation) = sequences.idle_scratch(bytes) {
+            return Ok(Self(Span { allocation, offset: 0, bytes, element: element_of::<T>() }, PhantomData));
+        }
+        Self::allocate(context, len).inspect(|buffer| sequences.note_scratch(&buffer.0.allocation))
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         (**self).len()

@@ -4,20 +4,34 @@
 //! place of the borrow there is a lock: a replay takes it alone, and every other call on a recorded buffer shares it.
 //! A buffer is marked as recorded while the recording call borrows it, so no call that conflicts can miss the mark.
 
+use super::span::{Allocation, Span};
 use super::step::Step;
 use crate::{Platform, Result};
 use devpick_core::fail;
 use devpick_host::lock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::thread::{self, ThreadId};
 use std::{cell::Cell, collections::HashMap};
 
 pub(super) struct Sequences<P: Platform> {
-    captured: Mutex<HashMap<ThreadId, Vec<Step<P>>>>,
+    captured: Mutex<HashMap<ThreadId, Capture<P>>>,
     /// How many threads are recording, which spares every other call the lock above.
     recorders: AtomicUsize,
     replaying: RwLock<()>,
+}
+
+/// What one thread has recorded so far.
+struct Capture<P: Platform> {
+    steps: Vec<Step<P>>,
+    /// Each scratch buffer that it has made, and how many references to that the steps have.
+    scratch: Vec<(Arc<Allocation<P>>, usize)>,
+}
+
+impl<P: Platform> Default for Capture<P> {
+    fn default() -> Self {
+        Self { steps: Vec::new(), scratch: Vec::new() }
+    }
 }
 
 impl<P: Platform> Default for Sequences<P> {
@@ -43,7 +57,7 @@ impl<P: Platform> Sequences<P> {
     /// The steps that this thread submits during `work`.
     pub fn record(&self, work: impl FnOnce() -> Result<()>) -> Result<Vec<Step<P>>> {
         self.refuse_while_recording("the recording of another")?;
-        lock(&self.captured).insert(thread::current().id(), Vec::new());
+        lock(&self.captured).insert(thread::current().id(), Capture::default());
         self.recorders.fetch_add(1, Relaxed);
         let recorder = Recorder(self);
         work().map(|()| recorder.take())
@@ -54,9 +68,28 @@ impl<P: Platform> Sequences<P> {
         if !self.is_recording() {
             return Some(step);
         }
-        step.spans().for_each(|span| span.allocation.is_recorded.store(true, Relaxed));
-        lock(&self.captured).entry(thread::current().id()).or_default().push(step);
+        let mut captured = lock(&self.captured);
+        let Capture { steps, scratch } = captured.entry(thread::current().id()).or_default();
+        for Span { allocation, .. } in step.spans() {
+            allocation.is_recorded.store(true, Relaxed);
+            scratch.iter_mut().filter(|(it, _)| Arc::ptr_eq(it, allocation)).for_each(|(_, uses)| *uses += 1);
+        }
+        steps.push(step);
         None
+    }
+
+    /// Scratch memory of this thread's recording that only its steps still refer to.
+    pub fn idle_scratch(&self, bytes: usize) -> Option<Arc<Allocation<P>>> {
+        let is_idle = |(it, uses): &&(Arc<Allocation<P>>, usize)| it.bytes == bytes && Arc::strong_count(it) == uses + 1;
+        self.with_capture(|capture| capture.scratch.iter().find(is_idle).map(|(it, _)| Arc::clone(it)))?
+    }
+
+    pub fn note_scratch(&self, allocation: &Arc<Allocation<P>>) {
+        self.with_capture(|capture| capture.scratch.push((Arc::clone(allocation), 0)));
+    }
+
+    fn with_capture<R>(&self, work: impl FnOnce(&mut Capture<P>) -> R) -> Option<R> {
+        self.is_recording().then(|| lock(&self.captured).get_mut(&thread::current().id()).map(work))?
     }
 
     /// Keeps replays away, for the whole of a call that has a recorded buffer.
@@ -100,7 +133,8 @@ struct Recorder<'a, P: Platform>(&'a Sequences<P>);
 
 impl<P: Platform> Recorder<'_, P> {
     fn take(&self) -> Vec<Step<P>> {
-        lock(&self.0.captured).remove(&thread::current().id()).unwrap_or_default()
+        let capture = lock(&self.0.captured).remove(&thread::current().id());
+        capture.unwrap_or_default().steps
     }
 }
 

@@ -1,4 +1,4 @@
-use super::failures::Failures;
+use super::{failures::Failures, loaded::Code, program_cache::ProgramCache};
 use super::observer::{Call, Observer};
 use super::{Buffer, Program, capture::Sequences, clock::Clock, pool::BufferPool, profile::Profile, watcher::Watcher};
 use crate::platforms::Either;
@@ -38,7 +38,8 @@ pub(super) type Memory<P> = <Connection<P> as backend::Context>::Memory;
 pub(super) type Compiled<P> = <Connection<P> as backend::Context>::Program;
 
 struct Opened<P: Platform> {
-    /// These four are declared first, to be freed before the device is closed.
+    /// These five are declared first, to be freed before the device is closed.
+    programs: ProcessBound<ProgramCache<P>>,
     pool: ProcessBound<BufferPool<Memory<P>>>,
     watcher: ProcessBound<Watcher>,
     failures: ProcessBound<Failures>,
@@ -99,6 +100,7 @@ impl<P: Platform> Context<P> {
         let pool = if attachments.pools_buffers { BufferPool::for_device(&device) } else { BufferPool::disabled() };
         let owner = (!attachments.survives_fork).then(Generation::current);
         Self(Arc::new(Opened {
+            programs: ProcessBound::new(ProgramCache::default(), owner),
             pool: ProcessBound::new(pool, owner),
             watcher: ProcessBound::new(Watcher::default(), owner),
             failures: ProcessBound::new(Failures::default(), owner),
@@ -134,7 +136,7 @@ impl<P: Platform> Context<P> {
     /// Closes the device, and reports a failure to. Its buffers and programs have been dropped.
     pub(crate) fn close(self) -> Result<Exit> {
         let Some(opened) = Arc::into_inner(self.0) else { return Ok(Exit::Clean) };
-        drop((opened.pool, opened.watcher, opened.failures, opened.profile));
+        drop((opened.programs, opened.pool, opened.watcher, opened.failures, opened.profile));
         match opened.backend.into_inner()? {
             Either::First(context) => context.finish().map(|()| Exit::Clean),
             Either::Second(worker) => worker.close(),
@@ -165,12 +167,30 @@ impl<P: Platform> Context<P> {
         Ok(buffer)
     }
 
+    /// A buffer of `len` elements that are yet to be written. Until then they hold whatever an earlier buffer left.
+    ///
+    /// In a [sequence](Context::record), it may be the memory of one that was made so and dropped while recording.
+    pub fn scratch<T: Pod>(&self, len: usize) -> Result<Buffer<T, P>> {
+        Buffer::scratch(self, len)
+    }
+
     /// Compiles a kernel for this device.
     pub fn compile(&self, kernel: &Kernel) -> Result<Program<P>> {
+        Ok(Program::new(self, self.code_of(kernel)?))
+    }
+
+    /// Compiles a kernel the first time that it or a clone of it is given, and after that costs a look-up.
+    ///
+    /// It is for a function that has nowhere to keep a [`Program`]. A context keeps the 256 that were used last.
+    pub fn compile_cached(&self, kernel: &Kernel) -> Result<Program<P>> {
+        Ok(Program::new(self, self.0.programs.get()?.get_or(kernel, || self.code_of(kernel))?))
+    }
+
+    fn code_of(&self, kernel: &Kernel) -> Result<Arc<Code<P>>> {
         if let Some(shortfall) = kernel.needs().shortfall(self.device()) {
             fail!(Limit, "kernel `{}` cannot run here: {} {shortfall}", kernel.name(), self.device());
         }
-        let compile = || Program::compile(self, kernel, self.0.attachments.may_be_checked);
+        let compile = || Code::compile(self, kernel, self.0.attachments.may_be_checked).map(Arc::new);
         self.traced(kernel.name(), "compile", None, compile)
     }
 

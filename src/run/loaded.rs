@@ -10,12 +10,18 @@ use devpick_core::backend::{self, Command, Context as _, Launch, RangeLimits};
 use devpick_core::text::Bytes;
 use devpick_host::fork::ProcessBound;
 use smallvec::SmallVec;
+use std::{ops::Deref, sync::Arc};
 
 /// What a program shares with the sequences that launch it.
 pub(super) struct Loaded<P: Platform> {
     /// Declared first, to be dropped before its context.
-    compiled: ProcessBound<Compiled<P>>,
+    pub code: Arc<Code<P>>,
     pub context: Context<P>,
+}
+
+/// All of that but the context, which can therefore keep it.
+pub(super) struct Code<P: Platform> {
+    compiled: ProcessBound<Compiled<P>>,
     pub kernel: Kernel,
     ranges: RangeLimits,
     observer: Option<Box<dyn Observer>>,
@@ -23,7 +29,7 @@ pub(super) struct Loaded<P: Platform> {
     checker: Option<Checker>,
 }
 
-impl<P: Platform> Loaded<P> {
+impl<P: Platform> Code<P> {
     pub fn compile(context: &Context<P>, kernel: &Kernel, may_be_checked: bool) -> Result<Self> {
         let (backend, device) = (context.backend()?, context.device());
         let checker = if may_be_checked { Checker::if_wanted(kernel, device)? } else { None };
@@ -33,7 +39,6 @@ impl<P: Platform> Loaded<P> {
         Ok(Self {
             ranges: backend.range_limits(&compiled),
             compiled: context.bound_to_process(compiled),
-            context: context.clone(),
             kernel: kernel.clone(),
             awaits_launches: observer.as_ref().is_some_and(|observer| observer.awaits_launches()),
             observer,
@@ -54,7 +59,18 @@ impl<P: Platform> Loaded<P> {
     pub fn is_watched(&self) -> bool {
         self.awaits_launches || self.checker.is_some()
     }
+}
 
+impl<P: Platform> Deref for Loaded<P> {
+    type Target = Code<P>;
+
+    #[inline]
+    fn deref(&self) -> &Code<P> {
+        &self.code
+    }
+}
+
+impl<P: Platform> Loaded<P> {
     /// Calls `start` with a launch that is fit for the backend, unless the grid is empty. Writable memory is unshared
     /// there because only a mutable borrow passes `check_type` for it.
     #[inline]

@@ -23,6 +23,7 @@ mod pending;
 mod pool;
 mod profile;
 mod program;
+mod program_cache;
 mod raw;
 mod sequence;
 mod slice;

@@ -1,6 +1,7 @@
 use super::argument::{Argument, Arguments};
 use super::step::{Held, RecordedLaunch, Step};
-use super::{Context, Grid, loaded::Loaded, observer::Call};
+use super::loaded::{Code, Loaded};
+use super::{Context, Grid, observer::Call};
 use crate::{Auto, Kernel, Platform, Result};
 use devpick_core::backend::{Command, Launch};
 use devpick_host::time_command;
@@ -25,8 +26,8 @@ use std::{fmt, sync::Arc};
 pub struct Program<P: Platform = Auto>(Arc<Loaded<P>>);
 
 impl<P: Platform> Program<P> {
-    pub(super) fn compile(context: &Context<P>, kernel: &Kernel, may_be_checked: bool) -> Result<Self> {
-        Loaded::compile(context, kernel, may_be_checked).map(|loaded| Self(Arc::new(loaded)))
+    pub(super) fn new(context: &Context<P>, code: Arc<Code<P>>) -> Self {
+        Self(Arc::new(Loaded { code, context: context.clone() }))
     }
 
     /// Checks the arguments against the kernel's signature, and queues a launch.

@@ -1,6 +1,6 @@
 use super::observer::Call;
 use super::step::{Held, Step};
-use super::{Context, element::element_of, loaded::Loaded};
+use super::{Context, element::element_of, loaded::Code};
 use crate::{Access, Auto, Platform, Pod, Result};
 use devpick_core::backend::{Context as _, Recording};
 use devpick_core::fail;
@@ -32,7 +32,7 @@ pub struct Sequence<P: Platform = Auto> {
     is_stale: bool,
     steps: Vec<Step<P>>,
     /// Each that the steps launch.
-    programs: Vec<Arc<Loaded<P>>>,
+    programs: Vec<Arc<Code<P>>>,
     context: Context<P>,
 }
 
@@ -44,7 +44,7 @@ impl<P: Platform> Context<P> {
     pub fn record(&self, work: impl FnOnce() -> Result<()>) -> Result<Sequence<P>> {
         let steps = self.sequences().record(work)?;
         let launches =
-            steps.iter().filter_map(|step| if let Step::Launch(it) = step { Some(&it.program) } else { None });
+            steps.iter().filter_map(|step| if let Step::Launch(it) = step { Some(&it.program.code) } else { None });
         let programs = distinct(launches);
         let mut sequence = Sequence { recording: None, is_stale: true, steps, programs, context: self.clone() };
         sequence.prepare().map(|()| sequence)

@@ -1,6 +1,6 @@
 //! A range of a buffer, borrowed as a Rust slice is.
 
-use super::{Buffer, Pending, element::element_of, span::Span};
+use super::{Buffer, Context, Pending, element::element_of, span::Span};
 use crate::{Auto, Platform, Pod, Result};
 use devpick_core::fail;
 use std::ops::{Bound, Deref, DerefMut, RangeBounds};
@@ -66,6 +66,11 @@ impl<T: Pod, P: Platform> Slice<T, P> {
     /// Whether it has no elements.
     pub fn is_empty(&self) -> bool {
         self.span().bytes == 0
+    }
+
+    /// The context that it belongs to.
+    pub fn context(&self) -> &Context<P> {
+        self.span().context()
     }
 
     /// A range of it, which may start at any element.
