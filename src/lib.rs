@@ -29,6 +29,9 @@
 //! [`Buffer`]s and [`Program`]s. A [`Slice`] is a range of a buffer, a [`Pending`] is a result that does not block,
 //! and a [`Sequence`] replays many launches as one. A [`Group`] shares a [`Job`] among several devices.
 //!
+//! A slice can [sum](Slice::sum), [scan](Slice::inclusive_scan), [sort](Slice::sort), [compact](Slice::compact) and
+//! [count](Slice::histogram) its elements, and [fill](Slice::fill_uniform) itself with random numbers.
+//!
 //! For a kernel in a file, `#[devpick::kernels("src/scale.wgsl")] mod gpu {}` generates its structs and a [`typed`]
 //! program for each entry point, so that a wrong argument does not compile.
 //!
@@ -37,6 +40,7 @@
 //! `docs/library.md` in the repository lists the Cargo features, and says what is stable.
 #![deny(unsafe_op_in_unsafe_fn)]
 
+mod algorithms;
 pub mod backend;
 mod choose;
 mod machine;
@@ -81,6 +85,7 @@ pub mod settings {
     pub use devpick_core::config::{Config, Scope, Settings};
 }
 
+pub use algorithms::Reduction;
 #[doc(no_inline)]
 pub use bytemuck::{self, Pod};
 pub use choose::{ChildEnvironment, Choice, Claim, Combined, Picker, Workload, open};
@@ -97,7 +102,7 @@ pub use machine::init;
 pub use platforms::Auto;
 pub use run::{
     Argument, Arguments, Buffer, CSource, Context, Contribution, Declaration, Grid, Group, HostBuffer, Job, Kernel,
-    KernelBuilder, KernelTime, NamedArguments, Pending, Program, RawBuffer, RawContext, Sequence, Slice, SliceMut,
+    KernelBuilder, KernelTime, NamedArguments, Number, Pending, Program, RawBuffer, RawContext, Sequence, Slice, SliceMut,
     SliceRef, typed, typed::Real,
 };
 

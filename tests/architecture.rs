@@ -10,9 +10,10 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const BACKEND: &str = "devpick-backend-";
 
 /// Each folder of `src/`, and those that it may import.
-const FOLDERS: [(&str, &[&str]); 5] = [
+const FOLDERS: [(&str, &[&str]); 6] = [
     ("platforms", &[]),
     ("run", &["platforms"]),
+    ("algorithms", &["run"]),
     ("machine", &["platforms", "run"]),
     ("choose", &["platforms", "run", "machine"]),
     ("record", &[]),

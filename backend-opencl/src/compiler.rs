@@ -133,6 +133,7 @@ fn driver_of(device: &Descriptor) -> Driver {
     driver.caps_loops = devpick_host::loop_cap::applies_to(device);
     driver.miscompiles_barriers = is_pocl && device.class == Class::Cpu;
     driver.packs_values = device.platform == "NVIDIA CUDA";
+    driver.has_atomic_volatiles = device.platform == "NVIDIA CUDA";
     driver.shuffle = match info.compute_capability_major_nv {
         // It offers Intel's extensions too, but on a CPU builds each shuffle from barriers.
         _ if is_pocl => None,

@@ -2,8 +2,10 @@
 //!
 //! Beside the library's variables, `DEVPICK_TEST_REQUIRE_NVRTC` makes having no NVRTC a failure.
 
+mod algorithms;
 mod cylinders;
 mod isolation;
+mod library;
 #[cfg(all(feature = "cuda", feature = "native"))]
 mod nvrtc;
 #[path = "../common/structs.rs"]
@@ -21,6 +23,11 @@ fn tests<P: Platform>() -> Vec<Test<P>> {
     tests
 }
 
+/// The building blocks use nothing that a worker could change, so its columns go without.
+fn with_building_blocks<P: Platform>() -> Vec<Test<P>> {
+    [tests(), algorithms::tests(), library::tests()].concat()
+}
+
 /// `tests/outside` does this with Rust's own bytes, where there is a compiler.
 fn layouts<P: Platform, const KIND: usize>(context: &Context<P>) -> Outcome {
     let (_, numbers, real) = structs::KINDS[KIND];
@@ -31,7 +38,7 @@ fn layouts<P: Platform, const KIND: usize>(context: &Context<P>) -> Outcome {
 fn main() -> ExitCode {
     isolation::serve();
     Suite::run(|suite| {
-        suite.platform(Auto::new, &tests());
+        suite.platform(Auto::new, &with_building_blocks());
         isolation::add_columns(suite);
         #[cfg(all(feature = "cuda", feature = "native"))]
         nvrtc::add_column(suite);
@@ -41,7 +48,9 @@ fn main() -> ExitCode {
             [("mock", Mock::new()), ("mock:8", with_subgroups(8).seed(1)), ("mock:64", with_subgroups(64).seed(2))]
         {
             let device = mock.inventory().devices().next().cloned().expect("it has one");
-            suite.column(column, move || mock.clone(), &device, &tests());
+            let tests = if column == "mock" { with_building_blocks() } else { [tests(), library::tests()].concat() };
+            suite.column(column, move || mock.clone(), &device, &tests);
         }
+        algorithms::add_mocks(suite);
     })
 }

@@ -19,6 +19,7 @@ mod filters;
 mod inference;
 pub mod ir;
 mod lets;
+mod library;
 mod limits;
 mod link;
 mod listing;

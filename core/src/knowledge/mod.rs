@@ -5,6 +5,7 @@ pub(crate) mod classify;
 mod estimate;
 pub(crate) mod identity;
 mod models;
+mod progress;
 mod quirks;
 pub(crate) mod subgroups;
 mod throughput;

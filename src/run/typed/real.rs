@@ -1,4 +1,4 @@
-use crate::{Pod, Scalar};
+use crate::{Number, Pod, Scalar};
 use num_traits::{Float, NumAssign};
 use std::{fmt, iter::Sum};
 
@@ -13,7 +13,7 @@ use std::{fmt, iter::Sum};
 /// assert_eq!((norm(&[6f32, 8.0]), norm(&[6f64, 8.0])), (5.0, 5.0));
 /// ```
 pub trait Real:
-    Float + NumAssign + Sum + Into<f64> + Pod + Default + fmt::Debug + fmt::Display + fmt::LowerExp + Send + Sync + Sealed
+    Number + Float + NumAssign + Sum + Into<f64> + Default + fmt::Display + fmt::LowerExp + Sealed
 {
     /// Which of the two it is, for [`KernelBuilder::alias`](crate::KernelBuilder::alias).
     const SCALAR: Scalar;

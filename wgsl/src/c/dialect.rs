@@ -204,7 +204,6 @@ impl Dialect {
             )
         };
         let body = match (self, op) {
-            (Self::Cuda, Atomic::Load) => format!("return *(volatile {value}*)p;"),
             (Self::OpenCl, Atomic::Load) if ty.is_float() => {
                 format!("return as_float(atomic_add(({prefix}uint*)p, 0u));")
             }

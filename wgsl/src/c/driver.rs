@@ -19,6 +19,8 @@ pub struct Driver {
     /// Whether each parameter adds to the cost of a launch. All that are not pointers are then members of one struct,
     /// which comes after the pointers.
     pub packs_values: bool,
+    /// Whether a volatile access is atomic. `atomicLoad` and `atomicStore` otherwise cost as much as an exchange.
+    pub has_atomic_volatiles: bool,
 }
 
 /// An exchange among 32 invocations.

@@ -85,7 +85,17 @@ impl Emitter<'_> {
 
     pub(super) fn atomic(&mut self, address: &Address, op: Atomic, operand: Value, result: Value) {
         let (access, ty) = (self.access(address, 1), address.cell.value_type());
-        let function = self.require(self.dialect.atomic_helper(op, ty, &self.program[address.region].space));
+        let (space, is_used) = (&self.program[address.region].space, self.uses_left[result.0] > 0);
+        let is_plain = op == Atomic::Load || (op == Atomic::Exchange && !is_used);
+        if is_plain && self.driver.has_atomic_volatiles {
+            let (prefix, value) = (self.dialect.pointer_prefix(space), self.dialect.value_type(ty));
+            let (place, operand) = (format!("*(volatile {prefix}{value}*)&{}", access.place), self.take(operand));
+            return match op {
+                Atomic::Load => self.settle(result, &access.or_else(&place, self.literal(ty, 0).text())),
+                _ => self.line(&access.only_if_valid(&format!("{place} = {};", operand.text()))),
+            };
+        }
+        let function = self.require(self.dialect.atomic_helper(op, ty, space));
         let mut arguments = format!("&{}, {}", access.place, self.take(operand).text());
         if let Atomic::CompareExchange(expected) = op {
             arguments = format!("{arguments}, {}", self.take(expected).text());

@@ -97,7 +97,7 @@ struct Flavor {
 
 impl Flavor {
     fn of(dialect: Dialect) -> Self {
-        let cuda = Driver { shuffle: Some(Shuffle::Nvidia), ..Driver::default() };
+        let cuda = Driver { shuffle: Some(Shuffle::Nvidia), has_atomic_volatiles: true, ..Driver::default() };
         Self { dialect, driver: if dialect == Dialect::Cuda { cuda } else { Driver::default() } }
     }
 

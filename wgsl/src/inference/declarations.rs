@@ -11,7 +11,7 @@ const MOST_NUMBERS_IN_LET: usize = 256;
 
 impl Walk<'_> {
     pub(super) fn global(&mut self, item: Item) {
-        (self.unit, self.rest) = (item.unit, self.units[item.unit].outline.declarations[item.index].tokens.clone());
+        (self.item, self.rest) = (item, self.units[item.unit].outline.declarations[item.index].tokens.clone());
         self.locals.clear();
         let id = self.attributes();
         self.is_in_function = self.peek() == "fn";
@@ -87,7 +87,7 @@ impl Walk<'_> {
             self.attributes();
             result = self.primary().ty;
         }
-        if !self.units[self.unit].file.is_built_in {
+        if !self.units[self.item.unit].is_prelude() {
             self.locals
                 .extend(parameters.iter().cloned().map(|(name, ty)| (name, Operand { ty, ..Operand::default() })));
             self.statements(&result);

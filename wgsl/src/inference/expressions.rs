@@ -153,7 +153,7 @@ impl<'a> Walk<'a> {
         } else if let Some(local) = self.outline().locals.get(&start) {
             self.advance();
             self.locals.get(local).cloned().unwrap_or_default()
-        } else if let Some(reference) = self.units[self.unit].references.get(&start) {
+        } else if let Some(reference) = self.units[self.item.unit].references.get(&start) {
             self.rest.start = reference.tokens.end;
             match self.globals.get(&reference.item).cloned() {
                 Some(Global::Value(operand)) => {
@@ -162,14 +162,17 @@ impl<'a> Walk<'a> {
                     }
                     operand
                 }
-                _ if self.units[reference.item.unit].file.is_built_in && crate::prelude::TESTS.contains(&word) => {
+                _ if self.units[reference.item.unit].is_prelude() && crate::prelude::TESTS.contains(&word) => {
                     self.float_test(&reference.tokens, word)
                 }
                 Some(Global::Type(ty)) => self.type_or_value(start, ty),
                 Some(Global::Function { parameters, result }) => {
                     let arguments = self.arguments();
-                    arguments.iter().zip(&parameters).for_each(|(given, ty)| self.widths.unify(&given.ty, ty));
-                    Operand { ty: result, ..Operand::default() }
+                    let ty = self.overloaded(reference, &arguments, &parameters, &result).unwrap_or_else(|| {
+                        arguments.iter().zip(&parameters).for_each(|(given, ty)| self.widths.unify(&given.ty, ty));
+                        result
+                    });
+                    Operand { ty, ..Operand::default() }
                 }
                 None => Operand::default(),
             }

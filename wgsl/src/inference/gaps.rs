@@ -52,11 +52,8 @@ impl Walk<'_> {
 
     /// Replaces a function's name.
     pub(super) fn call_prelude(&mut self, tokens: &Tokens, function: &str) {
-        let Some(unit) = self.units.iter().position(|unit| unit.file.is_built_in) else { return };
-        let item = Item { unit, index: self.units[unit].declared[function] };
-        let spelling = self.names.spelling(item);
-        self.edits().into_iter().for_each(|edits| edits.replace(tokens, spelling));
-        self.inferred.called.push(item);
+        let Some(unit) = self.units.iter().position(Unit::is_prelude) else { return };
+        self.redirect(tokens, Item { unit, index: self.units[unit].declared[function] });
     }
 
     /// Makes a function of a `const` that is one long constructor. Its type stays in the text, for naga to check.

@@ -1,4 +1,5 @@
-//! The edits to a kernel's text that depend on its types. Some fill [gaps] in naga, or choose a form of `isNan`. Most
+//! The edits to a kernel's text that depend on its types. Some fill [gaps] in naga, or choose a form of `isNan` or of a
+//! function of the [library](overloads). Most
 //! let one source mean the same in `f32` and in `f64`.
 //!
 //! Replacing `alias real = f32;` is not enough, for three reasons:
@@ -18,6 +19,7 @@ mod constant;
 mod declarations;
 mod expressions;
 mod gaps;
+mod overloads;
 mod types;
 
 pub use types::WRITTEN_NAMES;
@@ -31,8 +33,8 @@ use types::{Leaf, Type, Widths};
 
 #[derive(Default)]
 pub struct Inferred {
-    /// The functions of the prelude that edits call.
-    pub called: Vec<Item>,
+    /// The calls that edits make to the prelude and the library: the caller, and the function.
+    pub calls: Vec<(Item, Item)>,
     /// The constants that have an abstract type, each with the type that suits its value.
     pub abstract_constants: Vec<(Item, String)>,
     pub tables: Vec<Table>,
@@ -78,7 +80,8 @@ struct Walk<'a> {
     tables: HashSet<Item>,
     /// The parentheses of the last constructor that was too long for naga.
     long_arguments: Option<Tokens>,
-    unit: usize,
+    /// The declaration that is being read.
+    item: Item,
     is_in_function: bool,
     /// The tokens of the declaration that are still to be read.
     rest: Tokens,
@@ -87,7 +90,7 @@ struct Walk<'a> {
 /// How much there is to do, as far as a kernel's words show.
 #[derive(Clone, Copy)]
 pub struct Scope {
-    has_doubles: bool,
+    pub has_doubles: bool,
     pub has_edits: bool,
     pub may_call_prelude: bool,
 }
@@ -99,7 +102,8 @@ impl Scope {
         let has_frexp =
             |Unit { outline, .. }: &Unit| outline.paths.iter().any(|path| outline.word(path.start) == "frexp");
         let may_call_prelude = has_doubles || written.clone().any(has_frexp);
-        Self { has_doubles, has_edits: has_doubles || written.any(gaps::may_be_in), may_call_prelude }
+        let has_edits = has_doubles || written.any(gaps::may_be_in) || units.iter().any(Unit::is_library);
+        Self { has_doubles, has_edits, may_call_prelude }
     }
 }
 
@@ -136,7 +140,7 @@ pub fn infer(
         inferred: Inferred::default(),
         tables: HashSet::new(),
         long_arguments: None,
-        unit: 0,
+        item: Item { unit: 0, index: 0 },
         is_in_function: false,
         rest: 0..0,
     };
@@ -155,13 +159,16 @@ pub fn infer(
     walk.inferred
 }
 
-/// The user's declarations and the prelude's that they name, each after those that it uses.
+/// The user's declarations and those of devpick's that they may call, each after those that it uses.
 fn in_order_of_use(units: &[Unit]) -> Vec<Item> {
     fn visit(units: &[Unit], item: Item, seen: &mut HashSet<Item>, order: &mut Vec<Item>) {
         let unit = &units[item.unit];
         if seen.insert(item) {
-            let used = unit.uses(&unit.outline.declarations[item.index]).filter(|_| !unit.file.is_built_in);
-            used.for_each(|used| visit(units, used, seen, order));
+            let used = unit.uses(&unit.outline.declarations[item.index]).filter(|_| !unit.is_prelude());
+            for used in used {
+                let overloads = used.overloads(units).filter(|_| used.unit != item.unit).map(|(_, overload)| overload);
+                overloads.chain([used]).for_each(|used| visit(units, used, seen, order));
+            }
             order.push(item);
         }
     }
@@ -174,7 +181,7 @@ fn in_order_of_use(units: &[Unit]) -> Vec<Item> {
 
 impl<'a> Walk<'a> {
     fn outline(&self) -> &'a Outline {
-        &self.units[self.unit].outline
+        &self.units[self.item.unit].outline
     }
 
     /// Empty at the end of the declaration.
@@ -193,13 +200,13 @@ impl<'a> Walk<'a> {
     }
 
     fn edits(&mut self) -> Option<&mut Edits> {
-        self.edits.as_mut().map(|edits| &mut edits[self.unit])
+        self.edits.as_mut().map(|edits| &mut edits[self.item.unit])
     }
 
     /// Gives a type to an abstract float, where WGSL would make it an `f32`.
     fn concretize(&mut self, operand: &mut Operand) {
         if operand.ty.is(naga::Scalar::ABSTRACT_FLOAT) {
-            let leaf = self.widths.of_site(self.unit, &operand.tokens);
+            let leaf = self.widths.of_site(self.item.unit, &operand.tokens);
             match leaf {
                 Leaf::Known(scalar) if scalar != naga::Scalar::F32 => self.convert(operand, scalar),
                 _ => operand.retype(leaf),

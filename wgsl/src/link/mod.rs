@@ -18,7 +18,7 @@ mod resolve;
 pub use edits::Edits;
 pub use names::{Labels, Names};
 pub use outline::{Declaration, Outline, Tokens};
-pub use resolve::{Item, Unit};
+pub use resolve::{Item, Reference, Unit};
 
 use crate::alignment::Attributes;
 use crate::listing::Listing;
@@ -84,6 +84,7 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
     };
     let mut resolver = Resolver::of(source, &mut fetch)?;
     let scope = inference::Scope::of(&resolver.units, source);
+    resolver.instantiate(scope.has_doubles)?;
     if scope.may_call_prelude {
         resolver.prelude()?;
     }
@@ -92,7 +93,7 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
     let aliases = Aliases::of(units, &names, source)?;
     let mut edits: Vec<_> = (0..units.len()).map(|index| renaming(index, &units[index], &names, &aliases)).collect();
     aliases.replace(units, &mut edits);
-    let mut given = given_functions(units, Vec::new());
+    let mut given = given_items(units, &[]);
     let mut listing = write(units, source, &aliases, &edits, &given)?;
     listing.check_expansion()?;
 
@@ -101,7 +102,7 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
         inferred = inference::infer(units, &names, &aliases.replaced, source, purpose, scope, &mut edits);
     }
     if scope.has_edits {
-        given = given_functions(units, inferred.called);
+        given = given_items(units, &inferred.calls);
         listing = write(units, source, &aliases, &edits, &given)?;
     }
     let attributes = attributes::declare(units, &edits, &mut names, &mut listing);
@@ -109,7 +110,7 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
     let mut quotes = BTreeMap::new();
     if purpose == Purpose::Describing {
         // A constant of an abstract type is gone once naga has parsed it, so a typed copy takes its label.
-        for (item, ty) in inferred.abstract_constants {
+        for (item, ty) in inferred.abstract_constants.into_iter().filter(|(it, _)| !units[it.unit].file.is_built_in) {
             let Unit { file, outline, .. } = &units[item.unit];
             let label = names.label(item).to_owned();
             let copy = names.fresh(units, &format!("typed_{}", names.spelling(item)), Some(&label));
@@ -125,9 +126,7 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
     }
     listing.labels = names.labels();
     let provided = |item: &Item| {
-        let outline = &units[item.unit].outline;
-        let provided = prelude::provided(outline.word(outline.declarations[item.index].name?))?;
-        Some((names.label(*item).into(), provided))
+        Some((names.label(*item).into(), prelude::provided(item.name(units))?))
     };
     let prelude = given.iter().filter_map(provided).collect();
     Ok(Linked {
@@ -140,7 +139,7 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
     })
 }
 
-/// Every module with its edits, and what is `given` of the prelude.
+/// Every module with its edits, and what is `given` of the prelude and the library.
 fn write(
     units: &[Unit],
     source: &Source,
@@ -160,7 +159,7 @@ fn write(
     for (index, (Unit { file, outline, .. }, edits)) in units.iter().zip(edits).enumerate() {
         listing.open(index, file);
         if file.is_built_in {
-            for Declaration { tokens, .. } in given.iter().map(|item| &outline.declarations[item.index]) {
+            for tokens in given.iter().filter(|item| item.unit == index).map(|&item| tokens_of(item)) {
                 edits.copy(outline, tokens.clone(), outline.bytes(tokens), &mut listing);
             }
         } else {
@@ -192,15 +191,16 @@ fn renaming(index: usize, unit: &Unit, names: &Names, aliases: &Aliases) -> Edit
     edits
 }
 
-/// What is used of the prelude, directly or not.
-fn given_functions(units: &[Unit], called: Vec<Item>) -> BTreeSet<Item> {
+/// What is used of the prelude and the library, directly or not. `calls` are those that edits make, by caller.
+fn given_items(units: &[Unit], calls: &[(Item, Item)]) -> BTreeSet<Item> {
     let written = units.iter().filter(|unit| !unit.file.is_built_in).flat_map(|unit| unit.references.values());
     let mut pending: Vec<_> = written.map(|it| it.item).filter(|it| units[it.unit].file.is_built_in).collect();
-    pending.extend(called);
+    pending.extend(calls.iter().filter(|(caller, _)| !units[caller.unit].file.is_built_in).map(|call| call.1));
     let mut given = BTreeSet::new();
     while let Some(item) = pending.pop() {
         if given.insert(item) {
             pending.extend(units[item.unit].uses(&units[item.unit].outline.declarations[item.index]));
+            pending.extend(calls.iter().filter(|(caller, _)| *caller == item).map(|call| call.1));
         }
     }
     given

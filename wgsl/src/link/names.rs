@@ -35,7 +35,7 @@ impl Names {
                     reserved.insert(written);
                     continue;
                 };
-                let own = name_of(units, reference.item);
+                let own = reference.item.name(units);
                 reserved.extend((locals.contains(own) && (path.len() > 1 || own != written)).then_some(own));
             }
             // Calls to the prelude are also written where the source has none.
@@ -47,7 +47,7 @@ impl Names {
             let module =
                 if unit > 0 { path.trim_start_matches("package::").replace("::", "_") } else { "kernel".into() };
             for index in 0..outline.declarations.len() {
-                let (item, own) = (Item { unit, index }, name_of(units, Item { unit, index }));
+                let (item, own) = (Item { unit, index }, Item { unit, index }.name(units));
                 let is_owner = owners.get(own) == Some(&Some(item));
                 let spelling = match declared.get(own) {
                     // naga will refuse what has no name, or repeats one.
@@ -107,11 +107,6 @@ fn owners(units: &[Unit]) -> HashMap<&str, Option<Item>> {
     let imported = units[0].imported.iter().map(|(name, &item)| (&**name, item));
     owners.extend(declared(0).chain(imported).map(|(name, item)| (name, Some(item))));
     owners
-}
-
-fn name_of(units: &[Unit], item: Item) -> &str {
-    let outline = &units[item.unit].outline;
-    outline.declarations[item.index].name.map_or("", |token| outline.word(token))
 }
 
 /// The way back from the names of the linked text to those that were written.

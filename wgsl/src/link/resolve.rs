@@ -4,8 +4,8 @@ use super::imports::{self, Import};
 use super::outline::{Declaration, Outline, Tokens};
 use crate::limits::TextBudget;
 use crate::listing::{self, File};
-use crate::prelude;
-use devpick_core::kernel::{Module, Source};
+use crate::{library, prelude};
+use devpick_core::kernel::{Module, Scalar, Source};
 use devpick_core::{Error, Result};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::RangeInclusive;
@@ -26,6 +26,8 @@ pub struct Unit {
     pub imported: HashMap<String, Item>,
     /// The paths that name a declaration, by their first token.
     pub references: BTreeMap<usize, Reference>,
+    /// For a module of the [library], the units that have it for other types than `f32`.
+    pub instances: Vec<(Scalar, usize)>,
 }
 
 #[derive(Clone)]
@@ -47,6 +49,17 @@ impl Item {
         let outline = &units[self.unit].outline;
         outline.word(outline.declarations[self.index].keyword)
     }
+
+    pub fn name(self, units: &[Unit]) -> &str {
+        let outline = &units[self.unit].outline;
+        outline.declarations[self.index].name.map_or("", |token| outline.word(token))
+    }
+
+    /// The same function of the library, for each other type.
+    pub fn overloads(self, units: &[Unit]) -> impl Iterator<Item = (Scalar, Self)> {
+        let in_unit = move |unit: usize| Some(Self { unit, index: *units[unit].declared.get(self.name(units))? });
+        units[self.unit].instances.iter().filter_map(move |&(scalar, unit)| Some((scalar, in_unit(unit)?)))
+    }
 }
 
 impl Unit {
@@ -55,7 +68,16 @@ impl Unit {
         let names = outline.declarations.iter().enumerate().rev();
         let declared = names.filter_map(|(index, it)| Some((outline.word(it.name?).into(), index))).collect();
         let file = File { name: name.into(), text: outline.text.clone(), is_built_in };
-        Self { file, path: path.into(), outline, declared, imported: HashMap::new(), references: BTreeMap::new() }
+        let (imported, references, instances) = Default::default();
+        Self { file, path: path.into(), outline, declared, imported, references, instances }
+    }
+
+    pub fn is_prelude(&self) -> bool {
+        self.path == library::PACKAGE
+    }
+
+    pub fn is_library(&self) -> bool {
+        self.file.is_built_in && !self.is_prelude()
     }
 
     /// The declarations that one refers to.
@@ -90,10 +112,23 @@ impl<'a> Resolver<'a> {
 
     /// The unit of the functions that a kernel is given.
     pub fn prelude(&mut self) -> Result<usize> {
-        match self.units.iter().position(|unit| unit.file.is_built_in) {
+        match self.units.iter().position(Unit::is_prelude) {
             Some(unit) => Ok(unit),
-            None => self.add(Unit::new("devpick", "devpick", &prelude::TEXT, true)),
+            None => self.add(Unit::new(library::PACKAGE, library::PACKAGE, &prelude::TEXT, true)),
         }
+    }
+
+    /// Adds the library's modules for their other types.
+    pub fn instantiate(&mut self, has_doubles: bool) -> Result<()> {
+        for unit in 0..self.units.len() {
+            let Some(module) = library::module(&self.units[unit].path) else { continue };
+            for scalar in module.other_types().filter(|&scalar| has_doubles || scalar != Scalar::F64) {
+                let path = format!("{}::{scalar}", module.path);
+                let instance = self.add(Unit::new(&path, module.path, &module.text(scalar), true))?;
+                self.units[unit].instances.push((scalar, instance));
+            }
+        }
+        Ok(())
     }
 
     fn admit(&mut self, path: &str, name: &str, text: &str) -> Result<usize> {
@@ -182,12 +217,12 @@ impl<'a> Resolver<'a> {
         let ups = written.iter().take_while(|segment| *segment == "super").count();
         let own: Vec<_> = unit.path.split("::").collect();
         let start = match written.first().map(String::as_str) {
-            Some(PACKAGE) => &[][..],
+            Some(PACKAGE | library::PACKAGE) => &[][..],
             Some("super") if ups < own.len() => &own[..own.len() - ups],
             Some("super") => return Err(unit.error(at, "this path leaves the root of the package")),
             other => {
                 let other = other.unwrap_or(unit.outline.word(at.start));
-                let message = format!("there is no package `{other}`: a path starts with `package::` or `super::`");
+                let message = format!("there is no package `{other}`: a path starts with `package::`, `super::` or `devpick::`");
                 return Err(unit.error(at, &message));
             }
         };
@@ -198,11 +233,14 @@ impl<'a> Resolver<'a> {
     fn is_module(&mut self, written: &[String], at: &Tokens) -> Result<bool> {
         let path = self.absolute(written, at)?;
         let parent = path.rsplit_once("::").map_or(PACKAGE, |(parent, _)| parent);
-        let is_module = self.exists(&path) || (parent == PACKAGE && !self.exists(parent));
+        let is_module = self.exists(&path) || ([PACKAGE, library::PACKAGE].contains(&parent) && !self.exists(parent));
         is_module.then(|| self.module(&path, at)).transpose().map(|unit| unit.is_some())
     }
 
     fn exists(&mut self, path: &str) -> bool {
+        if library::has(path) {
+            return library::module(path).is_some();
+        }
         self.units.iter().any(|unit| unit.path == path) || (self.fetch)(path).is_ok()
     }
 
@@ -210,6 +248,10 @@ impl<'a> Resolver<'a> {
         let (name, module) = (&written[written.len() - 1], &written[..written.len() - 1]);
         let path = self.absolute(module, at)?;
         let unit = self.module(&path, at)?;
+        let exports = library::module(&path).filter(|_| !self.current().file.is_built_in).map(|it| it.exports);
+        if let Some(exports) = exports.filter(|exports| !exports.contains(&name.as_str())) {
+            return Err(self.current().error(at, &format!("{path} has no `{name}`; it has {}", exports.join(", "))));
+        }
         let Unit { declared, outline, file, .. } = &self.units[unit];
         let index = declared.get(name).ok_or_else(|| {
             let names = outline.declarations.iter().filter_map(|it| Some(outline.word(it.name?)));
@@ -221,7 +263,16 @@ impl<'a> Resolver<'a> {
     }
 
     fn module(&mut self, path: &str, at: &Tokens) -> Result<usize> {
+        let is_open = |it: &&library::Module| !it.exports.is_empty() || self.current().file.is_built_in;
+        let built_in = library::module(path).filter(is_open);
+        if library::has(path) && built_in.is_none() {
+            let message = format!("there is no module `{path}`; there are {}", library::paths());
+            return Err(self.current().error(at, &message));
+        }
         let Some(unit) = self.units.iter().position(|unit| unit.path == path) else {
+            if let Some(module) = built_in {
+                return self.add(Unit::new(path, path, &module.text(Scalar::F32), true));
+            }
             let missing = |error| format!("cannot import `{path}`: {error}");
             let module = (self.fetch)(path).map_err(|error| self.current().error(at, &missing(error)))?;
             return self.admit(path, &module.path, &module.text);

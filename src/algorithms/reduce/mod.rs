@@ -1,0 +1,169 @@
+//! Reductions. One kernel serves them all: it imports an `operation`, and the `terms` that apply its map.
+
+mod custom;
+
+pub use custom::Reduction;
+
+use super::recipe::{File, Recipe, input, output, wgsl};
+use super::strategy::{Plan, Strategy};
+use super::{Bytes, arithmetic_of, expect_len, fetch, items, keys};
+use crate::{Argument, Buffer, Number, Platform, Result, Slice};
+use devpick_core::fail;
+
+/// The terms that a workgroup of `reduce.wgsl` combines.
+const TILE: usize = 64 * 256;
+const TOTALS: File = wgsl!("reduce/totals.wgsl");
+const ONE_INPUT: File = wgsl!("reduce/one_input.wgsl");
+const TWO_INPUTS: File = wgsl!("reduce/two_inputs.wgsl");
+
+/// The first call on a context compiles its kernels. Each method that returns a number waits for the device, and has a
+/// twin that leaves it in a slice of one element, waits for nothing, and can be [recorded](crate::Context::record).
+impl<T: Number, P: Platform> Slice<T, P> {
+    /// The sum of the elements, or zero. Integers wrap. Floats are added pairwise, in the same order on every device.
+    ///
+    /// ```
+    /// # let context = devpick::Picker::new(devpick::Native::new()).settings(Default::default()).open()?;
+    /// let values = context.upload(&[3.0f32, -1.0, 4.0])?;
+    /// assert_eq!((values.sum()?, values.max()?, values.argmin()?), (6.0, 4.0, 1));
+    /// assert_eq!(values.slice(1..)?.dot(&values.slice(..2)?)?, -7.0);
+    /// # Ok::<(), devpick::Error>(())
+    /// ```
+    pub fn sum(&self) -> Result<T> {
+        fetch(self, |result| self.sum_into(result))
+    }
+
+    /// [`Slice::sum`], left on the device.
+    pub fn sum_into(&self, result: &mut Self) -> Result<()> {
+        self.add_up(TOTALS, self, result)
+    }
+
+    /// The sum of the products with a slice of the same length. Each is rounded, and they are added as in [`Slice::sum`].
+    pub fn dot(&self, other: &Self) -> Result<T> {
+        fetch(self, |result| self.dot_into(other, result))
+    }
+
+    /// [`Slice::dot`], left on the device.
+    pub fn dot_into(&self, other: &Self, result: &mut Self) -> Result<()> {
+        expect_len("the other slice", other, self.len())?;
+        self.add_up(TWO_INPUTS, other, result)
+    }
+
+    /// The element at [`Slice::argmin`], and so a NaN if there is one. An empty slice is an error.
+    pub fn min(&self) -> Result<T> {
+        fetch(self, |result| self.min_into(result))
+    }
+
+    /// [`Slice::min`], left on the device.
+    pub fn min_into(&self, result: &mut Self) -> Result<()> {
+        self.extreme_into(Extreme::Minimum, result)
+    }
+
+    /// The element at [`Slice::argmax`], and so a NaN if there is one. An empty slice is an error.
+    pub fn max(&self) -> Result<T> {
+        fetch(self, |result| self.max_into(result))
+    }
+
+    /// [`Slice::max`], left on the device.
+    pub fn max_into(&self, result: &mut Self) -> Result<()> {
+        self.extreme_into(Extreme::Maximum, result)
+    }
+
+    /// The index of the first NaN, or else of the first least element. An empty slice is an error.
+    pub fn argmin(&self) -> Result<usize> {
+        fetch(self, |index| self.argmin_into(index)).map(|index| index as usize)
+    }
+
+    /// [`Slice::argmin`], left on the device.
+    pub fn argmin_into(&self, result: &mut Slice<u32, P>) -> Result<()> {
+        self.place_into(Extreme::Minimum, result)
+    }
+
+    /// The index of the first NaN, or else of the first greatest element. An empty slice is an error.
+    pub fn argmax(&self) -> Result<usize> {
+        fetch(self, |index| self.argmax_into(index)).map(|index| index as usize)
+    }
+
+    /// [`Slice::argmax`], left on the device.
+    pub fn argmax_into(&self, result: &mut Slice<u32, P>) -> Result<()> {
+        self.place_into(Extreme::Maximum, result)
+    }
+
+    fn add_up(&self, terms: File, other: &Self, result: &mut Self) -> Result<()> {
+        expect_len("the result", result, 1)?;
+        let recipe = Recipe::default().module("operation", wgsl!("reduce/sum.wgsl")).alias("Value", arithmetic_of::<T>());
+        let zero = &[0; 8][..size_of::<T>()];
+        let operation = Operation { recipe, terms, identity: zero, parameter: zero };
+        operation.run([&self.cast()?, &other.cast()?], self.len(), &mut result.cast_mut()?)
+    }
+
+    /// The `Value` of `extreme.wgsl`, whose first word is the index.
+    fn find(&self, extreme: Extreme) -> Result<Buffer<u32, P>> {
+        let (name, flip) = match extreme {
+            Extreme::Minimum => ("minimum", [0; 4]),
+            Extreme::Maximum => ("maximum", [u8::MAX; 4]),
+        };
+        if self.is_empty() {
+            fail!(Argument, "an empty slice has no {name}");
+        }
+        let recipe = keys::recipe(T::WGSL_TYPE).module("operation", wgsl!("reduce/extreme.wgsl"));
+        let operation = Operation { recipe, terms: ONE_INPUT, identity: &[u8::MAX; 12], parameter: &flip };
+        let (bytes, mut found) = (self.cast()?, self.context().scratch(3)?);
+        operation.run([&bytes; 2], self.len(), &mut found.cast_mut()?).map(|()| found)
+    }
+
+    fn place_into(&self, extreme: Extreme, result: &mut Slice<u32, P>) -> Result<()> {
+        expect_len("the result", result, 1)?;
+        result.copy_from_slice(&self.find(extreme)?.slice(..1)?)
+    }
+
+    fn extreme_into(&self, extreme: Extreme, result: &mut Self) -> Result<()> {
+        expect_len("the result", result, 1)?;
+        let found = self.find(extreme)?;
+        items::gather(&self.cast()?, items::words_in::<T>(), &found.slice(..1)?.cast()?, &mut result.cast_mut()?)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Extreme {
+    Minimum,
+    Maximum,
+}
+
+struct Operation<'a> {
+    /// It has the module `operation`.
+    recipe: Recipe,
+    terms: File,
+    /// The bytes of a `Value`.
+    identity: &'a [u8],
+    parameter: &'a [u8],
+}
+
+impl Operation<'_> {
+    fn run<P: Platform>(&self, [xs, ys]: [&Bytes<P>; 2], count: usize, result: &mut Bytes<P>) -> Result<()> {
+        let (context, tiles) = (xs.context(), count.div_ceil(TILE));
+        let plan = Plan::of(context.device());
+        let recipe = self.recipe.clone().module("terms", self.terms);
+        let recipe = recipe.size("LANES", plan.lanes).size("IS_CPU", plan.strategy == Strategy::Serial);
+        let stage = recipe.compile(context, wgsl!("reduce/reduce.wgsl"), "reduce")?;
+        let sizes = [("xs", "element", xs.len(), count), ("totals", "result", result.len(), 1)];
+        for (buffer, what, bytes, count) in sizes {
+            if let Some(stride) = stage.stride_of(buffer).filter(|&stride| stride * count as u64 != bytes as u64) {
+                fail!(Argument, "the reduction's {what} has {stride} bytes in WGSL, and {} in Rust", bytes / count);
+            }
+        }
+        let launch = |totals: &mut Bytes<P>| {
+            let uniforms = [("devpick_identity", self.identity), ("devpick_parameter", self.parameter)];
+            let uniforms = uniforms.map(|(name, bytes)| (name, Argument::bytes(bytes)));
+            stage.launch(tiles, [input("xs", xs), input("ys", ys), output("totals", totals)].into_iter().chain(uniforms))
+        };
+        match tiles {
+            0 => result.write(0, self.identity),
+            1 => launch(result),
+            _ => {
+                let mut totals = context.scratch(tiles * result.len())?;
+                launch(&mut totals)?;
+                Self { recipe: self.recipe.clone(), terms: TOTALS, ..*self }.run([&totals; 2], tiles, result)
+            }
+        }
+    }
+}

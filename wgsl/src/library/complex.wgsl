@@ -1,0 +1,61 @@
+
+// A complex number is a vec2 of its real and imaginary parts, which WGSL can already add and scale.
+
+fn has_nan(z: vec2<Number>) -> bool { return isNan(z.x) || isNan(z.y); }
+
+fn complex_conj(z: vec2<Number>) -> vec2<Number> { return vec2(z.x, -z.y); }
+
+fn complex_abs(z: vec2<Number>) -> Number { return hypot(z.x, z.y); }
+
+fn complex_arg(z: vec2<Number>) -> Number {
+    if has_nan(z) { return nan(); }
+    return angle(z.y, z.x);
+}
+
+fn complex_mul(a: vec2<Number>, b: vec2<Number>) -> vec2<Number> {
+    return vec2(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
+}
+
+// Smith's way, which squares nothing and so does not overflow early.
+fn complex_div(a: vec2<Number>, b: vec2<Number>) -> vec2<Number> {
+    let turns = abs(b.y) > abs(b.x);
+    let top = select(a, vec2(a.y, -a.x), turns);
+    let bottom = select(b, vec2(b.y, -b.x), turns);
+    let ratio = bottom.y / bottom.x;
+    return vec2(top.x + top.y * ratio, top.y - top.x * ratio) / (bottom.x + bottom.y * ratio);
+}
+
+fn complex_polar(modulus: Number, radians: Number) -> vec2<Number> {
+    if isNan(radians) || isInf(radians) { return vec2(nan()); }
+    if radians == 0.0 { return vec2(modulus, radians); }
+    return modulus * vec2(shifted_sine(radians, 0.5, 0.0), shifted_sine(radians, 0.0, 0.0));
+}
+
+fn complex_sqrt(z: vec2<Number>) -> vec2<Number> {
+    if z.x == 0.0 && z.y == 0.0 { return vec2(abs(z.x), z.y); }
+    let larger = sqrt(0.5 * abs(z.x) + 0.5 * complex_abs(z));
+    let smaller = 0.5 * abs(z.y) / larger;
+    let root = select(vec2(larger, smaller), vec2(smaller, larger), z.x < 0.0);
+    return vec2(root.x, negated_if(is_negative(z.y), root.y));
+}
+
+fn complex_exp(z: vec2<Number>) -> vec2<Number> {
+    if has_nan(z) { return vec2(nan()); }
+    return complex_polar(exponential(z.x), z.y);
+}
+
+fn complex_log(z: vec2<Number>) -> vec2<Number> {
+    var length = complex_abs(z);
+    if length == 0.0 {
+        length = -infinity();
+    } else if !isNan(length) && !isInf(length) {
+        length = logarithm(length);
+    }
+    return vec2(length, complex_arg(z));
+}
+
+fn complex_pow(base: vec2<Number>, exponent: vec2<Number>) -> vec2<Number> {
+    if exponent.x == 0.0 && exponent.y == 0.0 { return vec2<Number>(1.0, 0.0); }
+    if base.x == 0.0 && base.y == 0.0 && exponent.x > 0.0 { return vec2<Number>(0.0, 0.0); }
+    return complex_exp(complex_mul(exponent, complex_log(base)));
+}
