@@ -102,8 +102,8 @@ pub use machine::init;
 pub use platforms::Auto;
 pub use run::{
     Argument, Arguments, Buffer, CSource, Context, Contribution, Declaration, Grid, Group, HostBuffer, Job, Kernel,
-    KernelBuilder, KernelTime, NamedArguments, Number, Pending, Program, RawBuffer, RawContext, Sequence, Slice, SliceMut,
-    SliceRef, typed, typed::Real,
+    KernelBuilder, KernelTime, NamedArguments, Number, Pending, Program, RawBuffer, RawContext, Sequence, Slice,
+    SliceMut, SliceRef, typed, typed::Real,
 };
 
 #[cfg(feature = "cuda")]

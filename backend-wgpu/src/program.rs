@@ -122,8 +122,7 @@ fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipel
     let sizes: BTreeMap<_, _> = sizes.map(|(at, ty)| (at, module.types[ty].inner.size(module.to_ctx()))).collect();
     let least_bytes = sizes.into_values().map(u64::from).collect();
     let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
-    let checks =
-        wgpu::ShaderRuntimeChecks { force_loop_bounding: conditions.is_none(), ..wgpu::ShaderRuntimeChecks::checked() };
+    let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
     let (label, takes_grid) = (Some(kernel.name()), variant.fold.is_some_and(Fold::takes_grid));
     let access =
         |(index, it): (usize, &Parameter)| if variant.widened.contains(&index) { Access::ReadWrite } else { it.access };
@@ -134,7 +133,7 @@ fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipel
     let entries: Vec<_> = accesses.zip(0..).map(layout_entry).collect();
     let cache = Cache::open(gpu, kernel, variant);
     let pipeline = gpu.create(ErrorKind::Build, |device| {
-        // SAFETY: every check stays but the bound on loops, which all end in the launches that `plan` sends here.
+        // SAFETY: every check stays but the bound on loops, which have our own or end in the launches that come here.
         let module =
             unsafe { device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label, source }, checks) };
         let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
@@ -155,16 +154,7 @@ fn build_here(gpu: &Gpu, kernel: &KernelSpec, variant: &Variant) -> Result<Pipel
             device.create_buffer_init(&BufferInitDescriptor { label, contents, usage: wgpu::BufferUsages::STORAGE })
         };
         let tables = tables.iter().map(upload).collect();
-        Pipeline {
-            id: Id::new(),
-            raw,
-            layout,
-            tables,
-            takes_grid,
-            checks_loops,
-            conditions: conditions.unwrap_or_default(),
-            least_bytes,
-        }
+        Pipeline { id: Id::new(), raw, layout, tables, takes_grid, checks_loops, conditions, least_bytes }
     });
     pipeline.inspect(|_| cache.into_iter().for_each(Cache::save))
 }

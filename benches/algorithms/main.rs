@@ -61,13 +61,16 @@ impl Side for Rayon<'_> {
 
 fn main() -> ExitCode {
     devpick::init();
-    run(&Options::parse()).inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    run(&Options::parse())
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 fn run(options: &Options) -> Result {
     let inventory = Auto::new().inventory();
     let usable = || inventory.devices().filter(|device| device.unusable.is_none());
-    let is_wanted = |it: &&Descriptor| options.device.as_ref().map_or(it.class != Class::Software, |selector| selector.matches(it));
+    let is_wanted =
+        |it: &&Descriptor| options.device.as_ref().map_or(it.class != Class::Software, |selector| selector.matches(it));
     if !usable().any(|device| is_wanted(&device)) {
         return Err(Picker::new(Auto::new()).device(options.device.clone()).decide()?.to_string().into());
     }
@@ -79,7 +82,8 @@ fn run(options: &Options) -> Result {
         let (data, mut others) = (Data::new(count), Vec::<(&str, Box<dyn Side>)>::new());
         let card = routes.iter().find(|route| route.backend == Backend::Cuda);
         let runtime = usable().find(|it| (it.backend, it.class, class) == (Backend::OpenCl, Class::Cpu, Class::Cpu));
-        let peers = [("CUB", card.copied(), Peer::cub as fn(&Descriptor, usize) -> _), ("Boost.Compute", runtime, Peer::boost)];
+        let peers =
+            [("CUB", card.copied(), Peer::cub as fn(&Descriptor, usize) -> _), ("Boost.Compute", runtime, Peer::boost)];
         for (name, device, start) in peers.into_iter().filter(|_| !options.alone) {
             match device.map(|device| start(device, count)) {
                 Some(Ok(peer)) => others.push((name, Box::new(peer))),

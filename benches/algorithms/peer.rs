@@ -38,7 +38,8 @@ impl Peer {
             return Err(log.lines().find(|line| line.contains("error")).unwrap_or(&log).into());
         }
         let mut peer = Command::new(folder.path().join("peer"));
-        let mut process = peer.args([device, &count.to_string()]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let mut process =
+            peer.args([device, &count.to_string()]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let answers = BufReader::new(process.stdout.take().ok_or("the peer has no pipe")?);
         Ok(Self { process, answers, _folder: folder })
     }

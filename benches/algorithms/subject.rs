@@ -64,16 +64,23 @@ impl<'a> Subject<'a> {
             Task::MaxF32 => at(0)? == floats.iter().copied().fold(-1.0, f32::max),
             Task::ScanU32 => {
                 let sums = self.keys.to_vec()?;
-                sums[0] == integers[0] && sums.par_windows(2).zip(&integers[1..]).all(|(it, &x)| it[0].wrapping_add(x) == it[1])
+                sums[0] == integers[0]
+                    && sums.par_windows(2).zip(&integers[1..]).all(|(it, &x)| it[0].wrapping_add(x) == it[1])
             }
             Task::ScanF32 => is_near(at(floats.len() - 1)?.into(), sum(floats), 1e-5),
-            Task::SortU32 => Some(self.keys.to_vec()?).is_some_and(|keys| keys.is_sorted() && mixed(&keys) == mixed(integers)),
-            Task::SortF32 => Some(self.out.to_vec()?).is_some_and(|keys| keys.is_sorted() && is_near(sum(&keys), sum(floats), 1e-6)),
+            Task::SortU32 => {
+                Some(self.keys.to_vec()?).is_some_and(|keys| keys.is_sorted() && mixed(&keys) == mixed(integers))
+            }
+            Task::SortF32 => {
+                Some(self.out.to_vec()?).is_some_and(|keys| keys.is_sorted() && is_near(sum(&keys), sum(floats), 1e-6))
+            }
             Task::SortPairs => {
                 let keys = self.keys.to_vec()?;
                 keys.is_sorted() && mixed(&keys) == mixed(integers) && self.values.to_vec()? == keys
             }
-            Task::Compact => integers.iter().filter(|&bits| bits & 1 == 1).eq(&self.keys.slice(..few[0] as usize)?.to_vec()?),
+            Task::Compact => {
+                integers.iter().filter(|&bits| bits & 1 == 1).eq(&self.keys.slice(..few[0] as usize)?.to_vec()?)
+            }
             Task::Histogram => few.iter().sum::<u32>() as usize == floats.len(),
             Task::Uniform => is_near(sum(&self.out.to_vec()?), count / 2.0, 2.0),
             Task::Normal => is_near(sum(&self.out.to_vec()?), 0.0, 6.0),

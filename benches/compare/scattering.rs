@@ -1,4 +1,4 @@
-//! The kernel of `devpick demo`, with the demo's own source, data and reference.
+//! The model of `devpick demo`, with the demo's own data and reference.
 
 #[allow(dead_code, unused_imports, reason = "the command uses more of it")]
 #[path = "../../cli/src/demo/model.rs"]
@@ -17,7 +17,7 @@ pub fn workload(points: usize) -> Workload {
     let shared = format!("#define ANGLES {ANGLES}\n#define RADII {RADII}\n{}", include_str!("kernels/cylinder.h"));
     Workload {
         name: "cylinder",
-        wgsl: include_str!("../../cli/src/demo/cylinder.wgsl").into(),
+        wgsl: include_str!("kernels/cylinder.wgsl").into(),
         folded_wgsl: None,
         c: shared.clone() + include_str!("kernels/cylinder.c"),
         cpu_c: shared + include_str!("kernels/cpu/cylinder.c"),

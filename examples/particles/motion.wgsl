@@ -6,6 +6,7 @@ override LANES = 64u;
 @group(0) @binding(1) var<storage, read> old: array<Particle>;
 @group(0) @binding(2) var<storage, read_write> next: array<Particle>;
 @group(0) @binding(3) var<storage, read_write> energies: array<real>;
+@group(0) @binding(4) var<storage, read_write> radii: array<real>;
 
 // Moves each particle along its velocity.
 @compute @workgroup_size(LANES)
@@ -22,10 +23,11 @@ fn kick(@builtin(global_invocation_id) id: vec3u) {
     next[id.x] = particle;
 }
 
-// Each particle's kinetic energy, and its half of each pair's potential.
+// Each particle's kinetic energy, and its half of each pair's potential; and its distance from the middle.
 @compute @workgroup_size(LANES)
 fn measure(@builtin(global_invocation_id) id: vec3u) {
     if id.x >= arrayLength(&old) { return; }
     let particle = old[id.x];
     energies[id.x] = 0.5 * particle.mass * (dot(particle.velocity, particle.velocity) + field(&old, id.x).potential);
+    radii[id.x] = length(particle.position);
 }

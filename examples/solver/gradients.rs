@@ -1,14 +1,11 @@
 //! Conjugate gradients. The vectors stay on the device, and only dot products come back.
 
-use devpick::{Buffer, Context, Grid, Platform, Real, Result};
-use poisson::{AddScaled, Laplacian, PartialDot, Programs, ScaleAndAdd};
+use devpick::{Context, Platform, Real, Result};
+use poisson::{AddScaled, Laplacian, Programs, ScaleAndAdd};
 use std::num::NonZeroU16;
 
 #[devpick::kernels("examples/solver/poisson.wgsl", real = f32 | f64)]
 pub mod poisson {}
-
-/// The workgroups that share a dot product. The host adds up their parts.
-const PARTS: usize = 64;
 
 /// -∇²u = 1 on the unit square, with u = 0 on its edge.
 #[derive(serde::Deserialize)]
@@ -35,28 +32,21 @@ impl Problem {
 
     /// `None` if it does not converge.
     pub fn solve<R: Real, P: Platform>(&self, context: &Context<P>) -> Result<Option<Solution>> {
-        let Programs { laplacian, add_scaled, scale_and_add, partial_dot } = poisson::compile::<R, P>(context)?;
-        let mut parts = context.zeros(PARTS)?;
-        let mut dot = |x: &Buffer<R, P>, y: &Buffer<R, P>| -> Result<R> {
-            partial_dot.launch(Grid::groups(PARTS), PartialDot { x, y, out: &mut parts })?;
-            Ok(parts.to_vec()?.into_iter().sum())
-        };
-
+        let Programs { laplacian, add_scaled, scale_and_add } = poisson::compile::<R, P>(context)?;
         let side = usize::from(self.side.get());
         let (count, spacing) = (side * side, R::from_f64(1.0 / (side + 1) as f64));
         let (mut values, mut product) = (context.zeros(count)?, context.zeros(count)?);
         let mut residual = context.upload(&vec![spacing * spacing; count])?;
-        let mut direction = context.zeros(count)?;
-        direction.copy_from(0, &residual, ..)?;
+        let mut direction = residual.try_clone()?;
 
-        let mut square = dot(&residual, &residual)?;
+        let mut square = residual.dot(&residual)?;
         let goal = square * R::from_f64(self.tolerance.powi(2));
         for iterations in 1..=self.max_iterations {
             laplacian.launch([side, side], Laplacian { side: side as u32, x: &direction, out: &mut product })?;
-            let step = square / dot(&direction, &product)?;
+            let step = square / direction.dot(&product)?;
             add_scaled.launch(count, AddScaled { factor: step, x: &direction, out: &mut values })?;
             add_scaled.launch(count, AddScaled { factor: -step, x: &product, out: &mut residual })?;
-            let previous = std::mem::replace(&mut square, dot(&residual, &residual)?);
+            let previous = std::mem::replace(&mut square, residual.dot(&residual)?);
             if square <= goal {
                 return Ok(Some(Solution { values: values.to_vec()?.into_iter().map(R::into).collect(), iterations }));
             }

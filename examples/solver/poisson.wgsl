@@ -3,8 +3,7 @@ alias real = f32;
 @group(0) @binding(0) var<uniform> side: u32;
 @group(0) @binding(1) var<uniform> factor: real;
 @group(0) @binding(2) var<storage, read> x: array<real>;
-@group(0) @binding(3) var<storage, read> y: array<real>;
-@group(0) @binding(4) var<storage, read_write> out: array<real>;
+@group(0) @binding(3) var<storage, read_write> out: array<real>;
 
 // out = A x, where A is the five-point Laplacian with zeros beyond the edge.
 @compute @workgroup_size(8, 8)
@@ -29,25 +28,4 @@ fn add_scaled(@builtin(global_invocation_id) id: vec3u) {
 @compute @workgroup_size(64)
 fn scale_and_add(@builtin(global_invocation_id) id: vec3u) {
     if id.x < arrayLength(&out) { out[id.x] = factor * out[id.x] + x[id.x]; }
-}
-
-const LANES = 64u;
-var<workgroup> sums: array<real, LANES>;
-
-// Each workgroup leaves its part of x·y in `out`.
-@compute @workgroup_size(LANES)
-fn partial_dot(
-    @builtin(global_invocation_id) id: vec3u,
-    @builtin(local_invocation_index) lane: u32,
-    @builtin(workgroup_id) group: vec3u,
-    @builtin(num_workgroups) groups: vec3u,
-) {
-    var sum = 0.0;
-    for (var i = id.x; i < arrayLength(&x); i += groups.x * LANES) { sum += x[i] * y[i]; }
-    sums[lane] = sum;
-    for (var half = LANES / 2; half > 0; half /= 2) {
-        workgroupBarrier();
-        if lane < half { sums[lane] += sums[lane + half]; }
-    }
-    if lane == 0 { out[group.x] = sums[0]; }
 }

@@ -201,7 +201,7 @@ pub fn binary(op: Binary, ty: Type) -> Function {
     }
     match op {
         _ if !ty.is_float() => of_integers!(
-            Add Sub Mul Div Rem SignedDiv SignedRem And Or Xor Shl Shr SignedShr
+            Add Sub Mul MulHigh Div Rem SignedDiv SignedRem And Or Xor Shl Shr SignedShr
             Min Max SignedMin SignedMax Eq Ne Lt Le SignedLt SignedLe
         ),
         Binary::Add => of_floats!(ty, |x, y| x + y),

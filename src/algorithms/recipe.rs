@@ -92,15 +92,10 @@ impl Recipe {
         let sizes = String::from_iter(self.sizes.iter().map(|(name, value)| format!("const {name} = {value}u;\n")));
         let modules = self.modules.iter().map(|(path, file)| (*path, file.text));
         let modules = modules.chain(self.users_module.iter().map(|(path, text)| (*path, &**text)));
-        let builder = Kernel::builder(file.text).entry(entry).name(&format!("devpick::{entry}")).module("sizes", &sizes);
+        let builder =
+            Kernel::builder(file.text).entry(entry).name(&format!("devpick::{entry}")).module("sizes", &sizes);
         let builder = modules.fold(builder, |builder, (path, text)| builder.module(path, text));
-        let kernel = self.aliases.iter().fold(builder, |builder, &(name, scalar)| builder.alias(name, scalar)).build()?;
-        if let Ok(dir) = std::env::var("DUMP") {
-            let c = devpick_wgsl::c::for_kernel(kernel.spec(), devpick_wgsl::c::Dialect::Cuda)?;
-            let n = std::fs::read_dir(&dir).unwrap().count();
-            std::fs::write(format!("{dir}/{n}_{entry}.cu"), &*c.text(devpick_wgsl::claims::Form::USUAL)?).unwrap();
-        }
-        Ok(kernel)
+        self.aliases.iter().fold(builder, |builder, &(name, scalar)| builder.alias(name, scalar)).build()
     }
 }
 

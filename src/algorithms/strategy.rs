@@ -46,7 +46,3 @@ impl Plan {
         }
     }
 }
-
-pub fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
-}

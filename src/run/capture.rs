@@ -80,7 +80,8 @@ impl<P: Platform> Sequences<P> {
 
     /// Scratch memory of this thread's recording that only its steps still refer to.
     pub fn idle_scratch(&self, bytes: usize) -> Option<Arc<Allocation<P>>> {
-        let is_idle = |(it, uses): &&(Arc<Allocation<P>>, usize)| it.bytes == bytes && Arc::strong_count(it) == uses + 1;
+        let is_idle =
+            |(it, uses): &&(Arc<Allocation<P>>, usize)| it.bytes == bytes && Arc::strong_count(it) == uses + 1;
         self.with_capture(|capture| capture.scratch.iter().find(is_idle).map(|(it, _)| Arc::clone(it)))?
     }
 

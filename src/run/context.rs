@@ -1,6 +1,6 @@
-use super::{failures::Failures, loaded::Code, program_cache::ProgramCache};
 use super::observer::{Call, Observer};
 use super::{Buffer, Program, capture::Sequences, clock::Clock, pool::BufferPool, profile::Profile, watcher::Watcher};
+use super::{failures::Failures, loaded::Code, program_cache::ProgramCache};
 use crate::platforms::Either;
 use crate::{
     Auto, Decision, Descriptor, Error, ErrorKind, Inventory, Kernel, Origin, Platform, Pod, Preference, Result,

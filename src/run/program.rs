@@ -1,6 +1,6 @@
 use super::argument::{Argument, Arguments};
-use super::step::{Held, RecordedLaunch, Step};
 use super::loaded::{Code, Loaded};
+use super::step::{Held, RecordedLaunch, Step};
 use super::{Context, Grid, observer::Call};
 use crate::{Auto, Kernel, Platform, Result};
 use devpick_core::backend::{Command, Launch};

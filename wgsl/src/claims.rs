@@ -14,6 +14,9 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 /// After so many forms with some checks, a program takes the one with all, so that it does not keep compiling.
 const MAX_PARTLY_CHECKED_FORMS: u32 = 3;
 
+/// Each costs a launch one more pass over the formulas. With more, it takes the form with all checks.
+const MAX_WRONG_GUESSES: usize = 4;
+
 /// The group of claims that vouches for an index. A kernel with many claims has several in each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Claim(u8);
@@ -124,17 +127,18 @@ pub struct Claims {
 pub(crate) type Ranges = SmallVec<[Option<Range>; 32]>;
 
 impl Claims {
+    /// The counters in `unguessed` may be any number.
     #[inline]
-    pub(crate) fn ranges(&self, groups: [u32; 3], argument: impl Fn(Op) -> u32) -> Ranges {
+    pub(crate) fn ranges(&self, groups: [u32; 3], argument: impl Fn(Op) -> u32, unguessed: &[Term]) -> Ranges {
         let of_launch = |op| match op {
             Op::Input(Input::GroupId(axis)) => Range(0, groups[axis].saturating_sub(1).into()),
             Op::Input(Input::GroupCount(axis)) => Range::exactly(groups[axis]),
             _ => Range::exactly(argument(op)),
         };
         let mut ranges = Ranges::with_capacity(self.formulas.len());
-        for formula in &self.formulas {
+        for (own, formula) in self.formulas.iter().enumerate() {
             let range = formula.range(|term| ranges[term], of_launch);
-            ranges.push(range);
+            ranges.push(if unguessed.contains(&own) { Some(Range::ANY) } else { range });
         }
         ranges
     }
@@ -146,10 +150,16 @@ impl Claims {
     /// The form with just the checks that a launch needs. `argument` gives each [`Op::Length`] and [`Op::Field`].
     #[inline]
     pub fn least_form(&self, groups: [u32; 3], argument: impl Fn(Op) -> u32) -> Form {
-        let ranges = self.ranges(groups, argument);
-        if self.steps.iter().any(|step| Self::strays(&ranges, step)) {
-            return Form::CHECKED;
-        }
+        // A wrong guess fails only the claims that rest on it.
+        let mut unguessed = SmallVec::<[Term; MAX_WRONG_GUESSES]>::new();
+        let ranges = loop {
+            let ranges = self.ranges(groups, &argument, &unguessed);
+            match self.steps.iter().find(|step| !unguessed.contains(&step[0]) && Self::strays(&ranges, step)) {
+                None => break ranges,
+                Some(_) if unguessed.len() == MAX_WRONG_GUESSES => return Form::CHECKED,
+                Some(&[counter, _]) => unguessed.push(counter),
+            }
+        };
         let fails = |[index, bound]: [Term; 2]| {
             ranges[index].is_some_and(|index| !ranges[bound].is_some_and(|bound| index.is_below(bound)))
         };

@@ -98,17 +98,20 @@ pub enum Provided {
     Assert,
     /// A built-in function, for `f64`.
     Double(F),
+    /// This one is the [library](crate::library)'s.
+    MultiplyHigh,
 }
 
 /// Whether a module that does not declare this name is given it.
 pub fn is_given(name: &str) -> bool {
-    provided(name).is_some() || name == "subgroupElect" || TESTS.contains(&name)
+    provided(name).is_some_and(|it| it != Provided::MultiplyHigh) || name == "subgroupElect" || TESTS.contains(&name)
 }
 
 /// What lowering has of its own for one of the prelude's functions.
 pub fn provided(name: &str) -> Option<Provided> {
     match name.strip_suffix("_f64") {
         Some(builtin) => DOUBLES.iter().find(|(name, _)| *name == builtin).map(|&(_, it)| Provided::Double(it)),
+        None if name == "multiply_high" => Some(Provided::MultiplyHigh),
         None => (name == "assert").then_some(Provided::Assert),
     }
 }

@@ -156,7 +156,9 @@ impl<'a> Entry<'a> {
         let Self { parsed, module, info, declared_resources, filters } = self;
         let mut constants = constants.clone();
         constants.retain(|key, _| module.overrides.iter().any(|(_, each)| override_key(each) == *key));
-        let apply = |module: &Module, info: &ModuleInfo, constants: &_| match process_overrides(module, info, None, constants) {
+        let apply = |module: &Module, info: &ModuleInfo, constants: &_| match process_overrides(
+            module, info, None, constants,
+        ) {
             Ok((Cow::Owned(module), Cow::Owned(info))) => Ok(Some((module, info))),
             Ok(_) => Ok(None),
             Err(error) => Err(override_error(error)),
@@ -169,7 +171,8 @@ impl<'a> Entry<'a> {
         };
         let mut applied = apply(&constants)?;
         // The library's one override is the number of invocations, which the user's may have decided.
-        let is_ours = |&(handle, _): &(_, &naga::Override)| parsed.listing.is_built_in(module.overrides.get_span(handle));
+        let is_ours =
+            |&(handle, _): &(_, &naga::Override)| parsed.listing.is_built_in(module.overrides.get_span(handle));
         if let Some(((_, invocations), (sized, _))) = module.overrides.iter().find(is_ours).zip(applied.as_ref()) {
             let count = sized.entry_points[0].workgroup_size.into_iter().map(f64::from).product();
             constants.insert(override_key(invocations), count);

@@ -1,8 +1,9 @@
 //! Proves that a kernel's loops end.
 //!
 //! A driver may treat an endless loop as unreachable and drop the bounds checks around it, so wgpu adds a 64-bit
-//! counter to every loop. That keeps drivers from unrolling, which halves the speed of a tiled kernel. The counters are
-//! left out if every loop has a variable that one statement steps, on every trip, towards a test that leaves it.
+//! counter to every loop. That keeps drivers from unrolling, and so keeps a tiled kernel's arrays out of registers.
+//! Instead, only the loops that may not end are [counted](super::counters). One ends if it has a variable that one
+//! statement steps, on every trip, towards a test that leaves it.
 
 use super::calls;
 use devpick_core::backend::Argument;
@@ -32,17 +33,31 @@ impl Condition {
     }
 }
 
-/// The conditions under which every loop ends, if that can be shown. Parameter `n` is at binding `n`.
-pub fn ending_conditions(module: &Module) -> Option<Vec<Condition>> {
-    let mut conditions = Vec::new();
-    for function in calls::functions(module) {
-        for statement in within(&function.body, true) {
-            if let Statement::Loop { body, continuing, .. } = statement {
-                conditions.extend(Loop { module, function, body, continuing }.ends()?);
+/// What is known of a module's loops.
+#[derive(Debug, Default, PartialEq)]
+pub struct Endings {
+    /// For each function, whether each of its loops may be endless, in the order of [`within`].
+    pub may_be_endless: Vec<Vec<bool>>,
+    /// What the others rely on. Parameter `n` is at binding `n`.
+    pub conditions: Vec<Condition>,
+}
+
+impl Endings {
+    /// Without `may_rely`, there are no conditions.
+    pub fn of(module: &Module, may_rely: bool) -> Self {
+        let mut endings = Self::default();
+        for function in calls::functions(module) {
+            let mut verdicts = Vec::new();
+            for statement in within(&function.body, true) {
+                let Statement::Loop { body, continuing, .. } = statement else { continue };
+                let proof = Loop { module, function, body, continuing }.ends().filter(|it| may_rely || it.is_none());
+                endings.conditions.extend(proof.flatten());
+                verdicts.push(proof.is_none());
             }
+            endings.may_be_endless.push(verdicts);
         }
+        endings
     }
-    Some(conditions)
 }
 
 /// The statements of a block, with those of its plain blocks in their places and, if `is_deep`, all others too.
@@ -191,7 +206,6 @@ fn continues(block: &Block) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::shader::{Driver, Variant, prepare};
     use devpick_core::kernel::Source;
 
     fn conditions(body: &str) -> Option<Vec<Condition>> {
@@ -204,9 +218,9 @@ mod tests {
             fn spin() {{ while out[0] == 0u {{}} }}
             @compute @workgroup_size(1) fn main() {{ out[0] = params.n; {body} }}"
         );
-        prepare(&devpick_wgsl::check(Source::new(text)).unwrap(), &Variant::default(), Driver::default())
-            .unwrap()
-            .conditions
+        let shader = devpick_wgsl::Shader::parse(&Source::new(text)).unwrap();
+        let endings = Endings::of(&crate::shader::with_dense_bindings(shader), true);
+        (!endings.may_be_endless.concat().contains(&true)).then_some(endings.conditions)
     }
 
     #[test]

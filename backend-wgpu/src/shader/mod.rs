@@ -3,6 +3,7 @@
 mod builder;
 mod calls;
 mod cap;
+mod counters;
 mod fold;
 mod layout;
 mod length;
@@ -51,8 +52,8 @@ pub struct Driver {
 /// check of its loops.
 pub struct Prepared {
     pub module: Module,
-    /// What ensures that its loops end, if anything does.
-    pub conditions: Option<Vec<Condition>>,
+    /// What ensures that those of its loops end which have no counter.
+    pub conditions: Vec<Condition>,
     pub checks_loops: bool,
     /// The contents of buffers that it only reads.
     pub tables: Vec<Vec<u8>>,
@@ -61,12 +62,10 @@ pub struct Prepared {
 pub fn prepare(kernel: &KernelSpec, variant: &Variant, driver: Driver) -> Result<Prepared> {
     let shader = devpick_wgsl::Shader::parse(kernel.wgsl()?)?;
     let (resources, needs_zeroing) = (shader.resources().to_vec(), shader.needs_zeroing(kernel)?);
-    let mut module = shader.into_module();
-    for (&resource, binding) in resources.iter().zip(0..) {
-        module.global_variables[resource].binding = Some(ResourceBinding { group: 0, binding });
-    }
+    let mut module = with_dense_bindings(shader);
     // The loops that are added below all end.
-    let conditions = loops::ending_conditions(&module).filter(|_| !variant.may_loop_for_ever);
+    let loops::Endings { may_be_endless, conditions } = loops::Endings::of(&module, !variant.may_loop_for_ever);
+    counters::add(&mut module, &may_be_endless);
     for &(parameter, surplus) in &variant.surplus {
         length::shorten(&mut module, resources[parameter], surplus);
     }
@@ -84,6 +83,15 @@ pub fn prepare(kernel: &KernelSpec, variant: &Variant, driver: Driver) -> Result
         wrap_entry_point(&mut module, variant.fold, needs_zeroing, checks_loops, first + tables.len() as u32)?;
     }
     Ok(Prepared { module, conditions, checks_loops, tables })
+}
+
+/// The module, with parameter `n` at binding `n` of group 0.
+fn with_dense_bindings(shader: devpick_wgsl::Shader) -> Module {
+    let (resources, mut module) = (shader.resources().to_vec(), shader.into_module());
+    for (resource, binding) in resources.into_iter().zip(0..) {
+        module.global_variables[resource].binding = Some(ResourceBinding { group: 0, binding });
+    }
+    module
 }
 
 /// Makes the entry point an ordinary function, called by one that does what must come before and after it.

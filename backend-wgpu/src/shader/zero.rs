@@ -11,7 +11,7 @@ use naga::{
     TypeInner,
 };
 
-/// Up to so many stores for each invocation are written out, as wgpu may add a counter to every loop.
+/// Up to so many stores for each invocation are written out, which spares most kernels a loop.
 const UNROLLED_ROUNDS: u32 = 8;
 
 #[derive(Clone, Copy)]

@@ -1,4 +1,4 @@
-// With cylinder.c, this is cli/src/demo/cylinder.wgsl, operation for operation.
+// With cylinder.c, this is cylinder.wgsl, operation for operation.
 typedef struct { float sine, cosine, weight; } Angle;
 typedef struct { float radius, weight; } Radius;
 

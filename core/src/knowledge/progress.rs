@@ -32,7 +32,10 @@ mod tests {
             device.platform = platform.into();
             device.has_forward_progress()
         };
-        assert!([("NVIDIA H200", "NVIDIA CUDA", Class::Discrete), ("GeForce RTX 4060", "Vulkan", Class::Gpu)].map(has) == [true; 2]);
+        assert!(
+            [("NVIDIA H200", "NVIDIA CUDA", Class::Discrete), ("GeForce RTX 4060", "Vulkan", Class::Gpu)].map(has)
+                == [true; 2]
+        );
         let others = [
             ("Apple M2", "Metal", Class::Integrated),
             ("GeForce GT 750M", "Apple", Class::Discrete),

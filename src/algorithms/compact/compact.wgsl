@@ -13,8 +13,7 @@ const TILE = LANES * RUN;
 var<workgroup> staged: array<u32, TILE>;
 
 fn is_kept(tile: u32, at: u32) -> u32 {
-    let left = arrayLength(&flags) - tile * TILE;
-    return u32((flags[tile * TILE + min(at, left - 1u)] != 0u) & (at < left));
+    return u32((flags[min(tile * TILE + at, arrayLength(&flags) - 1u)] != 0u) & (at < arrayLength(&flags) - tile * TILE));
 }
 
 fn start_of(tile: u32) -> u32 { return select(ends[max(tile, 1u) - 1u], 0u, tile == 0u); }

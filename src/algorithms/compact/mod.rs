@@ -54,7 +54,8 @@ impl<'a, P: Platform> Tiles<'a, P> {
         }
         let tiles = flags.len().div_ceil(plan.lanes * RUN);
         let mut ends = context.scratch(tiles)?;
-        stage(context, plan, 1, "count_flags")?.launch(tiles, [("flags", flags.into()), ("ends", (&mut ends).into())])?;
+        stage(context, plan, 1, "count_flags")?
+            .launch(tiles, [("flags", flags.into()), ("ends", (&mut ends).into())])?;
         ends.inclusive_scan().map(|()| Self { flags, plan, ends })
     }
 

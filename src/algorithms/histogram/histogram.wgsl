@@ -36,7 +36,7 @@ fn histogram(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index
     let count = min(ROWS * LANES, arrayLength(&values) - first);
     let is_shared = arrayLength(&edges) <= SHARED_BINS;
     for (var row = 0u; row < count; row += LANES) {
-        let x = values[first + min(row + lane, count - 1u)];
+        let x = values[min(first + row + lane, arrayLength(&values) - 1u)];
         if (row + lane < count) & !isNan(Real(x)) & (x >= devpick_within.x) & (x <= devpick_within.y) {
             let bin = bin_of(x);
             if is_shared { atomicAdd(&own_counts[bin], 1u); } else { atomicAdd(&counts[bin], 1u); }

@@ -52,7 +52,8 @@ impl<T: Number, P: Platform> Slice<T, P> {
         let recipe = Recipe::default().alias("Number", scalar).alias("Distance", distance).alias("Real", real);
         let recipe = recipe.size("LANES", lanes).size("ROWS", ROWS).size("SHARED_BINS", lanes * SHARED_BINS_PER_LANE);
         let stage = recipe.compile(context, wgsl!("histogram/histogram.wgsl"), "histogram")?;
-        let (values, edges, mut counts) = (self.cast()?, context.upload(bytemuck::cast_slice(&edges))?, counts.cast_mut()?);
+        let (values, edges, mut counts) =
+            (self.cast()?, context.upload(bytemuck::cast_slice(&edges))?, counts.cast_mut()?);
         let arguments = [
             uniform("devpick_within", &within),
             ("devpick_bins_per_unit", per_unit),

@@ -34,7 +34,8 @@ impl<T: Number, P: Platform> Slice<T, P> {
     }
 
     fn fill_floats(&mut self, seed: u64, is_normal: bool, shape: [T; 4]) -> Result<()> {
-        let standard = if T::WGSL_TYPE == Scalar::F64 { wgsl!("random/doubles.wgsl") } else { wgsl!("random/singles.wgsl") };
+        let standard =
+            if T::WGSL_TYPE == Scalar::F64 { wgsl!("random/doubles.wgsl") } else { wgsl!("random/singles.wgsl") };
         let recipe = Recipe::default().module("draw", wgsl!("random/floats.wgsl")).module("standard", standard);
         self.fill_by(recipe.size("IS_NORMAL", is_normal), BLOCK_BYTES / size_of::<T>(), seed, shape)
     }

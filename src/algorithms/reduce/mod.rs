@@ -90,7 +90,8 @@ impl<T: Number, P: Platform> Slice<T, P> {
 
     fn add_up(&self, terms: File, other: &Self, result: &mut Self) -> Result<()> {
         expect_len("the result", result, 1)?;
-        let recipe = Recipe::default().module("operation", wgsl!("reduce/sum.wgsl")).alias("Value", arithmetic_of::<T>());
+        let recipe =
+            Recipe::default().module("operation", wgsl!("reduce/sum.wgsl")).alias("Value", arithmetic_of::<T>());
         let zero = &[0; 8][..size_of::<T>()];
         let operation = Operation { recipe, terms, identity: zero, parameter: zero };
         operation.run([&self.cast()?, &other.cast()?], self.len(), &mut result.cast_mut()?)
@@ -154,7 +155,8 @@ impl Operation<'_> {
         let launch = |totals: &mut Bytes<P>| {
             let uniforms = [("devpick_identity", self.identity), ("devpick_parameter", self.parameter)];
             let uniforms = uniforms.map(|(name, bytes)| (name, Argument::bytes(bytes)));
-            stage.launch(tiles, [input("xs", xs), input("ys", ys), output("totals", totals)].into_iter().chain(uniforms))
+            stage
+                .launch(tiles, [input("xs", xs), input("ys", ys), output("totals", totals)].into_iter().chain(uniforms))
         };
         match tiles {
             0 => result.write(0, self.identity),

@@ -7,11 +7,12 @@ import package::tree::tree;
 
 @compute @workgroup_size(LANES)
 fn join_tiles(@builtin(local_invocation_index) lane: u32) {
+    let last = arrayLength(&tree) - 1u;
     for (var half = 1u; 2u * half <= devpick_tiles.y; half *= 2u) {
         let size = 2u * half;
         for (var block = devpick_tiles.x / size + 1u + lane; block <= devpick_tiles.y / size; block += LANES) {
-            let node = block * size - 1u;
-            tree[node] = tree[node - half] + tree[node];
+            let node = min(block * size - 1u, last);
+            tree[node] = tree[min(node - half, last)] + tree[node];
         }
         storageBarrier();
     }

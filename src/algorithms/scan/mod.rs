@@ -4,16 +4,19 @@
 //! tree, as in `devpick::workgroup`. What precedes a run is the sum of the tree's blocks before it, the longest first.
 //! A tile is a subtree, so its size changes no bit of the result, and nor does the strategy.
 
-use super::recipe::{File, Recipe, input, output, uniform, wgsl};
-use super::strategy::{Plan, Strategy, tune};
-use super::{Bytes, arithmetic_of, expect_len, unsigned_like};
-use crate::{Number, Platform, Result, Scalar, Slice};
+use super::recipe::{Recipe, Stage, input, output, uniform, wgsl};
+use super::strategy::{Plan, Strategy};
+use super::{Bytes, arithmetic_of, expect_len, is_float, unsigned_like};
+use crate::{Argument, Context, Number, Platform, Result, Scalar, Slice};
+use std::ops::Range;
 
 /// The runs in the tile of a lone invocation.
 const SERIAL_RUNS: usize = 256;
 /// What each core reads twice in a row, and should find in its own cache the second time.
-const CACHED_BYTES: usize = 256 << 10;
-/// Where the nodes of `chained.wgsl` start.
+const CACHED_BYTES: usize = 512 << 10;
+/// `chained.wgsl` needs a lane for each total that a tile may wait for.
+const CHAINED_LANES: usize = 256;
+/// Where its totals start.
 const BOARD_HEADER_BYTES: usize = 16;
 
 impl<T: Number, P: Platform> Slice<T, P> {
@@ -28,81 +31,135 @@ impl<T: Number, P: Platform> Slice<T, P> {
     /// # Ok::<(), devpick::Error>(())
     /// ```
     pub fn inclusive_scan(&mut self) -> Result<()> {
-        Scan { scalar: arithmetic_of::<T>(), is_exclusive: false }.run(None, &mut self.cast_mut()?)
+        scan(None, self, false)
     }
 
     /// Replaces each element with the sum of those before it.
     pub fn exclusive_scan(&mut self) -> Result<()> {
-        Scan { scalar: arithmetic_of::<T>(), is_exclusive: true }.run(None, &mut self.cast_mut()?)
+        scan(None, self, true)
     }
 
     /// [`Slice::inclusive_scan`], into a slice of the same length.
     pub fn inclusive_scan_into(&self, sums: &mut Self) -> Result<()> {
-        self.scan_into(false, sums)
+        expect_len("the sums", sums, self.len())?;
+        scan(Some(self), sums, false)
     }
 
     /// [`Slice::exclusive_scan`], into a slice of the same length.
     pub fn exclusive_scan_into(&self, sums: &mut Self) -> Result<()> {
-        self.scan_into(true, sums)
-    }
-
-    fn scan_into(&self, is_exclusive: bool, sums: &mut Self) -> Result<()> {
         expect_len("the sums", sums, self.len())?;
-        Scan { scalar: arithmetic_of::<T>(), is_exclusive }.run(Some(&self.cast()?), &mut sums.cast_mut()?)
+        scan(Some(self), sums, true)
     }
 }
 
-struct Scan {
+struct Scan<'a, P: Platform> {
+    context: Context<P>,
     scalar: Scalar,
-    is_exclusive: bool,
+    is_exclusive: u32,
+    /// `None` in place.
+    values: Option<&'a Bytes<P>>,
+    sums: &'a mut Bytes<P>,
 }
 
-impl Scan {
-    /// Without `values`, it is in place.
-    fn run<P: Platform>(&self, values: Option<&Bytes<P>>, sums: &mut Bytes<P>) -> Result<()> {
-        if sums.is_empty() {
+fn scan<T: Number, P: Platform>(
+    values: Option<&Slice<T, P>>,
+    sums: &mut Slice<T, P>,
+    is_exclusive: bool,
+) -> Result<()> {
+    let (context, values) = (sums.context().clone(), values.map(Slice::cast).transpose()?);
+    let (scalar, is_exclusive) = (arithmetic_of::<T>(), is_exclusive.into());
+    Scan { context, scalar, is_exclusive, values: values.as_deref(), sums: &mut sums.cast_mut()? }.run()
+}
+
+impl<P: Platform> Scan<'_, P> {
+    fn run(self) -> Result<()> {
+        let Plan { strategy, lanes, cores, .. } = Plan::of(self.context.device());
+        match strategy {
+            _ if self.sums.is_empty() => Ok(()),
+            Strategy::Serial => self.serial(cores),
+            Strategy::Chained if lanes == CHAINED_LANES => self.chained(),
+            Strategy::Chained | Strategy::Passes => self.in_passes(lanes),
+        }
+    }
+
+    /// It is part of a float's result. These are the longest that fit a lane's share of workgroup memory.
+    fn run_len(&self) -> usize {
+        if self.scalar.size() == 4 { 29 } else { 13 }
+    }
+
+    fn tile_bytes(&self, runs: usize) -> usize {
+        runs * self.run_len() * self.scalar.size()
+    }
+
+    fn tiles(&self, runs: usize) -> usize {
+        self.sums.len().div_ceil(self.tile_bytes(runs))
+    }
+
+    fn recipe(&self, runs: usize, is_in_place: bool) -> Recipe {
+        let data = if is_in_place { wgsl!("scan/in_place.wgsl") } else { wgsl!("scan/apart.wgsl") };
+        let recipe = Recipe::default().module("data", data).alias("Number", self.scalar);
+        let recipe = recipe.module("tile", wgsl!("scan/tile.wgsl")).module("tree", wgsl!("scan/tree.wgsl"));
+        recipe.size("RUN", self.run_len()).size("RUNS", runs)
+    }
+
+    fn launch<'a>(
+        &'a mut self,
+        stage: &Stage<P>,
+        workgroups: usize,
+        others: impl IntoIterator<Item = (&'a str, Argument<'a, P>)>,
+    ) -> Result<()> {
+        let own = [uniform("devpick_is_exclusive", &self.is_exclusive), output("sums", self.sums)];
+        stage.launch(workgroups, own.into_iter().chain(self.values.map(|it| input("values", it))).chain(others))
+    }
+
+    /// Completes the tree's nodes for a range of tiles.
+    fn join(&self, lanes: usize, tree: &mut Bytes<P>, tiles: Range<usize>) -> Result<()> {
+        // The first tile is a node by itself.
+        if tiles.end < 2 {
             return Ok(());
         }
-        let (context, size) = (&sums.context().clone(), self.scalar.size());
-        let Plan { strategy, lanes, cores, .. } = Plan::of(context.device());
-        // Part of the result's definition. The longest that lets a tile fit in a lane's share of workgroup memory.
-        let run = if size == 4 { tune("RUN", 29) } else { 13 };
-        let runs = if strategy == Strategy::Serial { SERIAL_RUNS } else { tune("RUNS", lanes) };
-        let tiles = sums.len().div_ceil(runs * run * size);
-        let recipe = |data: File| {
-            let modules = [("data", data), ("tile", wgsl!("scan/tile.wgsl")), ("tree", wgsl!("scan/tree.wgsl"))];
-            let recipe = modules.into_iter().fold(Recipe::default(), |recipe, (path, file)| recipe.module(path, file));
-            recipe.alias("Number", self.scalar).size("RUN", run).size("RUNS", runs)
-        };
-        let apart = recipe(wgsl!("scan/apart.wgsl"));
-        let writing = if values.is_some() { apart.clone() } else { recipe(wgsl!("scan/in_place.wgsl")) };
-        let is_exclusive = u32::from(self.is_exclusive);
-        let shared = || values.map(|values| input("values", values)).into_iter().chain([uniform("devpick_is_exclusive", &is_exclusive)]);
+        let recipe = self.recipe(lanes, false).size("LANES", lanes);
+        let stage = recipe.compile(&self.context, wgsl!("scan/join.wgsl"), "join_tiles")?;
+        stage.launch(1, [uniform("devpick_tiles", &[tiles.start as u32, tiles.end as u32]), output("tree", tree)])
+    }
 
-        if strategy == Strategy::Chained {
-            let mut board = context.zeros(BOARD_HEADER_BYTES + (tiles * 2 * size).next_multiple_of(16))?;
-            let recipe = writing.alias("Bits", unsigned_like(self.scalar)).size("PARTS", size / 2);
-            let stage = recipe.compile(context, wgsl!("scan/chained.wgsl"), "scan")?;
-            return stage.launch(tiles, shared().chain([output("sums", sums), output("board", &mut board)]));
+    fn chained(mut self) -> Result<()> {
+        let (tiles, parts) = (self.tiles(CHAINED_LANES), self.scalar.size() / 2);
+        let recipe = self.recipe(CHAINED_LANES, self.values.is_none()).alias("Bits", unsigned_like(self.scalar));
+        let stage = recipe.size("PARTS", parts).compile(&self.context, wgsl!("scan/chained.wgsl"), "scan")?;
+        let mut board = self.context.zeros(BOARD_HEADER_BYTES + 2 * tiles * parts * size_of::<u32>())?;
+        self.launch(&stage, tiles, [output("board", &mut board)])
+    }
+
+    fn in_passes(mut self, lanes: usize) -> Result<()> {
+        let (file, tiles) = (wgsl!("scan/passes.wgsl"), self.tiles(lanes));
+        let mut tree = self.context.scratch(tiles * self.scalar.size())?;
+        if tiles > 1 {
+            let total = self.recipe(lanes, false).compile(&self.context, file, "total_tiles")?;
+            total.launch(tiles, [input("values", self.values.unwrap_or(self.sums)), output("tree", &mut tree)])?;
+            self.join(lanes, &mut tree, 0..tiles)?;
         }
-        let (file, batch, joining_lanes, exclusive) = match strategy {
-            Strategy::Serial => (wgsl!("scan/serial.wgsl"), cores * tune("CACHED", CACHED_BYTES) / (runs * run * size), 1, self.is_exclusive),
-            _ => (wgsl!("scan/passes.wgsl"), tiles, lanes, false),
-        };
-        let total = apart.clone().size("IS_EXCLUSIVE", false).compile(context, file, "total_tiles")?;
-        let join = apart.size("LANES", joining_lanes).compile(context, wgsl!("scan/join.wgsl"), "join_tiles")?;
-        let scan = writing.size("IS_EXCLUSIVE", exclusive).compile(context, file, "scan")?;
-        let mut tree = context.scratch(tiles * size)?;
-        let mut nodes = context.scratch(if strategy == Strategy::Serial { batch.min(tiles) * runs * size } else { 0 })?;
-        for first in (0..tiles).step_by(batch) {
-            let count = batch.min(tiles - first);
-            let range = [first, first + count].map(|tile| tile as u32);
-            let range = || uniform("devpick_tiles", &range);
-            let values = input("values", values.unwrap_or(sums));
-            total.launch(count, [values, range(), output("tree", &mut tree), output("nodes", &mut nodes)])?;
-            join.launch(usize::from(tiles > 1), [range(), output("tree", &mut tree)])?;
-            let written = [output("sums", sums), output("tree", &mut tree), output("nodes", &mut nodes)];
-            scan.launch(count, shared().chain(written).chain([range()]))?;
+        let stage = self.recipe(lanes, self.values.is_none()).compile(&self.context, file, "scan")?;
+        self.launch(&stage, tiles, [output("tree", &mut tree)])
+    }
+
+    fn serial(mut self, cores: usize) -> Result<()> {
+        let tiles = self.tiles(SERIAL_RUNS);
+        let batch = (cores * CACHED_BYTES / self.tile_bytes(SERIAL_RUNS)).min(tiles);
+        let recipe = self.recipe(SERIAL_RUNS, self.values.is_none()).size("IS_EXCLUSIVE", self.is_exclusive == 1);
+        let stage =
+            recipe.size("IS_FLOAT", is_float(self.scalar)).compile(&self.context, wgsl!("scan/serial.wgsl"), "scan")?;
+        let mut tree = self.context.scratch(tiles * self.scalar.size())?;
+        let mut nodes = self.context.zeros(batch * SERIAL_RUNS * self.scalar.size())?;
+        let mut scanned = tiles;
+        for totalled in (0..tiles + batch).step_by(batch) {
+            let firsts = [scanned as u32, totalled as u32];
+            let others = [uniform("devpick_tiles", &firsts), output("tree", &mut tree), output("nodes", &mut nodes)];
+            self.launch(&stage, batch, others)?;
+            if totalled < tiles {
+                self.join(1, &mut tree, totalled..tiles.min(totalled + batch))?;
+            }
+            scanned = totalled;
         }
         Ok(())
     }

@@ -1,13 +1,23 @@
-// One invocation for each tile. The first kernel keeps the tile's part of the Fenwick tree for the second.
+// One invocation for each tile, and one launch for each batch of tiles that fits the caches. A launch scans its batch
+// and totals the next one, run by run. Its reads from memory then overlap its writes, and no element is fetched twice.
 
 import package::data::{Number, count, load, store};
-import package::sizes::{IS_EXCLUSIVE, RUN, RUNS};
+import package::sizes::{IS_EXCLUSIVE, IS_FLOAT, RUN, RUNS};
 import package::tree::{before_tile, tree};
 
 const TILE = RUNS * RUN;
 
+// The first tile to scan, and the first to total. Those past the end are empty.
 @group(0) @binding(4) var<uniform> devpick_tiles: vec2u;
+// The Fenwick tree of the runs, for each tile of the batch that was totalled last.
 @group(0) @binding(5) var<storage, read_write> nodes: array<array<Number, RUNS>>;
+
+var<workgroup> before_runs: array<Number, RUNS>;
+
+// That of a run of a tile that is not whole. The others are constant, so their loops are written out and unchecked.
+fn length_of(tile: u32, run: u32) -> u32 {
+    return clamp(select(0u, count() % TILE, tile == count() / TILE), run * RUN, run * RUN + RUN) - run * RUN;
+}
 
 fn total_of(first: u32, len: u32) -> Number {
     var total = Number();
@@ -16,42 +26,40 @@ fn total_of(first: u32, len: u32) -> Number {
 }
 
 fn scan_run(first: u32, len: u32, before: Number) {
-    var total = Number();
+    // Integers may be added in any order, and this one saves an addition for each.
+    let offset = select(Number(), before, IS_FLOAT == 1u);
+    var total = select(before, Number(), IS_FLOAT == 1u);
     for (var at = 0u; at < len; at++) {
         let next = total + load(first + at);
-        store(first + at, before + select(next, total, IS_EXCLUSIVE == 1u));
+        store(first + at, offset + select(next, total, IS_EXCLUSIVE == 1u));
         total = next;
     }
 }
 
 @compute @workgroup_size(1)
-fn total_tiles(@builtin(workgroup_id) group: vec3u) {
+fn scan(@builtin(workgroup_id) group: vec3u) {
     let tile = devpick_tiles.x + group.x;
-    let left = count() - tile * TILE;
+    let next = devpick_tiles.y + group.x;
     let own = &nodes[group.x];
+    var before = Number();
+    if tile < arrayLength(&tree) { before = before_tile(tile); }
     for (var run = 0u; run < RUNS; run++) {
-        let first = tile * TILE + run * RUN;
-        // A constant length lets the loop be written out.
-        if left >= TILE { own[run] = total_of(first, RUN); } else { own[run] = total_of(first, min(RUN, left - min(left, run * RUN))); }
+        if tile < count() / TILE {
+            scan_run(tile * TILE + run * RUN, RUN, before);
+        } else {
+            scan_run(tile * TILE + run * RUN, length_of(tile, run), before);
+        }
+        before_runs[run] = before;
+        before = before_runs[run & (run + 1u)] + own[run];
+        if next < count() / TILE {
+            own[run] = total_of(next * TILE + run * RUN, RUN);
+        } else {
+            own[run] = total_of(next * TILE + run * RUN, length_of(next, run));
+        }
     }
+    if next >= arrayLength(&tree) { return; }
     for (var half = 1u; half < RUNS; half *= 2u) {
         for (var node = 2u * half - 1u; node < RUNS; node += 2u * half) { own[node] = own[node - half] + own[node]; }
     }
-    tree[tile] = own[RUNS - 1u];
-}
-
-@compute @workgroup_size(1)
-fn scan(@builtin(workgroup_id) group: vec3u) {
-    let tile = devpick_tiles.x + group.x;
-    let left = count() - tile * TILE;
-    let own = &nodes[group.x];
-    var before = before_tile(tile);
-    for (var run = 0u; run < RUNS; run++) {
-        // Each node is replaced by the sum of all before its run, once the run after it has used it.
-        let node = own[run];
-        own[run] = before;
-        let first = tile * TILE + run * RUN;
-        if left >= TILE { scan_run(first, RUN, before); } else { scan_run(first, min(RUN, left - min(left, run * RUN)), before); }
-        before = own[run & (run + 1u)] + node;
-    }
+    tree[next] = own[RUNS - 1u];
 }

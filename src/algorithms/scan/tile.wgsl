@@ -13,12 +13,14 @@ var<workgroup> staged: array<Number, TILE>;
 
 // Returns the total of this lane's run.
 fn load_tile(tile: u32, lane: u32) -> Number {
-    let left = count() - tile * TILE;
     // By way of an array, so that compilers write the loop out, and all of its loads are under way at once.
     var own: array<Number, RUN>;
-    for (var row = 0u; row < RUN; row++) {
-        let at = tile * TILE + lane + row * RUNS;
-        if (lane + row * RUNS < left) & (at < count()) { own[row] = load(at); }
+    if tile < count() / TILE {
+        for (var row = 0u; row < RUN; row++) { own[row] = load(tile * TILE + lane + row * RUNS); }
+    } else {
+        for (var row = 0u; row < RUN; row++) {
+            if lane + row * RUNS < count() % TILE { own[row] = load(tile * TILE + lane + row * RUNS); }
+        }
     }
     for (var row = 0u; row < RUN; row++) { staged[row * RUNS + lane] = own[row]; }
     workgroupBarrier();
@@ -36,9 +38,9 @@ fn store_tile(tile: u32, lane: u32, before_tile: Number, run_total: Number) {
         total = next;
     }
     workgroupBarrier();
-    let left = count() - tile * TILE;
-    for (var row = 0u; row < RUN; row++) {
-        let sum = staged[row * RUNS + lane];
-        if lane + row * RUNS < left { store(tile * TILE + lane + row * RUNS, sum); }
+    if tile < count() / TILE {
+        for (var row = 0u; row < RUN; row++) { store(tile * TILE + lane + row * RUNS, staged[row * RUNS + lane]); }
+    } else {
+        for (var at = lane; at < count() % TILE; at += RUNS) { store(tile * TILE + at, staged[at]); }
     }
 }

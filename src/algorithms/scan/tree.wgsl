@@ -8,7 +8,7 @@ fn before_tile(tile: u32) -> Number {
     var total = Number();
     for (var end = 0u; end < tile;) {
         end += 1u << firstLeadingBit(tile - end);
-        total += tree[end - 1u];
+        total += tree[min(end - 1u, arrayLength(&tree) - 1u)];
     }
     return total;
 }

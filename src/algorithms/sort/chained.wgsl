@@ -4,7 +4,7 @@
 import devpick::workgroup;
 import package::digits::{DIGITS, devpick_pass, digit_in, keys};
 import package::keys::{Key, LAST};
-import package::sizes::{COUNTED_ROWS, LANES, PASSES, LOOK};
+import package::sizes::{COUNTED_ROWS, LANES, PASSES};
 import package::tile::{count_tile, sort_tile, store_tile};
 
 struct Table {
@@ -25,6 +25,9 @@ const BLANK = 0u;
 const COUNT = 1u;
 // Where the next tile's keys go.
 const END = 2u;
+
+// The notes that a lane asks for at once.
+const WINDOW = 4u;
 
 fn tagged(tag: u32, number: u32) -> u32 { return ((2u * devpick_pass + tag) << 30u) | number; }
 fn tag_of(note: u32) -> u32 { return ((note >> 30u) - 2u * devpick_pass) & 3u; }
@@ -54,9 +57,11 @@ fn look_back(tile: u32, digit: u32) -> u32 {
     var total = 0u;
     var other = tile - 1u;
     loop {
-        var notes: array<u32, LOOK>;
-        for (var back = 0u; back < LOOK; back++) { notes[back] = atomicLoad(&table.notes[other - min(back, other)][digit]); }
-        for (var back = 0u; back < LOOK; back++) {
+        var notes: array<u32, WINDOW>;
+        for (var back = 0u; back < WINDOW; back++) {
+            notes[back] = atomicLoad(&table.notes[other - min(back, other)][digit]);
+        }
+        for (var back = 0u; back < WINDOW; back++) {
             let note = notes[back];
             if tag_of(note) == BLANK { break; }
             total += note & 0x3fffffffu;
@@ -74,7 +79,7 @@ fn sort(@builtin(local_invocation_index) lane: u32) {
     let tile = workgroupUniformLoad(&ticket);
     let count = count_tile(tile, lane);
     if tile > 0u && lane < DIGITS { atomicStore(&table.notes[tile][lane], tagged(COUNT, count)); }
-    let start = sort_tile(lane, count);
+    let start = sort_tile(tile, lane, count);
     var destination = 0u;
     if tile == 0u {
         destination = workgroup::exclusive_scan(atomicLoad(&table.totals[devpick_pass][lane % DIGITS]), lane);

@@ -1,18 +1,12 @@
 //! A radix sort, from the least digit up. Each pass moves the keys to a spare buffer or back, and their number is even.
 
-use super::recipe::{input, output, uniform, wgsl};
-use super::strategy::{Plan, Strategy, tune};
-use super::{Bytes, expect_len, items, keys};
-use crate::{Number, Platform, Pod, Result, Scalar, Slice};
+mod tiling;
 
-/// A note of `chained.wgsl` has 30 bits, which must also count the padding of the last tile.
-const MOST_CHAINED_KEYS: usize = (1 << 30) - (1 << 16);
-/// The keys that each lane counts before a workgroup adds its counts to the totals.
-const COUNTED_ROWS: usize = 128;
-/// Enough blocks for each core to even out their speeds.
-const BLOCKS_PER_CORE: usize = 4;
-/// A shorter block spends too much of its time on its counters.
-const SHORTEST_BLOCK: usize = 4096;
+use super::recipe::{input, output, uniform};
+use super::strategy::{Plan, Strategy};
+use super::{Bytes, expect_len, items};
+use crate::{Number, Platform, Pod, Result, Scalar, Slice};
+use tiling::{COUNTED_ROWS, Tiling};
 
 impl<T: Number, P: Platform> Slice<T, P> {
     /// Sorts the elements in ascending order. It is stable, -0.0 equals 0.0, and every NaN goes last.
@@ -55,49 +49,30 @@ fn sort<P: Platform>(scalar: Scalar, keys: &mut Bytes<P>, values: Option<&mut By
     if count < 2 {
         return Ok(());
     }
-    let Plan { strategy, lanes, cores, workgroup_bytes } = Plan::of(context.device());
-    let strategy = if strategy == Strategy::Chained && count > MOST_CHAINED_KEYS { Strategy::Passes } else { strategy };
-    let lanes = tune("LANES", lanes);
-    // Each digit needs a lane.
-    let bits = if strategy == Strategy::Serial || lanes >= 256 { 8 } else { 4 };
-    let (digits, passes) = (1 << bits, 8 * scalar.size() / bits);
-    // The words of the teams' counters, the shifts, the workgroup's scan, and the ticket with its padding.
-    let other_bytes = 4 * (lanes / 16 * digits + digits + lanes + 4);
-    let items = (workgroup_bytes.saturating_sub(other_bytes) / lanes).min(4 * tune("ITEMS", 20)) / scalar.size();
-    let (file, tile) = match strategy {
-        Strategy::Serial => (wgsl!("sort/serial.wgsl"), count.div_ceil(BLOCKS_PER_CORE * cores).max(SHORTEST_BLOCK)),
-        Strategy::Passes => (wgsl!("sort/passes.wgsl"), lanes * items),
-        Strategy::Chained => (wgsl!("sort/chained.wgsl"), lanes * items),
-    };
-    let tiles = count.div_ceil(tile);
-    let recipe = keys::recipe(scalar).module("digits", wgsl!("sort/digits.wgsl")).module("tile", wgsl!("sort/tile.wgsl"));
-    let recipe = recipe.size("BITS", bits).size("PASSES", passes).size("LANES", lanes).size("ITEMS", items);
-    let recipe = recipe.size("COUNTED_ROWS", COUNTED_ROWS).size("LOOK", tune("LOOK", 4));
-    let count_digits = recipe.clone().size("HAS_VALUES", false).compile(context, file, "count_digits")?;
-    let sort = recipe.size("HAS_VALUES", values.is_some()).compile(context, file, "sort")?;
+    let tiling = Tiling::of(Plan::of(context.device()), scalar, count);
+    let (count_digits, sort) = tiling.compile(context, scalar, values.is_some())?;
+    let (is_chained, tiles, block) =
+        (tiling.strategy == Strategy::Chained, count.div_ceil(tiling.tile), tiling.tile as u32);
 
     let mut no_values = context.scratch(0)?;
     let values = values.unwrap_or(&mut no_values);
     let mut spares = [context.scratch(keys.len())?, context.scratch(values.len())?];
     let (mut from, mut to) = ([keys, values], spares.each_mut().map(|spare| &mut **spare));
-    let header = if strategy == Strategy::Chained { (passes * (1 + digits)).next_multiple_of(32) } else { 0 };
-    let mut table = context.scratch::<u32>(header + (tiles * digits).next_multiple_of(header.clamp(1, 32)))?;
-    if strategy == Strategy::Chained {
+    let mut table = context.scratch(tiling.table_words(tiles) * size_of::<u32>())?;
+    if is_chained {
         table.clear()?;
-        let workgroups = count.div_ceil(lanes * COUNTED_ROWS);
-        count_digits.launch(workgroups, [input("keys", from[0]), output("table", &mut table.cast_mut()?)])?;
+        let workgroups = count.div_ceil(tiling.lanes * COUNTED_ROWS);
+        count_digits.launch(workgroups, [input("keys", from[0]), output("table", &mut table)])?;
     }
-    let block = tile as u32;
-    for pass in 0..passes as u32 {
+    for pass in 0..tiling.passes as u32 {
         let shared = || [uniform("devpick_pass", &pass), uniform("devpick_block", &block), input("keys", from[0])];
-        if strategy != Strategy::Chained {
-            count_digits.launch(tiles, shared().into_iter().chain([("table", (&mut table).into())]))?;
-            table.exclusive_scan()?;
+        if !is_chained {
+            count_digits.launch(tiles, shared().into_iter().chain([output("table", &mut table)]))?;
+            table.cast_mut::<u32>()?.exclusive_scan()?;
         }
-        let mut table = table.cast_mut()?;
-        let [sorted_keys, sorted_values] = &mut to;
-        let moved = [input("values", from[1]), output("sorted_keys", sorted_keys), output("sorted_values", sorted_values)];
-        sort.launch(tiles, shared().into_iter().chain(moved).chain([output("table", &mut table)]))?;
+        let [keys, values] = &mut to;
+        let written = [output("table", &mut table), output("sorted_keys", keys), output("sorted_values", values)];
+        sort.launch(tiles, shared().into_iter().chain([input("values", from[1])]).chain(written))?;
         std::mem::swap(&mut from, &mut to);
     }
     Ok(())

@@ -22,5 +22,5 @@ fn count_digits(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_in
 @compute @workgroup_size(LANES)
 fn sort(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) lane: u32) {
     let destination = table[entry_of(lane % DIGITS, tile.x)];
-    store_tile(tile.x, lane, destination - sort_tile(lane, count_tile(tile.x, lane)));
+    store_tile(tile.x, lane, destination - sort_tile(tile.x, lane, count_tile(tile.x, lane)));
 }

@@ -10,7 +10,11 @@ import package::sizes::HAS_VALUES;
 var<workgroup> counters: array<u32, DIGITS>;
 
 fn entry_of(digit: u32, block: u32) -> u32 { return digit * (arrayLength(&table) / DIGITS) + block; }
-fn end_of(block: u32) -> u32 { return block * devpick_block + min(devpick_block, arrayLength(&keys) - block * devpick_block); }
+
+fn end_of(block: u32) -> u32 {
+    let first = block * devpick_block;
+    return min(first + min(devpick_block, arrayLength(&keys) - first), arrayLength(&keys));
+}
 
 @compute @workgroup_size(1)
 fn count_digits(@builtin(workgroup_id) block: vec3u) {

@@ -7,10 +7,9 @@
 import devpick::workgroup;
 import package::digits::{DIGITS, digit_of, keys, sorted_keys, sorted_values, values};
 import package::keys::{Key, LAST, word_of};
-import package::sizes::{HAS_VALUES, ITEMS, LANES};
+import package::sizes::{HAS_VALUES, ITEMS, LANES, TEAM};
 
 const TILE = LANES * ITEMS;
-const TEAM = 16u;
 const TEAMS = LANES / TEAM;
 
 var<workgroup> counters: array<array<atomic<u32>, DIGITS>, TEAMS>;
@@ -20,6 +19,7 @@ var<workgroup> staged: array<Key, TILE>;
 var<workgroup> shifts: array<u32, DIGITS>;
 
 var<private> own_keys: array<Key, ITEMS>;
+var<private> own_values: array<u32, ITEMS>;
 var<private> places: array<u32, ITEMS>;
 
 fn length_of(tile: u32) -> u32 { return arrayLength(&keys) - tile * TILE; }
@@ -28,13 +28,17 @@ fn source_of(item: u32, lane: u32) -> u32 { return lane / TEAM * (TEAM * ITEMS) 
 
 // The last tile is padded with keys that sort last, so they change the place of no other.
 fn key_at(tile: u32, at: u32) -> Key {
-    return select(LAST, keys[tile * TILE + min(at, length_of(tile) - 1u)], at < length_of(tile));
+    return select(LAST, keys[min(tile * TILE + at, arrayLength(&keys) - 1u)], at < length_of(tile));
 }
 
 // Returns how many of the tile's keys have the digit `lane`.
 fn count_tile(tile: u32, lane: u32) -> u32 {
     for (var item = 0u; item < ITEMS; item++) { own_keys[item] = key_at(tile, source_of(item, lane)); }
-    for (var item = 0u; item < ITEMS; item++) { atomicAdd(&counters[lane / TEAM][digit_of(own_keys[item])], 1u); }
+    for (var item = 0u; item < ITEMS; item++) {
+        atomicAdd(&counters[lane / TEAM][digit_of(own_keys[item])], 1u);
+        // Nothing reads this. It costs less than the zeroing that it spares.
+        staged[item * LANES + lane] = own_keys[item];
+    }
     workgroupBarrier();
     var total = 0u;
     if lane < DIGITS {
@@ -44,7 +48,7 @@ fn count_tile(tile: u32, lane: u32) -> u32 {
 }
 
 // Returns where the digit `lane` starts in the sorted tile.
-fn sort_tile(lane: u32, count: u32) -> u32 {
+fn sort_tile(tile: u32, lane: u32, count: u32) -> u32 {
     let start = workgroup::exclusive_scan(count, lane);
     if lane < DIGITS {
         var total = start;
@@ -65,15 +69,18 @@ fn sort_tile(lane: u32, count: u32) -> u32 {
         places[item] = (before & 0xffffu) + countOneBits((atomicLoad(counter) - before) & (own_bit - 0x10000u));
         staged[places[item]] = own_keys[item];
     }
+    var mixed = 0u;
+    for (var item = 0u; item < ITEMS * HAS_VALUES; item++) {
+        own_values[item] = values[min(tile * TILE + source_of(item, lane), arrayLength(&values) - 1u)];
+        mixed ^= own_values[item];
+    }
+    // Nor this. A compiler would otherwise put off each load until its use, and wait for them one by one.
+    if lane < DIGITS { shifts[lane] = mixed; }
     return start;
 }
 
 // `shift` is that of the digit `lane`.
 fn store_tile(tile: u32, lane: u32, shift: u32) {
-    var own_values: array<u32, ITEMS>;
-    for (var item = 0u; item < ITEMS * HAS_VALUES; item++) {
-        own_values[item] = values[tile * TILE + min(source_of(item, lane), length_of(tile) - 1u)];
-    }
     if lane < DIGITS { shifts[lane] = shift; }
     workgroupBarrier();
     var targets: array<u32, ITEMS>;

@@ -12,9 +12,7 @@ use std::{fmt, iter::Sum};
 /// }
 /// assert_eq!((norm(&[6f32, 8.0]), norm(&[6f64, 8.0])), (5.0, 5.0));
 /// ```
-pub trait Real:
-    Number + Float + NumAssign + Sum + Into<f64> + Default + fmt::Display + fmt::LowerExp + Sealed
-{
+pub trait Real: Number + Float + NumAssign + Sum + Into<f64> + Default + fmt::Display + fmt::LowerExp + Sealed {
     /// Which of the two it is, for [`KernelBuilder::alias`](crate::KernelBuilder::alias).
     const SCALAR: Scalar;
 

@@ -5,7 +5,8 @@ use devpick_conformance::{Outcome, ensure, same};
 
 pub fn recorded<P: Platform>(context: &Context<P>) -> Outcome {
     const LEN: usize = 20_000;
-    let (mut keys, mut sums, mut kept) = (context.zeros::<u32>(LEN)?, context.zeros(LEN)?, context.zeros::<[u32; 3]>(4)?);
+    let (mut keys, mut sums, mut kept) =
+        (context.zeros::<u32>(LEN)?, context.zeros(LEN)?, context.zeros::<[u32; 3]>(4)?);
     let (mut results, mut counts, items) = (context.zeros(4)?, context.zeros(10)?, context.zeros(LEN)?);
     let mut sequence = context.record(|| {
         keys.fill_uniform(5, 0..1000)?;

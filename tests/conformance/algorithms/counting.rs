@@ -10,12 +10,14 @@ pub fn compaction<P: Platform>(context: &Context<P>, len: usize, rng: &mut Rng) 
     let source = Guarded::new(context, &items)?;
     for share in [0.0, 0.001, rng.f64(), 1.0] {
         let flags = Vec::from_iter((0..len).map(|_| if rng.f64() < share { 1 << rng.u32(..32) } else { 0 }));
-        let mut expected = Vec::from_iter(items.iter().zip(&flags).filter(|(_, flag)| **flag != 0).map(|(item, _)| *item));
+        let mut expected =
+            Vec::from_iter(items.iter().zip(&flags).filter(|(_, flag)| **flag != 0).map(|(item, _)| *item));
         let flags = Guarded::new(context, &flags)?;
         same("what is kept", &source.get().compact(&flags.get())?.to_vec()?, &expected)?;
 
         let (room, mut count) = (vec![[9; 3]; len / 2], context.upload(&[9])?);
-        let kept = Guarded::new(context, &room)?.after(|kept| source.get().compact_into(&flags.get(), kept, &mut count))?;
+        let kept =
+            Guarded::new(context, &room)?.after(|kept| source.get().compact_into(&flags.get(), kept, &mut count))?;
         same("the count", &count.to_vec()?, &[expected.len() as u32])?;
         expected.resize(room.len(), [9; 3]);
         same("what fits", &kept, &expected)?;
@@ -39,7 +41,11 @@ pub fn integer_histograms<T: Sample, P: Platform>(context: &Context<P>, len: usi
     for (first, bins) in [(T::specials()[0], rng.usize(1..300)), (near_top(255), 256), (near_top(200), 5000)] {
         let (low, width) = (whole(first), whole(top) - whole(first) + 1);
         let places = data.iter().filter(|&&x| x >= first).map(|&x| ((whole(x) - low) * bins as i128 / width) as usize);
-        same(format_args!("{bins} bins from {first:?}"), &values.get().histogram(first.., bins)?, &counts_of(bins, places))?;
+        same(
+            format_args!("{bins} bins from {first:?}"),
+            &values.get().histogram(first.., bins)?,
+            &counts_of(bins, places),
+        )?;
     }
     Ok(())
 }

@@ -102,8 +102,14 @@ pub fn add_mocks(suite: &mut Suite) {
         ("slice::seeds_with_one_lane", limited(1, 16 << 10)),
         ("slice::seeds_on_a_cpu", MockDevice::cpu("CPU")),
     ];
-    for (name, device) in devices {
-        suite.test("added", name, move || (0..seeds()).try_for_each(|seed| with_seed(device.clone(), seed)));
+    let waiting = devices[0].1.clone();
+    // Several groups of tiles, each of which its last tile totals.
+    suite.test("added", "slice::long_scan_with_waiting", move || {
+        check(&open(waiting, 1)?, scans::floats::<f64, _>, 3328 * 66 + 5, 1)
+    });
+    for (first, (name, device)) in (0..).zip(devices) {
+        suite
+            .test("added", name, move || (first..first + seeds()).try_for_each(|seed| with_seed(device.clone(), seed)));
     }
 }
 
@@ -112,9 +118,13 @@ fn seeds() -> u64 {
     std::env::var("DEVPICK_TEST_CASES").ok().and_then(|cases| cases.trim().parse().ok()).unwrap_or(4)
 }
 
-fn with_seed(device: MockDevice, seed: u64) -> Outcome {
+fn open(device: MockDevice, seed: u64) -> Outcome<Context<Mock>> {
     let mock = Mock::with_devices([device.subgroup_size(8 << (seed % 4))]).seed(seed);
-    let context = Picker::new(mock).settings(Settings::default()).open()?;
+    Ok(Picker::new(mock).settings(Settings::default()).open()?)
+}
+
+fn with_seed(device: MockDevice, seed: u64) -> Outcome {
+    let context = open(device, seed)?;
     properties().into_iter().try_for_each(|(name, tile, property)| {
         let len = Rng::with_seed(seed).usize(tile..(5 * tile).min(tile + 20_000));
         check(&context, property, len, seed).map_err(|stop| Stop::Fail(format!("{name}: {stop:?}")))

@@ -8,7 +8,9 @@ use fastrand::Rng;
 fn pieces(seed: u64, bits: usize, len: usize) -> impl Iterator<Item = u128> {
     let block = move |index| philox([seed as u32, (seed >> 32) as u32], [index, 0, 0, 0]);
     let blocks = (0..).map(move |index| devpick::bytemuck::cast::<_, u128>(block(index)));
-    blocks.flat_map(move |block| (0..128).step_by(bits).map(move |at| block >> at & u128::MAX >> (128 - bits))).take(len)
+    blocks
+        .flat_map(move |block| (0..128).step_by(bits).map(move |at| block >> at & u128::MAX >> (128 - bits)))
+        .take(len)
 }
 
 pub fn integers<T: Sample, P: Platform>(context: &Context<P>, len: usize, rng: &mut Rng) -> Outcome {
@@ -30,7 +32,8 @@ pub fn floats<R: Real + Sample, P: Platform>(context: &Context<P>, len: usize, r
     require::<R, P>(context)?;
     let (seed, bits) = (rng.u64(..), 8 * size_of::<R>());
     let digits = if bits == 32 { 24 } else { 53 };
-    let units = Vec::from_iter(pieces(seed, bits, len + 1).map(|r| (r >> (bits - digits)) as f64 / (1u64 << digits) as f64));
+    let units =
+        Vec::from_iter(pieces(seed, bits, len + 1).map(|r| (r >> (bits - digits)) as f64 / (1u64 << digits) as f64));
     let fresh = || Guarded::new(context, &vec![R::nan(); len]);
     // In the second, half of the sums round to the end that is left out.
     for [low, high] in [[-0.3, 7.1], [1.0, 1.0 + R::epsilon().into()]].map(|ends| ends.map(R::from_f64)) {
@@ -52,9 +55,11 @@ pub fn normal_moments<P: Platform>(context: &Context<P>) -> Outcome {
     let mut values = context.zeros::<f32>(40_000)?;
     values.fill_normal(7, 0.0, 1.0)?;
     let values = values.to_vec()?;
-    [(1, 0.0, 1.0), (2, 1.0, 2.0), (3, 0.0, 15.0), (4, 3.0, 96.0f64)].into_iter().try_for_each(|(power, mean, variance)| {
-        let moment = values.iter().map(|&x| f64::from(x).powi(power)).sum::<f64>() / values.len() as f64;
-        let is_close = (moment - mean).abs() < 5.0 * (variance / values.len() as f64).sqrt();
-        ensure(is_close, format_args!("moment {power} is {moment}"))
-    })
+    [(1, 0.0, 1.0), (2, 1.0, 2.0), (3, 0.0, 15.0), (4, 3.0, 96.0f64)].into_iter().try_for_each(
+        |(power, mean, variance)| {
+            let moment = values.iter().map(|&x| f64::from(x).powi(power)).sum::<f64>() / values.len() as f64;
+            let is_close = (moment - mean).abs() < 5.0 * (variance / values.len() as f64).sqrt();
+            ensure(is_close, format_args!("moment {power} is {moment}"))
+        },
+    )
 }

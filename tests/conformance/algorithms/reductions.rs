@@ -9,7 +9,11 @@ pub fn integer_sums<T: Sample, P: Platform>(context: &Context<P>, len: usize, rn
     let (left, right) = (Guarded::new(context, &xs)?, context.upload(&ys)?);
     let sum = xs.iter().map(|x| x.bits()).fold(0, u64::wrapping_add);
     let dot = xs.iter().zip(&ys).map(|(x, y)| x.bits().wrapping_mul(y.bits())).fold(0, u64::wrapping_add);
-    same("the sum and the dot product", &[left.get().sum()?, left.get().dot(&right)?], &[sum, dot].map(|it| T::of_bits(it.into())))
+    same(
+        "the sum and the dot product",
+        &[left.get().sum()?, left.get().dot(&right)?],
+        &[sum, dot].map(|it| T::of_bits(it.into())),
+    )
 }
 
 /// The order that the manual gives.
@@ -18,14 +22,19 @@ fn tree_sum<R: Real>(terms: &[R]) -> R {
         let mut level = tile.to_vec();
         level.resize(64 * 256, R::zero());
         while level.len() > 256 {
-            level = level.chunks(512).flat_map(|rows| (0..256).map(|column| rows[column] + rows[256 + column])).collect();
+            level =
+                level.chunks(512).flat_map(|rows| (0..256).map(|column| rows[column] + rows[256 + column])).collect();
         }
         while level.len() > 1 {
             level = (0..level.len() / 2).map(|at| level[at] + level[at + level.len() / 2]).collect();
         }
         level[0]
     };
-    if terms.len() <= 64 * 256 { tile_total(terms) } else { tree_sum(&Vec::from_iter(terms.chunks(64 * 256).map(tile_total))) }
+    if terms.len() <= 64 * 256 {
+        tile_total(terms)
+    } else {
+        tree_sum(&Vec::from_iter(terms.chunks(64 * 256).map(tile_total)))
+    }
 }
 
 pub fn float_sums<R: Real + Sample, P: Platform>(context: &Context<P>, len: usize, rng: &mut Rng) -> Outcome {
@@ -59,7 +68,9 @@ pub fn extremes<T: Sample, P: Platform>(context: &Context<P>, len: usize, rng: &
     for data in [&any, &ordinary, &zeros].into_iter().filter(|_| len > 0) {
         let first = |is_better: fn(&T, &T) -> bool| {
             let nan = data.iter().position(|x| x.is_unordered());
-            nan.unwrap_or_else(|| (0..len).fold(0, |best, at| if is_better(&data[at], &data[best]) { at } else { best }))
+            nan.unwrap_or_else(|| {
+                (0..len).fold(0, |best, at| if is_better(&data[at], &data[best]) { at } else { best })
+            })
         };
         let (places, values) = ([first(T::lt), first(T::gt)], Guarded::new(context, data)?);
         same("argmin and argmax", &[values.get().argmin()?, values.get().argmax()?], &places)?;

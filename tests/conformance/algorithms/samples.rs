@@ -49,7 +49,9 @@ samples!(f32, f64: true, [
 /// Any bits, with many special values and repeats.
 pub fn wild<T: Sample>(len: usize, rng: &mut Rng) -> Vec<T> {
     let common = [T::specials(), Vec::from_iter((0..4).map(|_| T::of_bits(rng.u128(..))))].concat();
-    (0..len).map(|_| if rng.u8(..4) == 0 { common[rng.usize(..common.len())] } else { T::of_bits(rng.u128(..)) }).collect()
+    (0..len)
+        .map(|_| if rng.u8(..4) == 0 { common[rng.usize(..common.len())] } else { T::of_bits(rng.u128(..)) })
+        .collect()
 }
 
 /// Skips the test on a device that cannot compute in `T`.

@@ -28,7 +28,8 @@ fn tree_scans<R: Real>(data: &[R]) -> [Vec<R>; 2] {
     let [mut inclusive, mut exclusive] = [vec![], vec![]];
     for (index, run) in runs.enumerate() {
         let blocks = (0..levels.len()).rev().filter(|level| index >> level & 1 == 1);
-        let (before, mut within) = (blocks.fold(R::zero(), |sum, level| sum + levels[level][(index >> level) - 1]), R::zero());
+        let (before, mut within) =
+            (blocks.fold(R::zero(), |sum, level| sum + levels[level][(index >> level) - 1]), R::zero());
         for &x in run {
             exclusive.push(before + within);
             within += x;

@@ -18,7 +18,8 @@ pub fn keys<T: Sample, P: Platform>(context: &Context<P>, len: usize, rng: &mut 
 
 pub fn pairs<T: Sample, const WORDS: usize, P: Platform>(context: &Context<P>, len: usize, rng: &mut Rng) -> Outcome {
     let keys = data::<T>(len, rng);
-    let values = Vec::from_iter((0..len as u32).map(|at| std::array::from_fn::<_, WORDS, _>(|word| at * 4 + word as u32)));
+    let values =
+        Vec::from_iter((0..len as u32).map(|at| std::array::from_fn::<_, WORDS, _>(|word| at * 4 + word as u32)));
     let mut beside = Guarded::new(context, &values)?;
     let found = Guarded::new(context, &keys)?.after(|keys| keys.sort_with_values(&mut beside.get_mut()))?;
     let mut pairs = Vec::from_iter(keys.into_iter().zip(values));

@@ -47,7 +47,12 @@ fn evaluate<R: Real, P: Platform>(context: &Context<P>, cases: &[(&str, Vec<[R; 
 pub fn philox(mut key: [u32; 2], mut words: [u32; 4]) -> [u32; 4] {
     for _ in 0..10 {
         let [first, second] = [u64::from(words[0]) * 0xd251_1f53, u64::from(words[2]) * 0xcd9e_8d57];
-        words = [(second >> 32) as u32 ^ words[1] ^ key[0], second as u32, (first >> 32) as u32 ^ words[3] ^ key[1], first as u32];
+        words = [
+            (second >> 32) as u32 ^ words[1] ^ key[0],
+            second as u32,
+            (first >> 32) as u32 ^ words[3] ^ key[1],
+            first as u32,
+        ];
         key = [key[0].wrapping_add(0x9e37_79b9), key[1].wrapping_add(0xbb67_ae85)];
     }
     words
@@ -116,9 +121,16 @@ fn over_workgroups<T: Pod + std::fmt::Debug, P: Platform>(
     let (mut results, mut expected) = (context.zeros::<T>(5 * data.len())?, Vec::new());
     compile_kernel(context, &kernel)?.launch(Grid::groups(2), (&context.upload(data)?, &mut results))?;
     for group in data.chunks((width * height) as usize) {
-        let fold = |part: &[T], which: usize| part.iter().copied().reduce(|a, b| combine(a, b)[which]).unwrap_or(T::zeroed());
+        let fold =
+            |part: &[T], which: usize| part.iter().copied().reduce(|a, b| combine(a, b)[which]).unwrap_or(T::zeroed());
         for at in 0..group.len() {
-            expected.extend([fold(group, 0), fold(group, 1), fold(group, 2), fold(&group[..=at], 0), fold(&group[..at], 0)]);
+            expected.extend([
+                fold(group, 0),
+                fold(group, 1),
+                fold(group, 2),
+                fold(&group[..=at], 0),
+                fold(&group[..at], 0),
+            ]);
         }
     }
     // As text, in which a NaN equals itself.

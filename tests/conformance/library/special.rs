@@ -47,7 +47,10 @@ fn points<R: Real>(function: &Function, rng: &mut Rng) -> Vec<[R; 4]> {
     }
     let mut number = |at: usize| match at % 2 {
         0 => low + rng.f64() * (high - low),
-        _ => (exponents.start + rng.f64() * (exponents.end - exponents.start)).exp2() * if rng.bool() { 1.0 } else { -1.0 },
+        _ => {
+            (exponents.start + rng.f64() * (exponents.end - exponents.start)).exp2()
+                * if rng.bool() { 1.0 } else { -1.0 }
+        }
     };
     let specials = [0.0, -0.0, 1.0, -1.0, 2.0, -2.0, 0.5, 5.0, 1e3, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
     let specials = specials.into_iter().flat_map(|x| [3.0, f64::INFINITY, f64::NAN].map(|y| [x, y]));
@@ -73,8 +76,11 @@ pub fn functions<R: Real, P: Platform>(context: &Context<P>) -> Outcome {
             };
             (error, x, y, found, exact)
         };
-        let (error, x, y, found, exact) = points.iter().zip(results).map(error).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
-        if std::env::var_os("SHOW").is_some() { println!("{call} {error:.1} at {x:e}"); }
+        let (error, x, y, found, exact) =
+            points.iter().zip(results).map(error).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
+        if std::env::var_os("SHOW").is_some() {
+            println!("{call} {error:.1} at {x:e}");
+        }
         if error.is_nan() || error > function.most_error {
             complaints.push(format!("{call} at {x:e}, {y:e} is {found:e} for {exact:e}: {error:.1} units"));
         }

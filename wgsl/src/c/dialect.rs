@@ -123,6 +123,10 @@ impl Dialect {
         self.pick("ul", "ull")
     }
 
+    pub(super) fn multiply_high(self) -> &'static str {
+        self.pick("mul_hi", "__umulhi")
+    }
+
     /// A function of `math.h` on floats of type `ty`.
     pub(super) fn math(self, name: &str, ty: Type) -> String {
         format!("{name}{}", if ty == Type::F32 { self.pick("", "f") } else { "" })

@@ -150,6 +150,7 @@ impl Emitter<'_> {
                 Binary::Add => infix("+"),
                 Binary::Sub => infix("-"),
                 Binary::Mul => infix("*"),
+                Binary::MulHigh => call(dialect.multiply_high()),
                 Binary::Div => infix("/"),
                 Binary::Rem => infix("%"),
                 Binary::And => infix("&"),

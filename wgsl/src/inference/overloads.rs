@@ -25,7 +25,9 @@ impl Walk<'_> {
             item.overloads(units).find(has_it).map(|(_, overload)| overload)
         };
         let leaf = match leaves.max_by_key(|leaf| leaf.rank())? {
-            Leaf::Known(Scalar::ABSTRACT_INT) if overload(Leaf::Known(Scalar::I32)).is_some() => Leaf::Known(Scalar::I32),
+            Leaf::Known(Scalar::ABSTRACT_INT) if overload(Leaf::Known(Scalar::I32)).is_some() => {
+                Leaf::Known(Scalar::I32)
+            }
             Leaf::Known(Scalar::ABSTRACT_INT | Scalar::ABSTRACT_FLOAT) => self.widths.of_site(self.item.unit, tokens),
             leaf => leaf,
         };

@@ -102,6 +102,8 @@ pub enum Binary {
     Add,
     Sub,
     Mul,
+    /// The upper half of the product of two `I32`.
+    MulHigh,
     Div,
     Rem,
     SignedDiv,
@@ -252,6 +254,7 @@ impl Binary {
             Self::Add => a.wrapping_add(b),
             Self::Sub => a.wrapping_sub(b),
             Self::Mul => a.wrapping_mul(b),
+            Self::MulHigh => a.wrapping_mul(b) >> 32,
             Self::Div => a.checked_div(b)?,
             Self::Rem => a.checked_rem(b)?,
             Self::SignedDiv => x.checked_div(y)? as u64,

@@ -200,6 +200,7 @@ fn takes(op: Binary, ty: Type) -> bool {
         And | Or | Xor => !ty.is_float(),
         Add | Sub | Mul | Div | Rem | Min | Max | Lt | Le => ty != Type::Bool,
         Pow | Atan2 => ty.is_float(),
+        MulHigh => ty == Type::I32,
         SignedDiv | SignedRem | Shl | Shr | SignedShr | SignedMin | SignedMax | SignedLt | SignedLe => is_integer(ty),
     }
 }

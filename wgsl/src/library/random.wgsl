@@ -2,7 +2,7 @@
 
 import devpick::math::{logarithm, sine_of_half_turns};
 
-// The upper word of a * b.
+// The upper word of a * b. Only wgpu runs this text, as lowering has one operation for it.
 fn multiply_high(a: u32, b: u32) -> u32 {
     let low = (a & 0xffffu) * (b & 0xffffu);
     let first = (a >> 16u) * (b & 0xffffu) + (low >> 16u);

@@ -21,7 +21,8 @@ fn build_tree(operation: u32, value: Number, index: u32) {
     var node = value;
     nodes[index] = node;
     workgroupBarrier();
-    for (var half = 1u; 2u * half <= INVOCATIONS; half *= 2u) {
+    for (var level = 0u; level < firstLeadingBit(INVOCATIONS); level++) {
+        let half = 1u << level;
         if ((index + 1u) & (2u * half - 1u)) == 0u {
             node = combine(operation, nodes[index - half], node);
             nodes[index] = node;

@@ -125,9 +125,7 @@ pub fn link(source: &Source, purpose: Purpose) -> Result<Linked> {
         }
     }
     listing.labels = names.labels();
-    let provided = |item: &Item| {
-        Some((names.label(*item).into(), prelude::provided(item.name(units))?))
-    };
+    let provided = |item: &Item| Some((names.label(*item).into(), prelude::provided(item.name(units))?));
     let prelude = given.iter().filter_map(provided).collect();
     Ok(Linked {
         listing,

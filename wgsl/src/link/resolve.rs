@@ -222,7 +222,8 @@ impl<'a> Resolver<'a> {
             Some("super") => return Err(unit.error(at, "this path leaves the root of the package")),
             other => {
                 let other = other.unwrap_or(unit.outline.word(at.start));
-                let message = format!("there is no package `{other}`: a path starts with `package::`, `super::` or `devpick::`");
+                let message =
+                    format!("there is no package `{other}`: a path starts with `package::`, `super::` or `devpick::`");
                 return Err(unit.error(at, &message));
             }
         };

@@ -127,6 +127,9 @@ impl<'a> Lowerer<'a> {
                     Some(Provided::Double(builtin)) => {
                         super::builtin::call(builtin, &arguments).inspect(|it| self.watch_floats(it, || arguments))
                     }
+                    Some(Provided::MultiplyHigh) => {
+                        Some(Item::Scalar(arguments[0].scalar().binary(Binary::MulHigh, arguments[1].scalar())))
+                    }
                     Some(Provided::Assert) => {
                         self.watch(Intrinsic::Assert, &arguments);
                         None

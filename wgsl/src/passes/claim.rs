@@ -114,7 +114,7 @@ fn strides(program: &Program, body: &Block) -> HashMap<Var, Option<u32>> {
 
 /// Gives up on the counters that stray in the made-up launch, and returns the ranges there.
 fn drop_wrong_guesses(claims: &mut Claims) -> crate::claims::Ranges {
-    let trial = |claims: &Claims| claims.ranges([1; 3], |_| TRIAL_SIZE);
+    let trial = |claims: &Claims| claims.ranges([1; 3], |_| TRIAL_SIZE, &[]);
     // One counter may rest on another. What these rounds miss, the launch finds.
     for _ in 0..3 {
         let ranges = trial(claims);

@@ -80,7 +80,10 @@ impl Interface {
             });
             let constants = constants.collect();
             let overrides = module.overrides.iter().filter_map(|(_, it)| {
-                Some((it.name.clone().filter(is_users)?, Override { ty: describe(it.ty)?, has_default: it.init.is_some() }))
+                Some((
+                    it.name.clone().filter(is_users)?,
+                    Override { ty: describe(it.ty)?, has_default: it.init.is_some() },
+                ))
             });
             let overrides = overrides.collect();
 

@@ -224,7 +224,7 @@ impl Emitter<'_> {
             Max => ins!(self, umax(a, b)),
             SignedMin => ins!(self, smin(a, b)),
             SignedMax => ins!(self, smax(a, b)),
-            Rem | SignedDiv | SignedRem | Pow | Atan2 | Shuffle => unreachable!("the LIR spells {op:?} out"),
+            MulHigh | Rem | SignedDiv | SignedRem | Pow | Atan2 | Shuffle => unreachable!("the LIR spells {op:?} out"),
         }
     }
 }

@@ -16,6 +16,7 @@ impl Num<'_> {
             _ if a.ty.is_float() => return None,
             Ne if a.ty == Type::Bool => a ^ b,
             Eq if a.ty == Type::Bool => !(a ^ b),
+            MulHigh => a.multiply_high(b),
             Div => a.quotient(b),
             Rem if let Some(bits) = b.known().filter(|bits| bits.is_power_of_two()) => a & (bits - 1),
             Rem => a - a / b * b,
@@ -56,12 +57,13 @@ impl Num<'_> {
     }
 
     /// The upper 32 bits of the product of 32-bit integers.
-    fn multiply_high(self, factor: u64) -> Self {
-        let long = self.retyped(Type::I64);
-        let factor = long.like(factor);
+    fn multiply_high(self, factor: Self) -> Self {
+        let (long, other) = (self.retyped(Type::I64), factor.retyped(Type::I64));
+        // The factors of the even lanes and of the odd ones, each in the low word of a pair.
+        let [even, odd] = factor.known().map_or_else(|| [other, other >> 32], |bits| [long.like(bits); 2]);
         let high = match self.is_scalar() {
-            true => (long * factor) >> 32,
-            false => (long.multiply_low(factor) >> 32) | ((long >> 32).multiply_low(factor) & !LOW_WORD),
+            true => (long * even) >> 32,
+            false => (long.multiply_low(even) >> 32) | ((long >> 32).multiply_low(odd) & !LOW_WORD),
         };
         high.retyped(Type::I32)
     }
@@ -72,7 +74,7 @@ impl Num<'_> {
             // Granlund and Montgomery's way: the reciprocal has 33 bits, of which the first is added apart.
             Some(bits @ 3..) if self.ty == Type::I32 => {
                 let shift = u64::from(bits.ilog2());
-                let high = self.multiply_high((((2 << shift) - bits) << 32) / bits + 1);
+                let high = self.multiply_high(self.like((((2 << shift) - bits) << 32) / bits + 1));
                 (((self - high) >> 1) + high) >> shift
             }
             // A divisor may be zero where the kernel would not have come.

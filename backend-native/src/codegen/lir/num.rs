@@ -181,6 +181,12 @@ impl<'a> Num<'a> {
         })
     }
 
+    /// The scalar and the constant whose 32-bit sum this is.
+    pub fn as_offset(self) -> Option<(Self, u64)> {
+        let Some(Op::Binary(Binary::Add, Type::I32, reg, offset)) = self.code.origin(self.reg) else { return None };
+        Some((Self { reg, ..self }, Self { reg: offset, ..self }.known()?))
+    }
+
     /// The mask whose negation this is.
     fn negated_mask(self) -> Option<Self> {
         let Some(Op::Binary(Binary::Xor, _, reg, ones)) = self.code.origin(self.reg) else { return None };

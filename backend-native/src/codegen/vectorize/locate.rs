@@ -6,6 +6,8 @@ use super::lanes::Lanes;
 use crate::codegen::lir::{self, Num, Nums};
 use devpick_wgsl::ir::{Address, Binary, Cell, Space, Type};
 
+const MOST_SHARED_OFFSET: u64 = 1 << 16;
+
 pub struct Location<'a> {
     pub start: lir::Address,
     pub cell: Cell,
@@ -110,10 +112,29 @@ impl<'a> Emitter<'a> {
             let reach = shape.step as u64 * (self.batch.lanes as u64 / count as u64 - 1 + u64::from(overshoots));
             let limit = subscript.bound.retyped(Type::I64) - reach;
             for (row, first) in rows.iter_mut().zip(self.batch.firsts(&shape, count)) {
-                row.start = self.code.indexed(row.start, first, subscript.stride);
+                row.start = self.element(row.start, first, subscript.stride, location.is_shared);
                 row.conditions.extend((!is_certain).then(|| first.retyped(Type::I64).binary(Binary::SignedLt, limit)));
             }
         }
         rows
+    }
+
+    /// The address of an element, which is right if the index is within bounds.
+    ///
+    /// A lone invocation pays for every instruction, so its `x + 1`, `x + 2` and so on share the address of `x`. Such
+    /// a sum may have wrapped, but one below 2^31 is exact if `x` is taken as signed.
+    fn element(&self, start: lir::Address, index: Num<'a>, stride: u32, is_buffer: bool) -> lir::Address {
+        let is_worthwhile = self.program.invocations() == 1 && stride >= 4 && !self.variant.has_huge_buffer;
+        match index.as_offset().filter(|&(_, offset)| is_worthwhile && offset <= MOST_SHARED_OFFSET) {
+            Some((base, offset)) => {
+                let base = (base.retyped(Type::I64) << 32).binary(Binary::SignedShr, 32);
+                let element = self.code.indexed(self.code.indexed(start, base, stride), index.like(offset), stride);
+                if is_buffer {
+                    self.prefetch_in_run(element, offset, stride);
+                }
+                element
+            }
+            None => self.code.indexed(start, index, stride),
+        }
     }
 }

@@ -5,7 +5,7 @@
 
 use super::Emitter;
 use super::locate::Row;
-use crate::codegen::lir::Inst;
+use crate::codegen::lir::{self, Inst};
 use devpick_wgsl::ir::{Address, Binary, Input, Op, Program, Space, Statement, Value, visit};
 use std::ops::RangeInclusive;
 
@@ -43,6 +43,14 @@ fn advance(program: &Program, value: Value, depth: usize) -> u64 {
 }
 
 impl Emitter<'_> {
+    /// For an element so far into a run that a lone invocation goes through, in a loop that is written out. It has too
+    /// many instructions between one line and the next to start on many by itself.
+    pub(super) fn prefetch_in_run(&self, element: lir::Address, offset: u64, stride: u32) {
+        if self.unrolling.is_under_way() && offset * u64::from(stride) % LINE_BYTES as u64 == u64::from(stride) {
+            self.code.push(Inst::Prefetch(element.plus(*DISTANCES.start() as u32)));
+        }
+    }
+
     /// For a load of these rows, whose lanes are `step` bytes apart.
     pub(super) fn prefetch(&self, address: &Address, rows: &[Row], step: u64) {
         let advances =

@@ -22,6 +22,10 @@ impl Unrolling {
         Self { counters: Vec::new(), statements_left: MAX_STATEMENTS.1 }
     }
 
+    pub fn is_under_way(&self) -> bool {
+        !self.counters.is_empty()
+    }
+
     pub fn counter(&self, var: Var) -> Option<u32> {
         self.counters.iter().find(|(counter, _)| *counter == var).map(|&(_, value)| value)
     }
