@@ -234,3 +234,59 @@ fn an_edit_to_an_import_makes_another_kernel() {
     let needs = |text| with(&[("m", text)], &kernel("", "package::m::N")).build().unwrap().needs().clone();
     assert!(needs("const N = 1u;") == needs("const N = 1u;") && needs("const N = 1u;") != needs("const N = 2u;"));
 }
+
+#[test]
+fn a_function_of_the_library_takes_the_type_of_its_argument() {
+    for (items, expression, expected) in [
+        ("import devpick::math::hypot;", "u32(hypot(f32(3 * one), 4))", 5),
+        ("import devpick::math::hypot as h;", "u32(h(1, 1) * 1e6)", 1_414_213),
+        // Each of the two precisions has its own digits, in one kernel.
+        (
+            "import devpick::math;",
+            "u32(1e9 * fract(1e3 * math::erf(f64(one)))) + u32(math::erf(f32(one)))",
+            700_792_949,
+        ),
+        ("fn wide() -> f64 { let x = 1e-12; return devpick::math::log1p(x) - x; }", "u32(wide() * -4.2e24)", 2),
+        ("import devpick::workgroup;", "workgroup::sum(arrayLength(&out), 0) + u32(workgroup::max(-3, 0) + 4)", 2),
+        ("import devpick::workgroup::min;", "u32(min(u64(one) << 40, 0) >> 38)", 4),
+        // The library's own names are no concern of a kernel.
+        (
+            "import devpick::{math, random}; fn nan() -> u32 { return 7; } const PI = 3u;",
+            "nan() + PI + u32(math::j0(0))",
+            11,
+        ),
+        (
+            "fn multiply_high(a: u32, b: u32) -> u32 { return a + b; }",
+            "multiply_high(one, 2) + u32(devpick::random::uniform(vec2u(), vec4u()).x)",
+            3,
+        ),
+    ] {
+        assert_eq!(
+            run(Kernel::builder(&kernel(items, expression))).map_err(|it| it.to_string()),
+            Ok(expected),
+            "{expression}"
+        );
+    }
+}
+
+#[test]
+fn the_library_says_what_it_has() {
+    let refused = |items, expression, parts| assert_refused(Kernel::builder(&kernel(items, expression)), parts);
+    refused(
+        "import devpick::maths;",
+        "one",
+        &["no module `devpick::maths`", "devpick::math, devpick::random", "wgsl:1:"],
+    );
+    refused("import devpick::entry::devpick_invocations;", "one", &["no module `devpick::entry`"]);
+    refused("import devpick::math::fence;", "one", &["devpick::math has no `fence`; it has erf, erfc"]);
+    refused("import devpick::math::erf;", "erf(one)", &["expected `f32`, found `u32`", "wgsl:4:"]);
+    let source = kernel("import devpick::workgroup;", "workgroup::sum(one, 0)");
+    assert_refused(Kernel::builder(&source).set("LANES", 1), &["no override `LANES`; it has none"]);
+}
+
+#[test]
+fn the_library_adds_no_need_that_a_kernel_does_not_use() {
+    let source = kernel("import devpick::{math, random, workgroup};", "u32(workgroup::sum(math::erf(f32(one)), 0))");
+    let needs = Kernel::wgsl(&source).unwrap().needs().clone();
+    assert_eq!((needs.f64, needs.features, needs.workgroup_memory_bytes), (false, Default::default(), 16));
+}

@@ -88,3 +88,18 @@ fn code_and_buffers_are_freed() {
     assert_eq!(code_bytes(), code_before);
     assert!(resident_kib() < resident_before + ROUNDS * 1024 / 4);
 }
+
+#[test]
+fn a_lone_invocation_finds_elements_whose_indices_have_wrapped() {
+    let _alone = lock(&ALONE);
+    let source = "@group(0) @binding(0) var<uniform> first: u32;
+        @group(0) @binding(1) var<storage, read_write> values: array<u32>;
+        @compute @workgroup_size(1) fn main() { for (var at = 0u; at < 6u; at++) { values[first + at] += at; } }";
+    let context = open(Native::new());
+    let program = context.compile(&Kernel::wgsl(source).unwrap()).unwrap();
+    for (first, expected) in [(1u32, [0, 0, 1, 2]), (!1, [2, 3, 4, 5]), (i32::MAX as u32, [0; 4]), (1 << 31, [0; 4])] {
+        let mut values = context.zeros::<u32>(4).unwrap();
+        program.launch(1, (first, &mut values)).unwrap();
+        assert_eq!(values.to_vec().unwrap(), expected, "from {first}");
+    }
+}

@@ -7,7 +7,7 @@ usage="Usage: $0 [OPTIONS]
   --device SELECTOR     Use only the devices that match [default: all]
   --require BACKEND,..  Fail if one of these backends has no device
   --report DIR          Where junit.xml, inventory.json and bench.json go [default: report]
-  --no-bench            Leave the benchmark out"
+  --no-bench            Leave the benchmarks out"
 
 refuse() {
     printf 'error: %s\n\n%s\n' "$1" "$usage" >&2
@@ -45,6 +45,7 @@ DEVPICK_TEST_DEVICE=$device DEVPICK_TEST_REQUIRE=$require DEVPICK_TEST_REPORT=$r
 DEVPICK_TEST_DEVICE=$device "$here/equivalence" || status=1
 if [ $bench = yes ]; then
     "$here/compare" ${device:+"--device=$device"} "--json=$report/bench.json" || status=1
+    "$here/algorithms" ${device:+"--device=$device"} || status=1
 fi
 printf 'The report is in %s\n' "$report" >&2
 exit $status

@@ -82,6 +82,8 @@ impl<P: Platform> Sequence<P> {
     }
 
     /// As [`Sequence::set`], in one launch only. Launches are counted from zero, without those of an empty grid.
+    ///
+    /// Those that a method such as [`Slice::sort`](crate::Slice::sort) makes count too, and differ between devices.
     pub fn set_in<T: Pod>(&mut self, launch: usize, name: &str, value: T) -> Result<()> {
         self.set_where(Some(launch), name, &value)
     }

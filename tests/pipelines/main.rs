@@ -1,8 +1,9 @@
-//! Futures, sequences and lost devices, where a test must decide what the device does. `conformance/` has the rest.
+//! Futures, sequences, caches and lost devices, where a test decides what the device does. `conformance/` has the rest.
 
 mod futures;
 mod gated;
 mod jobs;
+mod kept;
 mod losses;
 mod sequences;
 #[path = "../common/wrapper.rs"]

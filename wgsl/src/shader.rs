@@ -82,7 +82,7 @@ impl Shader {
     pub(crate) fn parse_here(source: &Source) -> Result<Self> {
         let mut parsed = Parsed::of(source, Purpose::Running)?;
         let index = choose_entry(&parsed.module, source.entry.as_deref())?;
-        let constants = override_values(&parsed.module, source)?;
+        let constants = override_values(&parsed, source)?;
         let module = std::mem::take(&mut parsed.module);
         Entry::new(&parsed, module, index)?.with_overrides(&constants)
     }
@@ -121,6 +121,11 @@ impl Parsed {
         bind_immediates(&mut module);
         module.entry_points.retain(|entry| entry.stage == ShaderStage::Compute && own_functions.contains(&entry.name));
         Ok(Self { module, listing: listing.into(), prelude: prelude.into(), quotes })
+    }
+
+    /// Whether an override of this module, or of a copy, is the library's.
+    fn is_ours(&self, module: &Module, constant: Handle<naga::Override>) -> bool {
+        self.listing.is_built_in(module.overrides.get_span(constant))
     }
 
     pub fn clone_entry(&self, index: usize) -> Result<Entry<'_>> {
@@ -171,9 +176,8 @@ impl<'a> Entry<'a> {
         };
         let mut applied = apply(&constants)?;
         // The library's one override is the number of invocations, which the user's may have decided.
-        let is_ours =
-            |&(handle, _): &(_, &naga::Override)| parsed.listing.is_built_in(module.overrides.get_span(handle));
-        if let Some(((_, invocations), (sized, _))) = module.overrides.iter().find(is_ours).zip(applied.as_ref()) {
+        let ours = module.overrides.iter().find(|(it, _)| parsed.is_ours(&module, *it));
+        if let Some(((_, invocations), (sized, _))) = ours.zip(applied.as_ref()) {
             let count = sized.entry_points[0].workgroup_size.into_iter().map(f64::from).product();
             constants.insert(override_key(invocations), count);
             applied = apply(&constants)?;
@@ -221,8 +225,9 @@ fn override_key(constant: &naga::Override) -> String {
     constant.id.map(|id| id.to_string()).or_else(|| constant.name.clone()).unwrap_or_default()
 }
 
-fn override_values(module: &Module, source: &Source) -> Result<PipelineConstants> {
-    let declared = || module.overrides.iter().map(|(_, constant)| constant);
+fn override_values(parsed @ Parsed { module, .. }: &Parsed, source: &Source) -> Result<PipelineConstants> {
+    let declared =
+        || module.overrides.iter().filter(|(it, _)| !parsed.is_ours(module, *it)).map(|(_, constant)| constant);
     let resolve = |(name, &value): (&String, &f64)| {
         let Some(constant) = declared().find(|each| each.name.as_ref() == Some(name) || override_key(each) == *name)
         else {

@@ -108,3 +108,9 @@ fn launches_that_fail_ever_other_claims_share_a_few_forms() {
     assert_eq!(texts, [0, 1, 2, 3, 20].into());
     assert_eq!(kernel.form(100, 119), Form::USUAL);
 }
+
+#[test]
+fn a_counter_that_strays_costs_only_the_checks_that_rest_on_it() {
+    let kernel = Kernel::new("if i < 100u { sum = x[i]; } for (var j = 0; j <= i32(n); j++) { sum += x[j]; }");
+    assert_eq!([100, i32::MAX as u32].map(|n| kernel.checks(n, 1000)), [0, 1]);
+}

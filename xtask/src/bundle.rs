@@ -1,13 +1,13 @@
 //! A folder that tests and measures a machine with no Rust.
 
-use crate::cargo::{self, COMMAND, COMPARE, CONFORMANCE, EQUIVALENCE, Profile};
+use crate::cargo::{self, ALGORITHMS, COMMAND, COMPARE, CONFORMANCE, EQUIVALENCE, Profile};
 use anyhow::{Context, Result, ensure};
 use std::{env::consts::EXE_SUFFIX, fs, path::Path, process::Command};
 
 pub fn write(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).with_context(|| format!("creating {}", folder.display()))?;
     let folder = &std::path::absolute(folder)?;
-    let targets = [COMMAND, CONFORMANCE, EQUIVALENCE, COMPARE];
+    let targets = [COMMAND, CONFORMANCE, EQUIVALENCE, COMPARE, ALGORITHMS];
     for (target, built) in targets.iter().zip(cargo::build(Profile::Release, targets)?) {
         let copy = folder.join(format!("{}{EXE_SUFFIX}", target.name));
         install(&built, &copy)?;

@@ -15,6 +15,7 @@ pub struct Target {
 
 pub const COMMAND: Target = Target { kind: "bin", name: "devpick" };
 pub const CONFORMANCE: Target = Target { kind: "test", name: "conformance" };
+pub const ALGORITHMS: Target = Target { kind: "bench", name: "algorithms" };
 pub const COMPARE: Target = Target { kind: "bench", name: "compare" };
 pub const EQUIVALENCE: Target = Target { kind: "test", name: "equivalence" };
 pub const POLICY: Target = Target { kind: "test", name: "policy" };

@@ -17,6 +17,8 @@ pub fn run(options: &[OsString]) -> Result<()> {
     suite.args(["--skip", "::threads"]);
     // These columns never reach an OpenCL driver.
     suite.args(["--skip", "nvrtc::", "--skip", "mock:"]);
+    // The mock has watched these kernels, at lengths that are slow on the simulator.
+    suite.args(["--skip", "::slice::"]);
     // Findings leave the exit status alone, and each new context would empty a log file, so read them from stderr.
     suite.env_remove("OCLGRIND_LOG").env_remove("OCLGRIND_QUICK").stderr(Stdio::piped());
 

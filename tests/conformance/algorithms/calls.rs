@@ -1,7 +1,7 @@
 //! What the methods have in common: they can be recorded, and they say what is wrong with a call.
 
 use devpick::{Context, Error, Platform, Reduction};
-use devpick_conformance::{Outcome, ensure, same};
+use devpick_conformance::{Outcome, Stop, ensure, same};
 
 pub fn recorded<P: Platform>(context: &Context<P>) -> Outcome {
     const LEN: usize = 20_000;
@@ -25,7 +25,7 @@ pub fn recorded<P: Platform>(context: &Context<P>) -> Outcome {
         sequence.set("random_stream", stream)?;
         sequence.run()?;
         let block = |index: usize| crate::library::philox([5, 0], [index as u32 / 2, stream, 0, 0]);
-        let draw = |at| (devpick::bytemuck::cast::<_, [u64; 2]>(block(at))[at % 2] as u128 * 1000 >> 64) as u32;
+        let draw = |at| ((devpick::bytemuck::cast::<_, [u64; 2]>(block(at))[at % 2] as u128 * 1000) >> 64) as u32;
         let mut expected = Vec::from_iter((0..LEN).map(draw));
         let (top, sum) = (expected.iter().position(|&key| key == 999), expected.iter().sum());
         let count = |is_counted: &dyn Fn(u32) -> bool| expected.iter().filter(|&&key| is_counted(key)).count() as u32;
@@ -35,6 +35,39 @@ pub fn recorded<P: Platform>(context: &Context<P>) -> Outcome {
         same("keys", &keys.to_vec()?, &expected)?;
     }
     Ok(())
+}
+
+/// As many elements as a kernel may be given, or as leave room for the rest. The device checks most of it itself.
+pub fn longest<P: Platform>(context: &Context<P>) -> Outcome {
+    let device = context.device();
+    let bytes =
+        [device.limits.binding_bytes, device.limits.buffer_bytes, device.global_memory_bytes.map(|all| all / 6)];
+    let len = bytes.into_iter().flatten().fold(u32::MAX.into(), |len: u64, bytes| len.min(bytes / 4)) as usize;
+    if len > 1 << 20 && std::env::var_os("DEVPICK_TEST_LONGEST").is_none() {
+        return Err(Stop::Skip("it takes most of the device's memory, so DEVPICK_TEST_LONGEST must ask for it".into()));
+    }
+    let (mut values, last) = (context.zeros::<u32>(len)?, len as u32 - 1);
+    let misplaced = Reduction::new("u32(x != i)", "a + b", 0u32);
+    values.fill(1)?;
+    same("a sum", &[values.sum()?], &[len as u32])?;
+    values.exclusive_scan()?;
+    same("a scan", &[values.reduce(&misplaced)?, values.max()?, values.argmax()? as u32], &[0, last, last])?;
+    let kept = values.compact(&values)?;
+    same(
+        "what is kept",
+        &[kept.len() as u32, kept.reduce(&misplaced)?, kept.min()?, kept.max()?],
+        &[last, last, 1, last],
+    )?;
+    drop(kept);
+
+    values.fill_uniform(1, ..)?;
+    let (squares, counts) = (values.dot(&values)?, values.histogram(.., 4)?);
+    let is_even = counts.iter().all(|&count| (f64::from(count) - len as f64 / 4.0).abs() < 3.0 * (len as f64).sqrt());
+    ensure(is_even && counts.iter().sum::<u32>() == len as u32, format_args!("the quarters of {len} are {counts:?}"))?;
+    values.sort()?;
+    let descents =
+        values.slice(..len - 1)?.zip_reduce(&values.slice(1..)?, &Reduction::new("u32(x > y)", "a + b", 0u32))?;
+    same("descents, and the sum of squares", &[descents, values.dot(&values)?], &[0, squares])
 }
 
 pub fn mistakes<P: Platform>(context: &Context<P>) -> Outcome {

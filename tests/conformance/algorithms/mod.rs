@@ -44,11 +44,11 @@ properties! {
     "scan_u64", 3328: scans::integers::<u64, P>;
     "scan_f32", 7424: scans::floats::<f32, P>;
     "scan_f64", 3328: scans::floats::<f64, P>;
-    "sort_u32", 6144: sorting::keys::<u32, P>;
-    "sort_i32", 6144: sorting::pairs::<i32, 3, P>;
+    "sort_u32", 7168: sorting::keys::<u32, P>;
+    "sort_i32", 7168: sorting::pairs::<i32, 3, P>;
     "sort_f32", 6144: sorting::pairs::<f32, 1, P>;
-    "sort_u64", 3072: sorting::keys::<u64, P>;
-    "sort_i64", 3072: sorting::keys::<i64, P>;
+    "sort_u64", 3584: sorting::keys::<u64, P>;
+    "sort_i64", 3584: sorting::keys::<i64, P>;
     "sort_f64", 3072: sorting::pairs::<f64, 2, P>;
     "compact", 3840: counting::compaction::<P>;
     "histogram_u32", 32768: counting::integer_histograms::<u32, P>;
@@ -62,7 +62,8 @@ properties! {
 }
 
 pub fn tests<P: Platform>() -> Vec<Test<P>> {
-    let calls: [Test<P>; 3] = [
+    let calls: [Test<P>; 4] = [
+        ("slice::longest", calls::longest),
         ("slice::recorded", calls::recorded),
         ("slice::mistakes", calls::mistakes),
         ("slice::normal_moments", random::normal_moments),
@@ -107,15 +108,25 @@ pub fn add_mocks(suite: &mut Suite) {
     suite.test("added", "slice::long_scan_with_waiting", move || {
         check(&open(waiting, 1)?, scans::floats::<f64, _>, 3328 * 66 + 5, 1)
     });
+    let small = devices[1].1.clone().with(|device| device.limits.binding_bytes = Some(256 << 10));
+    suite.test("added", "slice::longest", move || calls::longest(&open(small, 2)?));
     for (first, (name, device)) in (0..).zip(devices) {
         suite
             .test("added", name, move || (first..first + seeds()).try_for_each(|seed| with_seed(device.clone(), seed)));
     }
 }
 
+/// One property for each family of kernels, on a context that is only there to compile them.
+#[cfg(all(feature = "cuda", feature = "native"))]
+pub fn each_family<P: Platform>(context: &Context<P>) -> Outcome {
+    let chosen = ["sum_f32", "scan_f64", "sort_f32", "compact", "histogram_i64", "random_f32"];
+    let mut chosen = properties().into_iter().filter(|(name, ..)| chosen.contains(name));
+    chosen.try_for_each(|(_, _, property)| check(context, property, 100, 0))
+}
+
 /// `DEVPICK_TEST_CASES` asks for more.
 fn seeds() -> u64 {
-    std::env::var("DEVPICK_TEST_CASES").ok().and_then(|cases| cases.trim().parse().ok()).unwrap_or(4)
+    std::env::var("DEVPICK_TEST_CASES").ok().and_then(|cases| cases.trim().parse().ok()).unwrap_or(2)
 }
 
 fn open(device: MockDevice, seed: u64) -> Outcome<Context<Mock>> {

@@ -78,9 +78,6 @@ pub fn functions<R: Real, P: Platform>(context: &Context<P>) -> Outcome {
         };
         let (error, x, y, found, exact) =
             points.iter().zip(results).map(error).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
-        if std::env::var_os("SHOW").is_some() {
-            println!("{call} {error:.1} at {x:e}");
-        }
         if error.is_nan() || error > function.most_error {
             complaints.push(format!("{call} at {x:e}, {y:e} is {found:e} for {exact:e}: {error:.1} units"));
         }
