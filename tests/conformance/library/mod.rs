@@ -4,12 +4,13 @@ mod complex;
 mod special;
 
 use devpick::{Context, Grid, Kernel, Platform, Pod, Real, Scalar};
-use devpick_conformance::{Outcome, Test, compile, compile_kernel, same};
+use devpick_conformance::{Outcome, Test, compile, compile_kernel, ensure, same};
 
 pub fn tests<P: Platform>() -> Vec<Test<P>> {
     vec![
         ("library::philox", known_answers),
         ("library::workgroup", workgroup),
+        ("library::kicks", kicks),
         ("library::atomic_add_f64", atomic_add),
         ("library::special_f32", special::functions::<f32, P>),
         ("library::special_f64", special::functions::<f64, P>),
@@ -136,6 +137,28 @@ fn over_workgroups<T: Pod + std::fmt::Debug, P: Platform>(
     // As text, in which a NaN equals itself.
     let shown = |numbers: &[T]| Vec::from_iter(numbers.iter().map(|it| format!("{it:?}")));
     same(format_args!("{scalar} over {width} x {height}"), &shown(&results.to_vec()?), &shown(&expected))
+}
+
+/// The manual's example. A kernel's numbers are also those of a fill with the same seed.
+fn kicks<P: Platform>(context: &Context<P>) -> Outcome {
+    const SOURCE: &str = "
+        import devpick::{math, random, workgroup};
+        const seed = vec2u(9, 0);
+        const step = 0u;
+        const count = 50u;
+        @group(0) @binding(0) var<storage, read_write> result: f32;
+        @compute @workgroup_size(64)
+        fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+            let kick = random::normal(seed, vec4u(id.x, step, 0, 0)).x;
+            let total = workgroup::sum(select(0.0, kick * kick, id.x < count), lane);
+            if lane == 0 { result = math::log1p(total); }
+        }";
+    let (mut result, mut filled) = (context.zeros::<f32>(1)?, context.zeros::<f32>(4 * 50)?);
+    compile(context, SOURCE, "main")?.launch(50, &mut result)?;
+    filled.fill_normal(9, 0.0, 1.0)?;
+    let expected = filled.to_vec()?.iter().step_by(4).map(|kick| kick * kick).sum::<f32>().ln_1p();
+    let found = result.to_vec()?[0];
+    ensure((found - expected).abs() < 1e-5, format_args!("the result is {found}, and not {expected}"))
 }
 
 fn atomic_add<P: Platform>(context: &Context<P>) -> Outcome {
