@@ -74,10 +74,12 @@ fn scan<T: Number, P: Platform>(
 impl<P: Platform> Scan<'_, P> {
     fn run(self) -> Result<()> {
         let Plan { strategy, lanes, cores, .. } = Plan::of(self.context.device());
+        // A tile that waits keeps its workgroup memory meanwhile.
+        let may_wait = lanes == CHAINED_LANES && self.context.device().has_ample_workgroup_memory();
         match strategy {
             _ if self.sums.is_empty() => Ok(()),
             Strategy::Serial => self.serial(cores),
-            Strategy::Chained if lanes == CHAINED_LANES => self.chained(),
+            Strategy::Chained if may_wait => self.chained(),
             Strategy::Chained | Strategy::Passes => self.in_passes(lanes),
         }
     }
@@ -98,8 +100,7 @@ impl<P: Platform> Scan<'_, P> {
     fn recipe(&self, runs: usize, is_in_place: bool) -> Recipe {
         let data = if is_in_place { wgsl!("scan/in_place.wgsl") } else { wgsl!("scan/apart.wgsl") };
         let recipe = Recipe::default().module("data", data).alias("Number", self.scalar);
-        let recipe = recipe.module("tile", wgsl!("scan/tile.wgsl")).module("tree", wgsl!("scan/tree.wgsl"));
-        recipe.size("RUN", self.run_len()).size("RUNS", runs)
+        recipe.module("tree", wgsl!("scan/tree.wgsl")).size("RUN", self.run_len()).size("RUNS", runs)
     }
 
     fn launch<'a>(
@@ -126,7 +127,8 @@ impl<P: Platform> Scan<'_, P> {
     fn chained(mut self) -> Result<()> {
         let (tiles, parts) = (self.tiles(CHAINED_LANES), self.scalar.size() / 2);
         let recipe = self.recipe(CHAINED_LANES, self.values.is_none()).alias("Bits", unsigned_like(self.scalar));
-        let stage = recipe.size("PARTS", parts).compile(&self.context, wgsl!("scan/chained.wgsl"), "scan")?;
+        let recipe = recipe.module("tile", wgsl!("scan/tile.wgsl")).size("PARTS", parts);
+        let stage = recipe.compile(&self.context, wgsl!("scan/chained.wgsl"), "scan")?;
         let mut board = self.context.zeros(BOARD_HEADER_BYTES + 2 * tiles * parts * size_of::<u32>())?;
         self.launch(&stage, tiles, [output("board", &mut board)])
     }
