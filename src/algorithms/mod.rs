@@ -1,4 +1,5 @@
-//! Reductions, scans, sorting and the like, as methods of a slice. They are WGSL on the public API of `run`.
+//! Reductions, scans, sorting and the like, as methods of a slice. They are WGSL on the public API of `run`, and
+//! go past that only to keep a sequence from running between their launches.
 //!
 //! A result never depends on the device: where the order of operations matters, one tree fixes it, and each
 //! [`Strategy`](strategy::Strategy) only walks that tree in its own way. Each method turns its slices into bytes, so

@@ -5,7 +5,7 @@
 //! A buffer is marked as recorded while the recording call borrows it, so no call that conflicts can miss the mark.
 
 use super::span::{Allocation, Span};
-use super::step::Step;
+use super::{Context, step::Step};
 use crate::{Platform, Result};
 use devpick_core::fail;
 use devpick_host::lock;
@@ -26,6 +26,13 @@ struct Capture<P: Platform> {
     steps: Vec<Step<P>>,
     /// Each scratch buffer that it has made, and how many references to that the steps have.
     scratch: Vec<(Arc<Allocation<P>>, usize)>,
+}
+
+impl<P: Platform> Context<P> {
+    /// Makes several calls count as one: no sequence runs while this lives, if one of their slices `is_recorded`.
+    pub(crate) fn keep_runs_away(&self, is_recorded: bool) -> impl Sized + '_ {
+        self.sequences().turn(is_recorded)
+    }
 }
 
 impl<P: Platform> Default for Capture<P> {
@@ -80,8 +87,9 @@ impl<P: Platform> Sequences<P> {
 
     /// Scratch memory of this thread's recording that only its steps still refer to.
     pub fn idle_scratch(&self, bytes: usize) -> Option<Arc<Allocation<P>>> {
-        let is_idle =
-            |(it, uses): &&(Arc<Allocation<P>>, usize)| it.bytes == bytes && Arc::strong_count(it) == uses + 1;
+        let is_idle = |(it, uses): &&(Arc<Allocation<P>>, usize)| {
+            it.bytes == bytes && Arc::strong_count(it) == uses + 1 && !it.is_single_use.load(Relaxed)
+        };
         self.with_capture(|capture| capture.scratch.iter().find(is_idle).map(|(it, _)| Arc::clone(it)))?
     }
 

@@ -73,6 +73,10 @@ impl<T: Pod, P: Platform> Slice<T, P> {
         self.span().context()
     }
 
+    pub(crate) fn is_recorded(&self) -> bool {
+        self.span().is_recorded()
+    }
+
     /// A range of it, which may start at any element.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<SliceRef<'_, T, P>> {
         Ok(SliceRef(self.range(range)?, PhantomData))

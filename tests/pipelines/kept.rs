@@ -46,3 +46,12 @@ fn a_recording_reuses_the_scratch_memory_that_it_has_dropped() {
     assert_eq!([first, second].map(|it| it.to_vec().unwrap()), [[2; 100], [1; 100]]);
     assert_eq!(count(&mock, |call| matches!(call, Call::Allocate { .. })), 4);
 }
+
+#[test]
+fn scratch_memory_whose_handle_was_shown_is_not_reused() {
+    let mock = Mock::new();
+    let (context, _) = open(mock.clone());
+    let show = |_| context.scratch::<u32>(100).map(|buffer| assert!(buffer.backend_memory().is_some()));
+    context.record(|| (0..3).try_for_each(show)).unwrap();
+    assert_eq!(count(&mock, |call| matches!(call, Call::Allocate { .. })), 3);
+}

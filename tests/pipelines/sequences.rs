@@ -1,6 +1,6 @@
 use crate::open;
-use devpick::Mock;
-use devpick::mock::Call;
+use devpick::mock::{Call, MockDevice};
+use devpick::{Buffer, Mock, Sequence, Slice};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -72,6 +72,54 @@ fn a_run_never_comes_between_the_copies_of_a_fill() {
         found
     });
     assert_eq!(strays, []);
+}
+
+#[test]
+fn a_run_never_comes_between_the_launches_of_an_algorithm() {
+    type Words = Slice<u32, Mock>;
+    type Algorithm = fn(&mut Words, &mut Words) -> devpick::Result<()>;
+    let algorithms: [Algorithm; 6] = [
+        |data, _| data.sort(),
+        |data, other| data.cast_mut::<u64>()?.sort_with_values(&mut other.cast_mut::<u64>()?),
+        |data, _| data.inclusive_scan(),
+        |data, other| data.max_into(&mut other.slice_mut(..1)?),
+        |data, other| data.histogram_into(0..4, other),
+        |data, other| other.split_at_mut(3).and_then(|(mut kept, mut n)| data.compact_into(data, &mut kept, &mut n)),
+    ];
+    let (context, _) = open(Mock::with_devices([MockDevice::cpu("CPU")]));
+    let state = |[data, other]: [&Buffer<u32, Mock>; 2]| [data, other].map(|it| it.to_vec().unwrap());
+    for (index, algorithm) in algorithms.into_iter().enumerate() {
+        let (mut data, mut other) = (context.upload(&[3u32, 0, 1, 2]).unwrap(), context.zeros(4).unwrap());
+        // A run rotates both buffers by one element, so that four of them change nothing.
+        let rotate = |buffer: &mut Buffer<u32, Mock>| {
+            let first = buffer.slice(..1)?.to_buffer()?;
+            buffer.copy_within(1.., 0).and(buffer.slice_mut(3..)?.copy_from_slice(&first))
+        };
+        let mut sequence = context.record(|| rotate(&mut data).and(rotate(&mut other))).unwrap();
+        let mut reset_and = |work: &dyn Fn(&mut Sequence<Mock>, &mut Words, &mut Words)| {
+            data.write(0, &[3, 0, 1, 2]).and(other.write(0, &[5, 6, 7, 8])).unwrap();
+            work(&mut sequence, &mut data, &mut other);
+            state([&data, &other])
+        };
+        // What four runs can leave, with the algorithm after any number of them.
+        let possible = [0, 1, 2, 3].map(|before| {
+            reset_and(&|sequence, data, other| {
+                (0..before).try_for_each(|_| sequence.run()).and(algorithm(data, other)).unwrap();
+                (before..4).try_for_each(|_| sequence.run()).unwrap();
+            })
+        });
+        for _ in 0..10 {
+            let found = reset_and(&|sequence, data, other| {
+                std::thread::scope(|scope| {
+                    let call = scope.spawn(|| algorithm(data, other).unwrap());
+                    while !call.is_finished() {
+                        (0..4).try_for_each(|_| sequence.run()).unwrap();
+                    }
+                })
+            });
+            assert!(possible.contains(&found), "algorithm {index} left {found:?}");
+        }
+    }
 }
 
 #[test]

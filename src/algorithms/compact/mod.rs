@@ -21,6 +21,7 @@ impl<T: Pod, P: Platform> Slice<T, P> {
     /// ```
     pub fn compact(&self, flags: &Slice<u32, P>) -> Result<Buffer<T, P>> {
         expect_len("the flags", flags, self.len())?;
+        let _turn = self.context().keep_runs_away(self.is_recorded() || flags.is_recorded());
         let (mut tiles, mut count) = (Tiles::count(flags)?, [0]);
         tiles.ends.read(tiles.ends.len() - 1, &mut count)?;
         let mut kept = self.context().scratch(count[0] as usize)?;
@@ -33,6 +34,8 @@ impl<T: Pod, P: Platform> Slice<T, P> {
     pub fn compact_into(&self, flags: &Slice<u32, P>, kept: &mut Self, count: &mut Slice<u32, P>) -> Result<()> {
         expect_len("the flags", flags, self.len())?;
         expect_len("the count", count, 1)?;
+        let is_recorded = self.is_recorded() || flags.is_recorded() || kept.is_recorded() || count.is_recorded();
+        let _turn = self.context().keep_runs_away(is_recorded);
         let mut tiles = Tiles::count(flags)?;
         count.copy_from_slice(&tiles.ends.slice(tiles.ends.len() - 1..)?)?;
         tiles.keep(&self.cast()?, items::words_in::<T>(), &mut kept.cast_mut()?)

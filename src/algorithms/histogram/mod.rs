@@ -38,6 +38,7 @@ impl<T: Number, P: Platform> Slice<T, P> {
         let (scalar, context) = (T::WGSL_TYPE, self.context());
         let of_range = if is_float(scalar) { Bins::of_floats } else { Bins::of_integers };
         let Bins { within, edges, per_unit } = of_range(&range, counts.len())?;
+        let _turn = context.keep_runs_away(self.is_recorded() || counts.is_recorded());
         counts.clear()?;
         if self.is_empty() {
             return Ok(());

@@ -75,10 +75,13 @@ impl<T: Pod, R: Pod> Reduction<T, R> {
                 format!("alias Element = {element}; alias Value = {value};\n{map}\n{combine}").into()
             }
         };
+        let identity = bytemuck::bytes_of(&self.identity);
+        let stored = matches!(self.code, Code::Module(_)).then(|| xs.context().upload(identity)).transpose()?;
         let operation = Operation {
             recipe: Recipe::default().users_module("operation", module),
             terms: if ys.is_some() { TWO_INPUTS } else { ONE_INPUT },
-            identity: bytemuck::bytes_of(&self.identity),
+            identity,
+            stored: stored.as_deref(),
             parameter: &[],
         };
         operation.run([&xs.cast()?, &ys.unwrap_or(xs).cast()?], xs.len(), &mut result.cast_mut()?)

@@ -13,6 +13,8 @@ use devpick_core::fail;
 /// The terms that a workgroup of `reduce.wgsl` combines.
 const TILE: usize = 64 * 256;
 const TOTALS: File = wgsl!("reduce/totals.wgsl");
+const PASSED_IDENTITY: File = wgsl!("reduce/passed_identity.wgsl");
+const STORED_IDENTITY: File = wgsl!("reduce/stored_identity.wgsl");
 const ONE_INPUT: File = wgsl!("reduce/one_input.wgsl");
 const TWO_INPUTS: File = wgsl!("reduce/two_inputs.wgsl");
 
@@ -93,7 +95,7 @@ impl<T: Number, P: Platform> Slice<T, P> {
         let recipe =
             Recipe::default().module("operation", wgsl!("reduce/sum.wgsl")).alias("Value", arithmetic_of::<T>());
         let zero = &[0; 8][..size_of::<T>()];
-        let operation = Operation { recipe, terms, identity: zero, parameter: zero };
+        let operation = Operation { recipe, terms, identity: zero, stored: None, parameter: zero };
         operation.run([&self.cast()?, &other.cast()?], self.len(), &mut result.cast_mut()?)
     }
 
@@ -107,18 +109,21 @@ impl<T: Number, P: Platform> Slice<T, P> {
             fail!(Argument, "an empty slice has no {name}");
         }
         let recipe = keys::recipe(T::WGSL_TYPE).module("operation", wgsl!("reduce/extreme.wgsl"));
-        let operation = Operation { recipe, terms: ONE_INPUT, identity: &[u8::MAX; 12], parameter: &flip };
+        let operation =
+            Operation { recipe, terms: ONE_INPUT, identity: &[u8::MAX; 12], stored: None, parameter: &flip };
         let (bytes, mut found) = (self.cast()?, self.context().scratch(3)?);
         operation.run([&bytes; 2], self.len(), &mut found.cast_mut()?).map(|()| found)
     }
 
     fn place_into(&self, extreme: Extreme, result: &mut Slice<u32, P>) -> Result<()> {
         expect_len("the result", result, 1)?;
+        let _turn = self.context().keep_runs_away(self.is_recorded() || result.is_recorded());
         result.copy_from_slice(&self.find(extreme)?.slice(..1)?)
     }
 
     fn extreme_into(&self, extreme: Extreme, result: &mut Self) -> Result<()> {
         expect_len("the result", result, 1)?;
+        let _turn = self.context().keep_runs_away(self.is_recorded() || result.is_recorded());
         let found = self.find(extreme)?;
         items::gather(&self.cast()?, items::words_in::<T>(), &found.slice(..1)?.cast()?, &mut result.cast_mut()?)
     }
@@ -130,20 +135,24 @@ enum Extreme {
     Maximum,
 }
 
-struct Operation<'a> {
+struct Operation<'a, P: Platform> {
     /// It has the module `operation`.
     recipe: Recipe,
     terms: File,
     /// The bytes of a `Value`.
     identity: &'a [u8],
+    /// The same on the device, for a type that may not have the layout of a uniform.
+    stored: Option<&'a Bytes<P>>,
     parameter: &'a [u8],
 }
 
-impl Operation<'_> {
-    fn run<P: Platform>(&self, [xs, ys]: [&Bytes<P>; 2], count: usize, result: &mut Bytes<P>) -> Result<()> {
+impl<P: Platform> Operation<'_, P> {
+    fn run(&self, [xs, ys]: [&Bytes<P>; 2], count: usize, result: &mut Bytes<P>) -> Result<()> {
         let (context, tiles) = (xs.context(), count.div_ceil(TILE));
+        let _turn = context.keep_runs_away(xs.is_recorded() || ys.is_recorded() || result.is_recorded());
         let plan = Plan::of(context.device());
-        let recipe = self.recipe.clone().module("terms", self.terms);
+        let identity = self.stored.map_or(PASSED_IDENTITY, |_| STORED_IDENTITY);
+        let recipe = self.recipe.clone().module("terms", self.terms).module("identity", identity);
         let recipe = recipe.size("LANES", plan.lanes).size("IS_CPU", plan.strategy == Strategy::Serial);
         let stage = recipe.compile(context, wgsl!("reduce/reduce.wgsl"), "reduce")?;
         let sizes = [("xs", "element", xs.len(), count), ("totals", "result", result.len(), 1)];
@@ -153,10 +162,9 @@ impl Operation<'_> {
             }
         }
         let launch = |totals: &mut Bytes<P>| {
-            let uniforms = [("devpick_identity", self.identity), ("devpick_parameter", self.parameter)];
-            let uniforms = uniforms.map(|(name, bytes)| (name, Argument::bytes(bytes)));
-            stage
-                .launch(tiles, [input("xs", xs), input("ys", ys), output("totals", totals)].into_iter().chain(uniforms))
+            let identity = ("devpick_identity", self.stored.map_or(Argument::bytes(self.identity), Argument::from));
+            let parameter = ("devpick_parameter", Argument::bytes(self.parameter));
+            stage.launch(tiles, [input("xs", xs), input("ys", ys), output("totals", totals), identity, parameter])
         };
         match tiles {
             0 => result.write(0, self.identity),

@@ -2,6 +2,7 @@
 // columns by halves. That is a balanced tree whose shape does not depend on the number of lanes.
 
 import package::sizes::{IS_CPU, LANES};
+import package::identity::devpick_identity;
 import package::operation::{Value, combine};
 import package::terms::{count, term};
 
@@ -9,7 +10,6 @@ const COLUMNS = 256u;
 const BAND = 8u * COLUMNS;
 const TILE = 8u * BAND;
 
-@group(0) @binding(0) var<uniform> devpick_identity: Value;
 @group(0) @binding(1) var<storage, read_write> totals: array<Value>;
 
 var<workgroup> columns: array<Value, COLUMNS>;

@@ -53,7 +53,7 @@ impl<T: Number, P: Platform> Slice<T, P> {
 }
 
 struct Scan<'a, P: Platform> {
-    context: Context<P>,
+    context: &'a Context<P>,
     scalar: Scalar,
     is_exclusive: u32,
     /// `None` in place.
@@ -66,7 +66,9 @@ fn scan<T: Number, P: Platform>(
     sums: &mut Slice<T, P>,
     is_exclusive: bool,
 ) -> Result<()> {
-    let (context, values) = (sums.context().clone(), values.map(Slice::cast).transpose()?);
+    let context = &sums.context().clone();
+    let _turn = context.keep_runs_away(sums.is_recorded() || values.is_some_and(Slice::is_recorded));
+    let values = values.map(Slice::cast).transpose()?;
     let (scalar, is_exclusive) = (arithmetic_of::<T>(), is_exclusive.into());
     Scan { context, scalar, is_exclusive, values: values.as_deref(), sums: &mut sums.cast_mut()? }.run()
 }
@@ -120,7 +122,7 @@ impl<P: Platform> Scan<'_, P> {
             return Ok(());
         }
         let recipe = self.recipe(lanes, false).size("LANES", lanes);
-        let stage = recipe.compile(&self.context, wgsl!("scan/join.wgsl"), "join_tiles")?;
+        let stage = recipe.compile(self.context, wgsl!("scan/join.wgsl"), "join_tiles")?;
         stage.launch(1, [uniform("devpick_tiles", &[tiles.start as u32, tiles.end as u32]), output("tree", tree)])
     }
 
@@ -128,7 +130,7 @@ impl<P: Platform> Scan<'_, P> {
         let (tiles, parts) = (self.tiles(CHAINED_LANES), self.scalar.size() / 2);
         let recipe = self.recipe(CHAINED_LANES, self.values.is_none()).alias("Bits", unsigned_like(self.scalar));
         let recipe = recipe.module("tile", wgsl!("scan/tile.wgsl")).size("PARTS", parts);
-        let stage = recipe.compile(&self.context, wgsl!("scan/chained.wgsl"), "scan")?;
+        let stage = recipe.compile(self.context, wgsl!("scan/chained.wgsl"), "scan")?;
         let mut board = self.context.zeros(BOARD_HEADER_BYTES + 2 * tiles * parts * size_of::<u32>())?;
         self.launch(&stage, tiles, [output("board", &mut board)])
     }
@@ -137,11 +139,11 @@ impl<P: Platform> Scan<'_, P> {
         let (file, tiles) = (wgsl!("scan/passes.wgsl"), self.tiles(lanes));
         let mut tree = self.context.scratch(tiles * self.scalar.size())?;
         if tiles > 1 {
-            let total = self.recipe(lanes, false).compile(&self.context, file, "total_tiles")?;
+            let total = self.recipe(lanes, false).compile(self.context, file, "total_tiles")?;
             total.launch(tiles, [input("values", self.values.unwrap_or(self.sums)), output("tree", &mut tree)])?;
             self.join(lanes, &mut tree, 0..tiles)?;
         }
-        let stage = self.recipe(lanes, self.values.is_none()).compile(&self.context, file, "scan")?;
+        let stage = self.recipe(lanes, self.values.is_none()).compile(self.context, file, "scan")?;
         self.launch(&stage, tiles, [output("tree", &mut tree)])
     }
 
@@ -150,7 +152,7 @@ impl<P: Platform> Scan<'_, P> {
         let batch = (cores * CACHED_BYTES / self.tile_bytes(SERIAL_RUNS)).min(tiles);
         let recipe = self.recipe(SERIAL_RUNS, self.values.is_none()).size("IS_EXCLUSIVE", self.is_exclusive == 1);
         let stage =
-            recipe.size("IS_FLOAT", is_float(self.scalar)).compile(&self.context, wgsl!("scan/serial.wgsl"), "scan")?;
+            recipe.size("IS_FLOAT", is_float(self.scalar)).compile(self.context, wgsl!("scan/serial.wgsl"), "scan")?;
         let mut tree = self.context.scratch(tiles * self.scalar.size())?;
         let mut nodes = self.context.zeros(batch * SERIAL_RUNS * self.scalar.size())?;
         let mut scanned = tiles;

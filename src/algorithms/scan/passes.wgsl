@@ -55,6 +55,8 @@ fn total_tiles(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_ind
 fn scan(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let tile = group.x;
     let before_run = workgroup::exclusive_scan_from(before_tile(tile), load_run(tile, lane), lane);
+    // In place, a lane overwrites what others have loaded.
+    storageBarrier();
     let len = select(count() % TILE, TILE, tile < count() / TILE);
     for (var team = 0u; team < RUNS / TEAM; team++) {
         if lane / TEAM == team {

@@ -36,6 +36,7 @@ impl<T: Number, P: Platform> Slice<T, P> {
         }
         // Longer values move once, and their indices in each pass.
         let context = &values.context().clone();
+        let _turn = context.keep_runs_away(keys.is_recorded() || values.is_recorded());
         let (mut indices, mut sorted) = (context.scratch(count * size_of::<u32>())?, context.scratch(values.len())?);
         items::number(&mut indices)?;
         sort(T::WGSL_TYPE, keys, Some(&mut indices))?;
@@ -56,6 +57,7 @@ fn sort<P: Platform>(scalar: Scalar, keys: &mut Bytes<P>, values: Option<&mut By
 
     let mut no_values = context.scratch(0)?;
     let values = values.unwrap_or(&mut no_values);
+    let _turn = context.keep_runs_away(keys.is_recorded() || values.is_recorded());
     let mut spares = [context.scratch(keys.len())?, context.scratch(values.len())?];
     let (mut from, mut to) = ([keys, values], spares.each_mut().map(|spare| &mut **spare));
     let mut table = context.scratch(tiling.table_words(tiles) * size_of::<u32>())?;

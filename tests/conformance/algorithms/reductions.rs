@@ -88,11 +88,12 @@ pub fn own<P: Platform>(context: &Context<P>, len: usize, rng: &mut Rng) -> Outc
     let expected = (0..).zip(xs.iter().zip(&ys)).map(|(i, (x, y))| ((x ^ y ^ i) | 1) as i32).fold(1, i32::wrapping_mul);
     same("a product", &[left.zip_reduce(&right, &product)?], &[expected])?;
 
+    // No uniform may have this `Value`.
     const BOUNDS: &str = "
         struct Element { low: u32, high: u32 }
-        alias Value = vec2u;
+        alias Value = array<u32, 2>;
         fn map(x: Element, i: u32) -> Value { return Value(x.low | 1u, x.high >> 1u); }
-        fn combine(a: Value, b: Value) -> Value { return Value(min(a.x, b.x), max(a.y, b.y)); }";
+        fn combine(a: Value, b: Value) -> Value { return Value(min(a[0], b[0]), max(a[1], b[1])); }";
     let pairs = Vec::from_iter(xs.iter().zip(&ys).map(|(&x, &y)| [x, y]));
     let expected = pairs.iter().fold([!0, 0], |[low, high], [x, y]| [low.min(x | 1), high.max(y >> 1)]);
     same("bounds", &context.upload(&pairs)?.reduce(&Reduction::wgsl(BOUNDS, [!0u32, 0]))?, &expected)

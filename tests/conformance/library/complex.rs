@@ -44,3 +44,24 @@ pub fn functions<R: Real, P: Platform>(context: &Context<P>) -> Outcome {
     }
     Ok(())
 }
+
+/// Arguments at the ends of the type's range, whose results are within it.
+pub fn extremes<R: Real, P: Platform>(context: &Context<P>) -> Outcome {
+    let (huge, tiny) = (0.9 * R::max_value().into(), R::min_positive_value().into());
+    let (diagonal, top) = (Complex::new(1.0, 1.0), R::from_f64(huge.ln() + 0.3).into());
+    let cases = [
+        ("math::complex_div(v.xy, v.zw)", [huge; 4], Complex::new(1.0, 0.0)),
+        ("math::complex_div(v.xy, v.zw)", [huge / 1024.0, 0.0, huge, huge], diagonal.inv() / 1024.0),
+        ("math::complex_div(v.xy, v.zw)", [huge, huge, 4.0, 4.0], Complex::new(huge / 4.0, 0.0)),
+        ("math::complex_sqrt(v.xy)", [huge; 4], diagonal.sqrt() * huge.sqrt()),
+        ("math::complex_sqrt(v.xy)", [tiny; 4], diagonal.sqrt() * tiny.sqrt()),
+        ("math::complex_log(v.xy)", [huge; 4], diagonal.ln() + huge.ln()),
+        ("math::complex_exp(v.xy)", [top, 0.75, 0.0, 0.0], Complex::new(top / 2.0, 0.75).exp() * (top / 2.0).exp()),
+    ];
+    let results = evaluate(context, &cases.map(|(call, point, _)| (call, vec![point.map(R::from_f64)])))?;
+    cases.into_iter().zip(results).try_for_each(|((call, point, exact), results)| {
+        let [x, y] = results[0].map(R::into);
+        let error = ((Complex::new(x, y) - exact) / 2.0).norm() / (exact / 2.0).norm();
+        ensure(error <= MOST_ERROR * R::epsilon().into(), format_args!("{call} at {point:?} is {x:e}, {y:e}"))
+    })
+}

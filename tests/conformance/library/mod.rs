@@ -16,6 +16,8 @@ pub fn tests<P: Platform>() -> Vec<Test<P>> {
         ("library::special_f64", special::functions::<f64, P>),
         ("library::complex_f32", complex::functions::<f32, P>),
         ("library::complex_f64", complex::functions::<f64, P>),
+        ("library::complex_extremes_f32", complex::extremes::<f32, P>),
+        ("library::complex_extremes_f64", complex::extremes::<f64, P>),
     ]
 }
 

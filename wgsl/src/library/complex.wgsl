@@ -16,11 +16,15 @@ fn complex_mul(a: vec2<Number>, b: vec2<Number>) -> vec2<Number> {
     return vec2(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
 
-// Smith's way, which squares nothing and so does not overflow early.
+// Whether the sum of its parts could overflow, or be more than a GPU can divide by.
+fn is_huge(z: vec2<Number>) -> bool { return max(abs(z.x), abs(z.y)) > LARGEST / 8.0; }
+
+// Smith's way, which squares nothing.
 fn complex_div(a: vec2<Number>, b: vec2<Number>) -> vec2<Number> {
     let turns = abs(b.y) > abs(b.x);
-    let top = select(a, vec2(a.y, -a.x), turns);
-    let bottom = select(b, vec2(b.y, -b.x), turns);
+    let scale = select(Number(1.0), Number(0.125), is_huge(a) || is_huge(b));
+    let top = scale * select(a, vec2(a.y, -a.x), turns);
+    let bottom = scale * select(b, vec2(b.y, -b.x), turns);
     let ratio = bottom.y / bottom.x;
     return vec2(top.x + top.y * ratio, top.y - top.x * ratio) / (bottom.x + bottom.y * ratio);
 }
@@ -33,23 +37,27 @@ fn complex_polar(modulus: Number, radians: Number) -> vec2<Number> {
 
 fn complex_sqrt(z: vec2<Number>) -> vec2<Number> {
     if z.x == 0.0 && z.y == 0.0 { return vec2(abs(z.x), z.y); }
-    let larger = sqrt(0.5 * abs(z.x) + 0.5 * complex_abs(z));
-    let smaller = 0.5 * abs(z.y) / larger;
+    let scale = rescaling_of(z.x, z.y);
+    let larger = sqrt(0.5 * (abs(z.x * scale.x) + complex_abs(z * scale.x))) * sqrt(scale.y);
+    let smaller = abs(z.y) / (2.0 * larger);
     let root = select(vec2(larger, smaller), vec2(smaller, larger), z.x < 0.0);
     return vec2(root.x, negated_if(is_negative(z.y), root.y));
 }
 
 fn complex_exp(z: vec2<Number>) -> vec2<Number> {
     if has_nan(z) { return vec2(nan()); }
-    return complex_polar(exponential(z.x), z.y);
+    // The modulus can overflow where neither part does.
+    let is_split = z.x > floor(log(LARGEST));
+    let factor = exponential(select(z.x, 0.5 * z.x, is_split));
+    return complex_polar(factor, z.y) * select(Number(1.0), fence(factor), is_split);
 }
 
 fn complex_log(z: vec2<Number>) -> vec2<Number> {
-    var length = complex_abs(z);
+    var length = complex_abs(select(z, 0.5 * z, is_huge(z)));
     if length == 0.0 {
         length = -infinity();
     } else if !isNan(length) && !isInf(length) {
-        length = logarithm(length);
+        length = logarithm(length) + select(Number(0.0), Number(0.6931471805599453), is_huge(z));
     }
     return vec2(length, complex_arg(z));
 }

@@ -49,14 +49,19 @@ fn expm1(x: Number) -> Number {
     return exponential(x) - 1.0;
 }
 
-fn hypot(x: Number, y: Number) -> Number {
-    if isInf(x) || isInf(y) { return infinity(); }
-    if isNan(x) || isNan(y) { return nan(); }
+// An even power of two that keeps the squares of both in range, and its inverse. They round nothing.
+fn rescaling_of(x: Number, y: Number) -> vec2<Number> {
     let larger = max(abs(x), abs(y));
-    // Powers of two, which keep the squares in range and round nothing.
     var scale = vec2<Number>(1.0, 1.0);
     if larger > SQUARES_FIT_BELOW { scale = vec2<Number>(1.0 / RESCALING, RESCALING); }
     if larger < 1.0 / SQUARES_FIT_BELOW { scale = vec2<Number>(RESCALING, 1.0 / RESCALING); }
+    return scale;
+}
+
+fn hypot(x: Number, y: Number) -> Number {
+    if isInf(x) || isInf(y) { return infinity(); }
+    if isNan(x) || isNan(y) { return nan(); }
+    let scale = rescaling_of(x, y);
     let a = fence(x * scale.x);
     let b = fence(y * scale.x);
     return fence(sqrt(a * a + b * b)) * scale.y;
