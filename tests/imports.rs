@@ -280,6 +280,11 @@ fn the_library_says_what_it_has() {
     refused("import devpick::entry::devpick_invocations;", "one", &["no module `devpick::entry`"]);
     refused("import devpick::math::fence;", "one", &["devpick::math has no `fence`; it has erf, erfc"]);
     refused("import devpick::math::erf;", "erf(one)", &["expected `f32`, found `u32`", "wgsl:4:"]);
+    let partial = "import devpick::workgroup;
+        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) lane: u32) {
+            if lane < 2 { _ = workgroup::sum(lane, lane); }
+        }";
+    assert_refused(Kernel::builder(partial), &["must reach a barrier", "wgsl:3:"]);
     let source = kernel("import devpick::workgroup;", "workgroup::sum(one, 0)");
     assert_refused(Kernel::builder(&source).set("LANES", 1), &["no override `LANES`; it has none"]);
 }

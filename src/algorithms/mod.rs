@@ -1,5 +1,5 @@
 //! Reductions, scans, sorting and the like, as methods of a slice. They are WGSL on the public API of `run`, and
-//! go past that only to keep a sequence from running between their launches.
+//! go past that only to compare contexts, and to keep a sequence from running between their launches.
 //!
 //! A result never depends on the device: where the order of operations matters, one tree fixes it, and each
 //! [`Strategy`](strategy::Strategy) only walks that tree in its own way. Each method turns its slices into bytes, so
@@ -41,12 +41,17 @@ fn is_float(scalar: Scalar) -> bool {
     matches!(scalar, Scalar::F32 | Scalar::F64)
 }
 
-/// Refuses a second slice that does not go with the first.
-fn expect_len<T: Pod, P: Platform>(what: &str, slice: &Slice<T, P>, len: usize) -> Result<()> {
-    if slice.len() != len {
-        fail!(Argument, "the length of {what} is {}, and must be {len}", slice.len());
+impl<T: Pod, P: Platform> Slice<T, P> {
+    /// Refuses a second slice that does not go with this one, before anything is written.
+    fn check_other<U: Pod>(&self, what: &str, other: &Slice<U, P>, len: usize) -> Result<()> {
+        if !other.context().is(self.context()) {
+            fail!(Argument, "the buffer of {what} belongs to another context");
+        }
+        if other.len() != len {
+            fail!(Argument, "the length of {what} is {}, and must be {len}", other.len());
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 /// Waits for one value that `compute` leaves on the device.

@@ -322,7 +322,7 @@ impl<P: Platform> Context<P> {
         self.0.attachments.observer.as_deref()
     }
 
-    pub(super) fn is(&self, other: &Self) -> bool {
+    pub(crate) fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 }

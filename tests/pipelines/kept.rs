@@ -55,3 +55,14 @@ fn scratch_memory_whose_handle_was_shown_is_not_reused() {
     context.record(|| (0..3).try_for_each(show)).unwrap();
     assert_eq!(count(&mock, |call| matches!(call, Call::Allocate { .. })), 3);
 }
+
+#[test]
+fn a_method_refuses_a_slice_of_another_context_and_leaves_it_as_it_was() {
+    let [ours, mut theirs] = [0u32, 7].map(|value| open(Mock::new()).0.upload(&[value]).unwrap());
+    let errors =
+        [theirs.compact(&ours).err(), ours.histogram_into(.., &mut theirs).err(), ours.min_into(&mut theirs).err()];
+    for error in errors {
+        assert!(error.unwrap().to_string().ends_with("belongs to another context"));
+    }
+    assert_eq!(theirs.to_vec().unwrap(), [7]);
+}

@@ -2,7 +2,7 @@
 
 use super::recipe::{Recipe, Stage, input, output, wgsl};
 use super::strategy::{Plan, Strategy};
-use super::{Bytes, expect_len, items};
+use super::{Bytes, items};
 use crate::{Buffer, Context, Platform, Pod, Result, Slice};
 
 /// The flags of each lane: odd, so that lanes meet in no bank of workgroup memory.
@@ -20,25 +20,26 @@ impl<T: Pod, P: Platform> Slice<T, P> {
     /// # Ok::<(), devpick::Error>(())
     /// ```
     pub fn compact(&self, flags: &Slice<u32, P>) -> Result<Buffer<T, P>> {
-        expect_len("the flags", flags, self.len())?;
+        self.check_other("the flags", flags, self.len())?;
         let _turn = self.context().keep_runs_away(self.is_recorded() || flags.is_recorded());
         let (mut tiles, mut count) = (Tiles::count(flags)?, [0]);
         tiles.ends.read(tiles.ends.len() - 1, &mut count)?;
         let mut kept = self.context().scratch(count[0] as usize)?;
-        tiles.keep(&self.cast()?, items::words_in::<T>(), &mut kept.cast_mut()?).map(|()| kept)
+        tiles.keep(&self.cast()?, const { items::words_in::<T>() }, &mut kept.cast_mut()?).map(|()| kept)
     }
 
     /// [`Slice::compact`] with no wait: the elements go to the start of `kept`, and their number to `count`.
     ///
     /// The rest of `kept` stays as it was. If it is too short it takes the first that fit, and `count` is still of all.
     pub fn compact_into(&self, flags: &Slice<u32, P>, kept: &mut Self, count: &mut Slice<u32, P>) -> Result<()> {
-        expect_len("the flags", flags, self.len())?;
-        expect_len("the count", count, 1)?;
+        self.check_other("the flags", flags, self.len())?;
+        self.check_other("what is kept", kept, kept.len())?;
+        self.check_other("the count", count, 1)?;
         let is_recorded = self.is_recorded() || flags.is_recorded() || kept.is_recorded() || count.is_recorded();
         let _turn = self.context().keep_runs_away(is_recorded);
         let mut tiles = Tiles::count(flags)?;
         count.copy_from_slice(&tiles.ends.slice(tiles.ends.len() - 1..)?)?;
-        tiles.keep(&self.cast()?, items::words_in::<T>(), &mut kept.cast_mut()?)
+        tiles.keep(&self.cast()?, const { items::words_in::<T>() }, &mut kept.cast_mut()?)
     }
 }
 

@@ -34,6 +34,7 @@ impl<T: Number, P: Platform> Slice<T, P> {
 
     /// [`Slice::histogram`] with no wait. It overwrites `counts`, which has an element for each bin.
     pub fn histogram_into(&self, range: impl RangeBounds<T>, counts: &mut Slice<u32, P>) -> Result<()> {
+        self.check_other("the counts", counts, counts.len())?;
         check_bins(counts.len())?;
         let (scalar, context) = (T::WGSL_TYPE, self.context());
         let of_range = if is_float(scalar) { Bins::of_floats } else { Bins::of_integers };

@@ -6,9 +6,9 @@ use crate::{Platform, Result};
 
 const WORD_BYTES: usize = 4;
 
-/// The words in a `T`.
-pub fn words_in<T>() -> usize {
-    const { assert!(size_of::<T>().is_multiple_of(WORD_BYTES), "an element must be whole 4-byte words, as in WGSL") };
+/// The words in a `T`. It is for a `const` block in a public method, where the compiler's error names the user's call.
+pub const fn words_in<T>() -> usize {
+    assert!(size_of::<T>().is_multiple_of(WORD_BYTES), "an element must be whole 4-byte words, as in WGSL");
     size_of::<T>() / WORD_BYTES
 }
 

@@ -1,8 +1,8 @@
 //! Reductions with the user's own map and operator.
 
 use super::{ONE_INPUT, Operation, TWO_INPUTS};
-use crate::algorithms::{expect_len, fetch, recipe::Recipe};
-use crate::{Number, Platform, Pod, Result, Scalar, Slice};
+use crate::algorithms::{fetch, recipe::Recipe};
+use crate::{ErrorKind, Number, Platform, Pod, Result, Scalar, Slice};
 use std::{marker::PhantomData, sync::Arc};
 
 /// A map from elements `T` to values `R`, and an operator that combines two of those, both in WGSL.
@@ -64,11 +64,11 @@ impl<T: Pod, R: Pod> Reduction<T, R> {
     }
 
     fn run<P: Platform>(&self, xs: &Slice<T, P>, ys: Option<&Slice<T, P>>, result: &mut Slice<R, P>) -> Result<()> {
-        expect_len("the result", result, 1)?;
+        xs.check_other("the result", result, 1)?;
+        let second = if ys.is_some() { "y: Element, " } else { "" };
         let module = match &self.code {
             Code::Module(module) => Arc::clone(module),
             Code::Expressions { map, combine, element, value } => {
-                let second = if ys.is_some() { "y: Element, " } else { "" };
                 // Each expression has its own lines, so that it may end in a comment.
                 let map = format!("fn map(x: Element, {second}i: u32) -> Value {{ return\n{map}\n; }}");
                 let combine = format!("fn combine(a: Value, b: Value) -> Value {{ return\n{combine}\n; }}");
@@ -84,7 +84,13 @@ impl<T: Pod, R: Pod> Reduction<T, R> {
             stored: stored.as_deref(),
             parameter: &[],
         };
-        operation.run([&xs.cast()?, &ys.unwrap_or(xs).cast()?], xs.len(), &mut result.cast_mut()?)
+        operation.run([xs, ys.unwrap_or(xs)], xs.len(), result).map_err(|error| match (&self.code, error.kind()) {
+            (Code::Module(_), ErrorKind::Kernel) => error.about(format_args!(
+                "in a reduction, which needs `fn map(x: Element, {second}i: u32) -> Value` and \
+                 `fn combine(a: Value, b: Value) -> Value`"
+            )),
+            _ => error,
+        })
     }
 }
 
@@ -111,7 +117,7 @@ impl<T: Pod, P: Platform> Slice<T, P> {
         reduction: &Reduction<T, R>,
         result: &mut Slice<R, P>,
     ) -> Result<()> {
-        expect_len("the other slice", other, self.len())?;
+        self.check_other("the other slice", other, self.len())?;
         reduction.run(self, Some(other), result)
     }
 }

@@ -4,10 +4,10 @@ mod custom;
 
 pub use custom::Reduction;
 
-use super::recipe::{File, Recipe, input, output, wgsl};
+use super::recipe::{File, Recipe, wgsl};
 use super::strategy::{Plan, Strategy};
-use super::{Bytes, arithmetic_of, expect_len, fetch, items, keys};
-use crate::{Argument, Buffer, Number, Platform, Result, Slice};
+use super::{Bytes, arithmetic_of, fetch, items, keys};
+use crate::{Argument, Buffer, Number, Platform, Pod, Result, Slice};
 use devpick_core::fail;
 
 /// The terms that a workgroup of `reduce.wgsl` combines.
@@ -46,7 +46,7 @@ impl<T: Number, P: Platform> Slice<T, P> {
 
     /// [`Slice::dot`], left on the device.
     pub fn dot_into(&self, other: &Self, result: &mut Self) -> Result<()> {
-        expect_len("the other slice", other, self.len())?;
+        self.check_other("the other slice", other, self.len())?;
         self.add_up(TWO_INPUTS, other, result)
     }
 
@@ -91,12 +91,12 @@ impl<T: Number, P: Platform> Slice<T, P> {
     }
 
     fn add_up(&self, terms: File, other: &Self, result: &mut Self) -> Result<()> {
-        expect_len("the result", result, 1)?;
+        self.check_other("the result", result, 1)?;
         let recipe =
             Recipe::default().module("operation", wgsl!("reduce/sum.wgsl")).alias("Value", arithmetic_of::<T>());
         let zero = &[0; 8][..size_of::<T>()];
         let operation = Operation { recipe, terms, identity: zero, stored: None, parameter: zero };
-        operation.run([&self.cast()?, &other.cast()?], self.len(), &mut result.cast_mut()?)
+        operation.run::<u8, u8>([&self.cast()?, &other.cast()?], self.len(), &mut result.cast_mut()?)
     }
 
     /// The `Value` of `extreme.wgsl`, whose first word is the index.
@@ -112,20 +112,25 @@ impl<T: Number, P: Platform> Slice<T, P> {
         let operation =
             Operation { recipe, terms: ONE_INPUT, identity: &[u8::MAX; 12], stored: None, parameter: &flip };
         let (bytes, mut found) = (self.cast()?, self.context().scratch(3)?);
-        operation.run([&bytes; 2], self.len(), &mut found.cast_mut()?).map(|()| found)
+        operation.run::<u8, u8>([&bytes; 2], self.len(), &mut found.cast_mut()?).map(|()| found)
     }
 
     fn place_into(&self, extreme: Extreme, result: &mut Slice<u32, P>) -> Result<()> {
-        expect_len("the result", result, 1)?;
+        self.check_other("the result", result, 1)?;
         let _turn = self.context().keep_runs_away(self.is_recorded() || result.is_recorded());
         result.copy_from_slice(&self.find(extreme)?.slice(..1)?)
     }
 
     fn extreme_into(&self, extreme: Extreme, result: &mut Self) -> Result<()> {
-        expect_len("the result", result, 1)?;
+        self.check_other("the result", result, 1)?;
         let _turn = self.context().keep_runs_away(self.is_recorded() || result.is_recorded());
         let found = self.find(extreme)?;
-        items::gather(&self.cast()?, items::words_in::<T>(), &found.slice(..1)?.cast()?, &mut result.cast_mut()?)
+        items::gather(
+            &self.cast()?,
+            const { items::words_in::<T>() },
+            &found.slice(..1)?.cast()?,
+            &mut result.cast_mut()?,
+        )
     }
 }
 
@@ -147,7 +152,8 @@ struct Operation<'a, P: Platform> {
 }
 
 impl<P: Platform> Operation<'_, P> {
-    fn run(&self, [xs, ys]: [&Bytes<P>; 2], count: usize, result: &mut Bytes<P>) -> Result<()> {
+    /// `T` and `R` are bytes, or types of the user's that the launch is to check.
+    fn run<T: Pod, R: Pod>(&self, [xs, ys]: [&Slice<T, P>; 2], count: usize, result: &mut Slice<R, P>) -> Result<()> {
         let (context, tiles) = (xs.context(), count.div_ceil(TILE));
         let _turn = context.keep_runs_away(xs.is_recorded() || ys.is_recorded() || result.is_recorded());
         let plan = Plan::of(context.device());
@@ -155,24 +161,27 @@ impl<P: Platform> Operation<'_, P> {
         let recipe = self.recipe.clone().module("terms", self.terms).module("identity", identity);
         let recipe = recipe.size("LANES", plan.lanes).size("IS_CPU", plan.strategy == Strategy::Serial);
         let stage = recipe.compile(context, wgsl!("reduce/reduce.wgsl"), "reduce")?;
-        let sizes = [("xs", "element", xs.len(), count), ("totals", "result", result.len(), 1)];
-        for (buffer, what, bytes, count) in sizes {
-            if let Some(stride) = stage.stride_of(buffer).filter(|&stride| stride * count as u64 != bytes as u64) {
-                fail!(Argument, "the reduction's {what} has {stride} bytes in WGSL, and {} in Rust", bytes / count);
+        // A launch would take plain numbers for the parts of vectors.
+        let element_bytes = (xs.len() * size_of::<T>()).checked_div(count);
+        for (buffer, what, bytes) in [("xs", "element", element_bytes), ("totals", "result", Some(self.identity.len()))]
+        {
+            if let Some((stride, bytes)) = stage.stride_of(buffer).zip(bytes).filter(|&(it, bytes)| it != bytes as u64)
+            {
+                fail!(Argument, "the reduction's {what} has {stride} bytes in WGSL, and {bytes} in Rust");
             }
         }
-        let launch = |totals: &mut Bytes<P>| {
+        let launch = |totals: &mut Slice<R, P>| {
             let identity = ("devpick_identity", self.stored.map_or(Argument::bytes(self.identity), Argument::from));
             let parameter = ("devpick_parameter", Argument::bytes(self.parameter));
-            stage.launch(tiles, [input("xs", xs), input("ys", ys), output("totals", totals), identity, parameter])
+            stage.launch(tiles, [("xs", xs.into()), ("ys", ys.into()), ("totals", totals.into()), identity, parameter])
         };
         match tiles {
-            0 => result.write(0, self.identity),
+            0 => result.cast_mut()?.write(0, self.identity),
             1 => launch(result),
             _ => {
                 let mut totals = context.scratch(tiles * result.len())?;
                 launch(&mut totals)?;
-                Self { recipe: self.recipe.clone(), terms: TOTALS, ..*self }.run([&totals; 2], tiles, result)
+                Self { recipe: self.recipe.clone(), terms: TOTALS, ..*self }.run([&*totals; 2], tiles, result)
             }
         }
     }

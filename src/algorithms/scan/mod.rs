@@ -6,7 +6,7 @@
 
 use super::recipe::{Recipe, Stage, input, output, uniform, wgsl};
 use super::strategy::{Plan, Strategy};
-use super::{Bytes, arithmetic_of, expect_len, is_float, unsigned_like};
+use super::{Bytes, arithmetic_of, is_float, unsigned_like};
 use crate::{Argument, Context, Number, Platform, Result, Scalar, Slice};
 use std::ops::Range;
 
@@ -41,13 +41,13 @@ impl<T: Number, P: Platform> Slice<T, P> {
 
     /// [`Slice::inclusive_scan`], into a slice of the same length.
     pub fn inclusive_scan_into(&self, sums: &mut Self) -> Result<()> {
-        expect_len("the sums", sums, self.len())?;
+        self.check_other("the sums", sums, self.len())?;
         scan(Some(self), sums, false)
     }
 
     /// [`Slice::exclusive_scan`], into a slice of the same length.
     pub fn exclusive_scan_into(&self, sums: &mut Self) -> Result<()> {
-        expect_len("the sums", sums, self.len())?;
+        self.check_other("the sums", sums, self.len())?;
         scan(Some(self), sums, true)
     }
 }

@@ -4,7 +4,7 @@ mod tiling;
 
 use super::recipe::{input, output, uniform};
 use super::strategy::{Plan, Strategy};
-use super::{Bytes, expect_len, items};
+use super::{Bytes, items};
 use crate::{Number, Platform, Pod, Result, Scalar, Slice};
 use tiling::{COUNTED_ROWS, Tiling};
 
@@ -28,8 +28,8 @@ impl<T: Number, P: Platform> Slice<T, P> {
     ///
     /// A value may be any whole number of 4-byte words, such as a struct.
     pub fn sort_with_values<V: Pod>(&mut self, values: &mut Slice<V, P>) -> Result<()> {
-        expect_len("the values", values, self.len())?;
-        let (words, count) = (items::words_in::<V>(), self.len());
+        self.check_other("the values", values, self.len())?;
+        let (words, count) = (const { items::words_in::<V>() }, self.len());
         let (keys, values) = (&mut *self.cast_mut()?, &mut *values.cast_mut()?);
         if words == 1 || count < 2 {
             return sort(T::WGSL_TYPE, keys, Some(values));

@@ -75,7 +75,7 @@ pub fn mistakes<P: Platform>(context: &Context<P>) -> Outcome {
     let mut flags = context.zeros::<u32>(2)?;
     let wide = "alias Element = f32; alias Value = vec2f;
         fn map(x: Element, i: u32) -> Value { return Value(x); } fn combine(a: Value, b: Value) -> Value { return a; }";
-    let outcomes: [(Option<Error>, &str); 15] = [
+    let outcomes: [(Option<Error>, &str); 17] = [
         (three.slice(..0)?.max().err(), "an empty slice has no maximum"),
         (three.dot(&two).err(), "the length of the other slice is 2, and must be 3"),
         (three.sum_into(&mut two).err(), "the length of the result is 2, and must be 1"),
@@ -90,6 +90,8 @@ pub fn mistakes<P: Platform>(context: &Context<P>) -> Outcome {
         (three.fill_normal(0, 0.0, -1.0).err(), "the standard deviation -1"),
         (three.reduce(&Reduction::new("x * y", "a + b", 0.0f32)).err(), "x * y"),
         (three.reduce(&Reduction::wgsl(wide, 0.0f32)).err(), "result has 8 bytes in WGSL, and 4 in Rust"),
+        (flags.reduce(&Reduction::wgsl(wide, [0.0f32; 2])).err(), "was given u32"),
+        (two.zip_reduce(&two, &Reduction::wgsl(wide, [0.0f32; 2])).err(), "map(x: Element, y: Element, i: u32)"),
         (context.record(|| three.sum().map(drop)).err(), "cannot be recorded"),
     ];
     outcomes.into_iter().try_for_each(|(error, mention)| {

@@ -165,10 +165,10 @@ fn kicks<P: Platform>(context: &Context<P>) -> Outcome {
 
 fn atomic_add<P: Platform>(context: &Context<P>) -> Outcome {
     const SOURCE: &str = "
-        import devpick::math::atomic_add_f64;
+        import devpick::math;
         @group(0) @binding(0) var<storage, read_write> totals: array<atomic<u64>>;
         @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
-            atomic_add_f64(&totals[id.x % 2], f64(id.x) + 0x1p-30);
+            math::atomic_add_f64(&totals[id.x % 2], f64(id.x) + 0x1p-30);
         }";
     let mut totals = context.upload(&[0.5f64, 0.0])?;
     compile(context, SOURCE, "main")?.launch(512, totals.cast_mut::<u64>()?)?;

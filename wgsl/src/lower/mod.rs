@@ -11,7 +11,7 @@ mod statement;
 mod subgroup;
 
 use crate::ir::{Builder, Input, Label, Program, RegionId, Space};
-use crate::listing::Refusal;
+use crate::listing::{Listing, Refusal};
 use crate::prelude::Prelude;
 use crate::{Shader, limits};
 use item::{Item, Place};
@@ -25,6 +25,7 @@ type Lowered<T> = Result<T, Refusal>;
 struct Lowerer<'a> {
     module: &'a Module,
     prelude: &'a Prelude,
+    listing: &'a Listing,
     builder: &'a Builder,
     globals: HashMap<Handle<naga::GlobalVariable>, Place>,
     constants: RefCell<HashMap<Handle<naga::Expression>, Item<'a>>>,
@@ -86,6 +87,7 @@ pub fn lower(shader: &Shader, target: Target) -> Lowered<Program> {
     let mut lowerer = Lowerer {
         module,
         prelude: &shader.prelude,
+        listing: &shader.listing,
         builder: &builder,
         globals: HashMap::new(),
         constants: RefCell::default(),

@@ -148,7 +148,7 @@ impl<'a> Lowerer<'a> {
             // It orders nothing that a kernel can reach, so it must hide no race.
             S::ControlBarrier(Barrier::TEXTURE) if matches!(self.target, Target::Interpreter { .. }) => {}
             S::ControlBarrier(flags) if !flags.contains(Barrier::SUB_GROUP) => {
-                self.builder.push(Statement::Barrier { storage: flags.contains(Barrier::STORAGE), span });
+                self.barrier(flags.contains(Barrier::STORAGE), span);
             }
             S::ControlBarrier(_) => self.subgroup_barrier(),
             S::SubgroupBallot { result, predicate } => {
@@ -172,9 +172,9 @@ impl<'a> Lowerer<'a> {
             }
             S::WorkGroupUniformLoad { pointer, result } => {
                 let pointer = self.item(frame, pointer)?;
-                self.builder.push(Statement::Barrier { storage: false, span });
+                self.barrier(false, span);
                 self.bind(frame, result, self.load(pointer.pointer(), true));
-                self.builder.push(Statement::Barrier { storage: false, span });
+                self.barrier(false, span);
             }
             S::DebugPrintf { ref format, ref arguments } => {
                 let arguments: Vec<_> =
@@ -184,6 +184,13 @@ impl<'a> Lowerer<'a> {
             _ => return Err(unsupported("statements such as this", span)),
         }
         Ok(())
+    }
+
+    /// One in devpick's library goes by the user's call, unless the interpreter is there to show both.
+    fn barrier(&self, storage: bool, span: Span) {
+        let is_shown = |span: &Span| self.builder.program().is_observed || !self.listing.is_built_in(*span);
+        let shown = self.calls.borrow().iter().copied().chain([span]).rfind(is_shown);
+        self.builder.push(Statement::Barrier { storage, span: shown.unwrap_or(span) });
     }
 
     fn bind(&self, frame: &mut Frame<'a>, handle: Handle<Expression>, item: Item<'a>) {
