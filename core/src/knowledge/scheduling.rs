@@ -14,7 +14,7 @@ impl Descriptor {
 
     /// Whether a compute unit is known to hold several workgroups that each use tens of KiB of workgroup memory.
     ///
-    /// That is known of NVIDIA's GPUs under CUDA and OpenCL. Under Vulkan, the same cards slow down in proportion to it.
+    /// That is known of NVIDIA's GPUs under CUDA and OpenCL. Under Vulkan, the same cards hold few.
     pub fn has_ample_workgroup_memory(&self) -> bool {
         self.has_nvidias_driver() && self.backend != Backend::Wgpu
     }

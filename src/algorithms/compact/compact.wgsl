@@ -13,7 +13,8 @@ const TILE = LANES * RUN;
 var<workgroup> staged: array<u32, TILE>;
 
 fn is_kept(tile: u32, at: u32) -> u32 {
-    return u32((flags[min(tile * TILE + at, arrayLength(&flags) - 1u)] != 0u) & (at < arrayLength(&flags) - tile * TILE));
+    let flag = flags[min(tile * TILE + at, arrayLength(&flags) - 1u)];
+    return u32((flag != 0u) & (at < arrayLength(&flags) - tile * TILE));
 }
 
 fn start_of(tile: u32) -> u32 { return select(ends[max(tile, 1u) - 1u], 0u, tile == 0u); }

@@ -39,7 +39,7 @@ impl<T: Number, P: Platform> Slice<T, P> {
         self.add_up(TOTALS, self, result)
     }
 
-    /// The sum of the products with a slice of the same length. Each is rounded, and they are added as in [`Slice::sum`].
+    /// The sum of the products with a slice of the same length. Each is rounded, then added as in [`Slice::sum`].
     pub fn dot(&self, other: &Self) -> Result<T> {
         fetch(self, |result| self.dot_into(other, result))
     }

@@ -43,6 +43,9 @@ pub fn longest<P: Platform>(context: &Context<P>) -> Outcome {
     let bytes =
         [device.limits.binding_bytes, device.limits.buffer_bytes, device.global_memory_bytes.map(|all| all / 6)];
     let len = bytes.into_iter().flatten().fold(u32::MAX.into(), |len: u64, bytes| len.min(bytes / 4)) as usize;
+    if len > 1 << 20 && device.platform == "Mock" {
+        return Err(Stop::Skip("the mock would take hours, so `added` has one with a lower limit".into()));
+    }
     if len > 1 << 20 && std::env::var_os("DEVPICK_TEST_LONGEST").is_none() {
         return Err(Stop::Skip("it takes most of the device's memory, so DEVPICK_TEST_LONGEST must ask for it".into()));
     }

@@ -19,12 +19,18 @@ fn complex_mul(a: vec2<Number>, b: vec2<Number>) -> vec2<Number> {
 // Whether the sum of its parts could overflow, or be more than a GPU can divide by.
 fn is_huge(z: vec2<Number>) -> bool { return max(abs(z.x), abs(z.y)) > LARGEST / 8.0; }
 
+// Without the fence, a compiler may scale a sum instead of its terms.
+fn eighth_of(x: Number) -> Number { return select(fence(0.125 * x), x, isNan(x) || isInf(x)); }
+
 // Smith's way, which squares nothing.
 fn complex_div(a: vec2<Number>, b: vec2<Number>) -> vec2<Number> {
     let turns = abs(b.y) > abs(b.x);
-    let scale = select(Number(1.0), Number(0.125), is_huge(a) || is_huge(b));
-    let top = scale * select(a, vec2(a.y, -a.x), turns);
-    let bottom = scale * select(b, vec2(b.y, -b.x), turns);
+    var top = select(a, vec2(a.y, -a.x), turns);
+    var bottom = select(b, vec2(b.y, -b.x), turns);
+    if is_huge(a) || is_huge(b) {
+        top = vec2(eighth_of(top.x), eighth_of(top.y));
+        bottom = vec2(eighth_of(bottom.x), eighth_of(bottom.y));
+    }
     let ratio = bottom.y / bottom.x;
     return vec2(top.x + top.y * ratio, top.y - top.x * ratio) / (bottom.x + bottom.y * ratio);
 }
