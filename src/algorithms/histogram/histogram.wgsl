@@ -1,4 +1,4 @@
-// Arithmetic only guesses an element's bin. The edges decide, which the host has computed, so no device's rounding does.
+// Arithmetic only guesses an element's bin. The host's edges decide, so that no device's rounding does.
 
 import package::sizes::{LANES, ROWS, SHARED_BINS};
 
