@@ -2,8 +2,8 @@
 //! go past that only to compare contexts, and to keep a sequence from running between their launches.
 //!
 //! A result never depends on the device: where the order of operations matters, one tree fixes it, and each
-//! [`Strategy`](strategy::Strategy) only walks that tree in its own way. Each method turns its slices into bytes, so
-//! that all else is compiled once for all types.
+//! [`Strategy`](strategy::Strategy) only walks that tree in its own way. A method turns its slices into bytes, so that
+//! all else is compiled once for all types. Only a user's reduction keeps its types, for the launch to check.
 
 mod compact;
 mod histogram;

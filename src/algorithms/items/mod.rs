@@ -6,7 +6,7 @@ use crate::{Platform, Result};
 
 const WORD_BYTES: usize = 4;
 
-/// The words in a `T`. It is for a `const` block in a public method, where the compiler's error names the user's call.
+/// The words in a `T`. For a user's type, call it in a public method's `const` block: the error then names their line.
 pub const fn words_in<T>() -> usize {
     assert!(size_of::<T>().is_multiple_of(WORD_BYTES), "an element must be whole 4-byte words, as in WGSL");
     size_of::<T>() / WORD_BYTES

@@ -125,12 +125,7 @@ impl<T: Number, P: Platform> Slice<T, P> {
         self.check_other("the result", result, 1)?;
         let _turn = self.context().keep_runs_away(self.is_recorded() || result.is_recorded());
         let found = self.find(extreme)?;
-        items::gather(
-            &self.cast()?,
-            const { items::words_in::<T>() },
-            &found.slice(..1)?.cast()?,
-            &mut result.cast_mut()?,
-        )
+        items::gather(&self.cast()?, items::words_in::<T>(), &found.slice(..1)?.cast()?, &mut result.cast_mut()?)
     }
 }
 

@@ -77,11 +77,11 @@ impl<P: Platform> Scan<'_, P> {
     fn run(self) -> Result<()> {
         let Plan { strategy, lanes, cores, .. } = Plan::of(self.context.device());
         // A tile that waits keeps its workgroup memory meanwhile.
-        let may_wait = lanes == CHAINED_LANES && self.context.device().has_ample_workgroup_memory();
+        let may_wait = || lanes == CHAINED_LANES && self.context.device().has_ample_workgroup_memory();
         match strategy {
             _ if self.sums.is_empty() => Ok(()),
             Strategy::Serial => self.serial(cores),
-            Strategy::Chained if may_wait => self.chained(),
+            Strategy::Chained if may_wait() => self.chained(),
             Strategy::Chained | Strategy::Passes => self.in_passes(lanes),
         }
     }

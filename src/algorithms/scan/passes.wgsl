@@ -18,7 +18,7 @@ const ROWS = (TEAM * RUN + RUNS - 1u) / RUNS;
 var<workgroup> staged: array<Number, TEAM * RUN>;
 var<private> own: array<Number, RUN>;
 
-// Where in its tile a lane loads and stores.
+// Where in its tile a lane loads.
 fn place_of(row: u32, lane: u32) -> u32 { return lane / TEAM * (TEAM * RUN) + lane % TEAM + row * TEAM; }
 
 // Returns the total of this lane's run.
