@@ -1,10 +1,8 @@
-struct Plate { side: u32, rate: f32 }
+struct Plate { side: u32, rate: f32, heater: f32 }
 
 @group(0) @binding(0) var<uniform> plate: Plate;
-// The temperature of the plate's top edge. The other edges are kept at zero.
-@group(0) @binding(1) var<uniform> heater: f32;
-@group(0) @binding(2) var<storage, read> old: array<f32>;
-@group(0) @binding(3) var<storage, read_write> next: array<f32>;
+@group(0) @binding(1) var<storage, read> old: array<f32>;
+@group(0) @binding(2) var<storage, read_write> next: array<f32>;
 
 @compute @workgroup_size(32, 8)
 fn diffuse(@builtin(global_invocation_id) id: vec3u) {
@@ -12,7 +10,7 @@ fn diffuse(@builtin(global_invocation_id) id: vec3u) {
     if id.x >= side || id.y >= side { return; }
     let at = id.y * side + id.x;
     if id.y == 0u {
-        next[at] = heater;
+        next[at] = plate.heater;
     } else if id.x == 0u || id.x == side - 1u || id.y == side - 1u {
         next[at] = 0.0;
     } else {
