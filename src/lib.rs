@@ -75,6 +75,7 @@ pub mod health {
 /// assert_eq!(platform.inventory().devices().count(), 1);
 /// ```
 pub mod isolate {
+    pub use crate::machine::set_helper;
     pub use devpick_isolate::{Isolated, Worker, serve, test_worker};
 }
 

@@ -1,7 +1,7 @@
 //! An opened device.
 
 use crate::{Compiler, CudaMemory, CudaProgram, api::call, graph::Graph};
-use crate::{event::Stopwatch, queue::Queue, streams::Streams};
+use crate::{event::Stopwatch, memory::ALLOCATION_ALIGNMENT, queue::Queue, streams::Streams};
 use devpick_core::backend::{Binding, Command, Context, Download, Fence, HostMemory, Launch, RangeLimits, Recording};
 use devpick_core::{Class, Descriptor, Result, kernel::KernelSpec};
 use devpick_host::overlap::Transfers;
@@ -32,6 +32,16 @@ impl CudaContext {
     /// The stream that launches are queued on, as is all work on a buffer whose pointer has been asked for.
     pub fn raw_stream(&self) -> &Arc<cudarc::driver::CudaStream> {
         &self.queue().stream
+    }
+
+    /// Another library's bytes, and their offset in the result, which starts as early as an allocation's alignment needs.
+    ///
+    /// # Safety
+    ///
+    /// The bytes are on this card and outlive the result, of which nothing before the offset is used.
+    pub unsafe fn borrow(&self, pointer: u64, bytes: usize) -> (CudaMemory, usize) {
+        let offset = (pointer % ALLOCATION_ALIGNMENT as u64) as usize;
+        (CudaMemory::borrowed(self.queue(), pointer - offset as u64, offset + bytes), offset)
     }
 
     fn queue(&self) -> &Arc<Queue> {

@@ -1,9 +1,13 @@
 //! Buffers.
 
-use crate::{api::call, queue::Queue};
+use crate::api::{Driver, call};
+use crate::queue::Queue;
 use devpick_core::{Result, backend::Binding, fail};
 use devpick_host::{check_range, overlap::Usage};
 use std::sync::Arc;
+
+/// What `cuMemAlloc` promises.
+pub const ALLOCATION_ALIGNMENT: usize = 256;
 
 /// A buffer on a CUDA device. Dropping it waits for queued work.
 #[derive(Debug)]
@@ -12,6 +16,7 @@ pub struct CudaMemory {
     pub(crate) pointer: u64,
     bytes: usize,
     pub(crate) usage: Arc<Usage>,
+    is_borrowed: bool,
 }
 
 impl AsRef<Usage> for CudaMemory {
@@ -26,7 +31,13 @@ impl CudaMemory {
         queue.enter()?;
         // SAFETY: the pointer is to a place for the answer.
         unsafe { call!(queue.driver, cuMemAlloc_v2(&raw mut pointer, bytes)) }?;
-        Ok(Self { queue: queue.clone(), pointer, bytes, usage: Arc::default() })
+        Ok(Self { queue: queue.clone(), pointer, bytes, usage: Arc::default(), is_borrowed: false })
+    }
+
+    pub(crate) fn borrowed(queue: &Arc<Queue>, pointer: u64, bytes: usize) -> Self {
+        let memory = Self { queue: queue.clone(), pointer, bytes, usage: Arc::default(), is_borrowed: true };
+        memory.usage.expose();
+        memory
     }
 
     /// The `CUdeviceptr`, valid while this lives. From now on, all work on it goes through the context's one stream.
@@ -53,6 +64,7 @@ impl CudaMemory {
 impl Drop for CudaMemory {
     fn drop(&mut self) {
         // SAFETY: the allocation is ours, and nothing uses it any more.
-        self.queue.release(|driver| unsafe { call!(driver, cuMemFree_v2(self.pointer)) });
+        let free = |driver: &Driver| unsafe { call!(driver, cuMemFree_v2(self.pointer)) };
+        self.queue.release(|driver| if self.is_borrowed { Ok(()) } else { free(driver) });
     }
 }

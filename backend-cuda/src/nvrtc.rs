@@ -3,7 +3,7 @@
 use crate::{api::functions, program::Variant};
 use devpick_core::{Error, ErrorKind, Result, fail, kernel::KernelSpec};
 use libloading::Library;
-use std::ffi::{CString, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::{null, null_mut};
 use std::{collections::BTreeSet, env, path::PathBuf, sync::OnceLock};
 
@@ -17,6 +17,8 @@ functions!(Functions {
     nvrtcGetSupportedArchs(*mut u32);
     nvrtcCreateProgram(*mut Program, *const c_char, *const c_char, i32, *const *const c_char, *const *const c_char);
     nvrtcDestroyProgram(*mut Program);
+    nvrtcAddNameExpression(Program, *const c_char);
+    nvrtcGetLoweredName(Program, *const c_char, *mut *const c_char);
     nvrtcCompileProgram(Program, i32, *const *const c_char);
     nvrtcGetProgramLogSize(Program, *mut usize);
     nvrtcGetProgramLog(Program, *mut u8);
@@ -115,18 +117,25 @@ impl Compiler {
         let translation = crate::program::translate(kernel)?;
         let texts = Variant::EXTREMES.map(|variant| variant.code(&translation));
         let texts: BTreeSet<_> = texts.into_iter().collect::<Result<_>>()?;
-        texts.iter().try_for_each(|code| self.compile(code, &translation.options).map(drop))
+        texts
+            .iter()
+            .try_for_each(|code| self.compile_function(code, &translation.options, &translation.entry).map(drop))
     }
 
     /// Compiles CUDA C to what `cuModuleLoadData` takes: a cubin, or PTX that ends in a NUL.
     pub fn compile(&self, code: &str, options: &[String]) -> Result<Vec<u8>> {
+        self.compile_function(code, options, "").map(|(_, image)| image)
+    }
+
+    /// Also returns the symbol of the function `entry`, which C++ mangles unless it is `extern "C"`.
+    pub(crate) fn compile_function(&self, code: &str, options: &[String], entry: &str) -> Result<(CString, Vec<u8>)> {
         let c_string =
             |text: &str| CString::new(text).map_err(|_| Error::new(ErrorKind::Kernel, "the kernel holds a NUL"));
         let target =
             format!("--gpu-architecture={}_{}", if self.is_exact { "sm" } else { "compute" }, self.architecture);
         let options = [&target].into_iter().chain(options).map(|it| c_string(it)).collect::<Result<Vec<_>>>()?;
         let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
-        let (code, api, mut program) = (c_string(code)?, self.functions, null_mut());
+        let (code, entry, api, mut program) = (c_string(code)?, c_string(entry)?, self.functions, null_mut());
         let failure = |status: i32| {
             Error::new(ErrorKind::Build, format_args!("NVRTC failed with status {status}")).with_driver_code(status)
         };
@@ -145,8 +154,16 @@ impl Compiler {
                 (fetch(program, bytes.as_mut_ptr()) == 0).then_some(bytes)
             }
         };
-        // SAFETY: the program is live, and the list holds that many strings.
-        let status = unsafe { (api.nvrtcCompileProgram)(program, pointers.len() as i32, pointers.as_ptr()) };
+        let mut lowered = entry.as_ptr();
+        // SAFETY: the program is live, the list holds that many strings, and a lowered name lives as long as it does.
+        let (status, symbol) = unsafe {
+            if !entry.is_empty() {
+                (api.nvrtcAddNameExpression)(program, entry.as_ptr());
+            }
+            let status = (api.nvrtcCompileProgram)(program, pointers.len() as i32, pointers.as_ptr());
+            let is_known = status == 0 && (api.nvrtcGetLoweredName)(program, entry.as_ptr(), &raw mut lowered) == 0;
+            (status, if is_known { CStr::from_ptr(lowered).into() } else { entry.clone() })
+        };
         let image = match (status, self.is_exact) {
             (0, true) => output(api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN),
             (0, false) => output(api.nvrtcGetPTXSize, api.nvrtcGetPTX),
@@ -155,6 +172,6 @@ impl Compiler {
         let log = output(api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog).unwrap_or_default();
         // SAFETY: the program is ours, and is not used again.
         unsafe { (api.nvrtcDestroyProgram)(&raw mut program) };
-        image.ok_or_else(|| failure(status).with_build_log(&String::from_utf8_lossy(&log)))
+        image.map(|image| (symbol, image)).ok_or_else(|| failure(status).with_build_log(&String::from_utf8_lossy(&log)))
     }
 }

@@ -1,22 +1,21 @@
 //! Building a kernel, and launching it.
 
+use crate::memory::ALLOCATION_ALIGNMENT;
 use crate::{Compiler, CudaMemory, api::call, module::Module, queue::Queue, uniform::UniformBlock};
 use cudarc::driver::sys::CUDA_KERNEL_NODE_PARAMS_st as KernelCall;
-use devpick_core::backend::{Launch, Variants};
+use devpick_core::backend::{Argument, Launch, Variants};
 use devpick_core::{Result, fail, kernel::KernelSpec};
 use devpick_host::binaries::{Entry, load_or_build};
 use devpick_host::lock;
 use devpick_wgsl::c::{self, CValue, Dialect, Translation};
 use devpick_wgsl::claims::Form;
 use devpick_wgsl::with_deep_stack;
-use std::ffi::{CString, c_void};
+use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
 
 /// CUDA's limit on a grid along y and z.
 const MAX_GRID_HEIGHT: u32 = 65_535;
-/// What `cuMemAlloc` promises.
-const ALLOCATION_ALIGNMENT: usize = 256;
 
 /// A kernel built for one CUDA device.
 pub struct CudaProgram {
@@ -104,6 +103,19 @@ impl CudaProgram {
         self.source.new_bindings()
     }
 
+    #[inline]
+    fn shared_bytes(&self, launch: &Launch<'_, CudaMemory>) -> u32 {
+        if !self.source.translation.is_hand_written {
+            return 0;
+        }
+        let pairs = self.source.spec.signature().parameters.iter().zip(launch.arguments);
+        let sizes = pairs.filter_map(|(parameter, argument)| match argument {
+            Argument::Value(count) => parameter.local_bytes(count),
+            Argument::Buffer(_) => None,
+        });
+        sizes.fold(0, u64::saturating_add).try_into().unwrap_or(u32::MAX)
+    }
+
     /// The launch in the driver's terms. It points into `bindings` and into the launch's values.
     #[inline]
     pub(crate) fn bind(
@@ -126,7 +138,7 @@ impl CudaProgram {
             blockDimX: block[0],
             blockDimY: block[1],
             blockDimZ: block[2],
-            sharedMemBytes: 0,
+            sharedMemBytes: self.shared_bytes(launch),
             kernelParams: pointers.as_mut_ptr(),
             extra: null_mut(),
         })
@@ -140,7 +152,9 @@ impl CudaProgram {
         let module = self.module_for(launch)?;
         let (driver, stream) = (self.source.queue.driver, self.source.queue.enter()?);
         let mut bindings = lock(&self.bindings);
-        let (values, mut groups) = (self.bind(&mut bindings, module, launch)?.kernelParams, launch.groups);
+        let KernelCall { kernelParams: values, sharedMemBytes: shared, .. } =
+            self.bind(&mut bindings, module, launch)?;
+        let mut groups = launch.groups;
         if let Some(grid) = module.grid {
             let Some(total) = groups.into_iter().try_fold(1, u32::checked_mul) else {
                 fail!(Limit, "the grid {groups:?} has more workgroups than CUDA allows")
@@ -155,7 +169,9 @@ impl CudaProgram {
         let ([x, y, z], [width, height, depth]) = (groups, self.source.spec.signature().workgroup_size);
         let function = module.function;
         // SAFETY: each pointer is to a value of its parameter's type, which the driver copies before it returns.
-        unsafe { call!(driver, cuLaunchKernel(function, x, y, z, width, height, depth, 0, stream, values, null_mut())) }
+        unsafe {
+            call!(driver, cuLaunchKernel(function, x, y, z, width, height, depth, shared, stream, values, null_mut()))
+        }
     }
 }
 
@@ -167,14 +183,18 @@ impl Source {
 
     fn compile(&self, variant: Variant) -> Result<Module> {
         let Translation { entry, options, .. } = &self.translation;
-        let Ok(entry) = CString::new(&**entry) else { fail!(Kernel, "the entry point's name holds a NUL") };
         let code = variant.code(&self.translation)?;
-        let cached = Entry::of(&self.spec, (self.compiler.identity(), self.queue.driver.version()?, options, &code));
+        let cached =
+            Entry::of(&self.spec, (self.compiler.identity(), self.queue.driver.version()?, options, entry, &code));
         let compiler = self.compiler;
-        let load = |image: &[u8]| Module::load(&self.queue, image, &entry, variant.is_folded);
+        let load = |binary: &[u8]| {
+            let Ok(symbol) = CStr::from_bytes_until_nul(binary) else { fail!(Build, "the binary names no function") };
+            Module::load(&self.queue, &binary[symbol.count_bytes() + 1..], symbol, variant.is_folded)
+        };
         load_or_build(cached.as_ref(), load, || {
-            let image = with_deep_stack(|| compiler.compile(&code, options))?;
-            load(&image).inspect(|_| cached.iter().for_each(|cached| cached.store(&image)))
+            let (symbol, image) = with_deep_stack(|| compiler.compile_function(&code, options, entry))?;
+            let binary = [symbol.as_bytes_with_nul(), &image].concat();
+            load(&binary).inspect(|_| cached.iter().for_each(|cached| cached.store(&binary)))
         })
     }
 }
@@ -194,6 +214,7 @@ impl ParameterValue {
                 self.length = length;
                 return Ok((&raw mut self.length).cast());
             }
+            CValue::Local(_) => fail!(Argument, "CUDA has no parameter for local memory"),
             CValue::Field(bytes) => return Ok(bytes.as_ptr().cast_mut().cast()),
         };
         Ok((&raw mut self.address).cast())

@@ -41,6 +41,11 @@ impl NativeMemory {
         Ok(memory)
     }
 
+    /// Its first byte.
+    pub fn raw(&self) -> *mut u8 {
+        self.0.start()
+    }
+
     pub(crate) fn slice(&self, offset: usize, bytes: usize) -> Result<&[u8]> {
         check_range(offset, bytes, self.0.bytes())?;
         // SAFETY: the bytes are initialised, and whatever writes to a range has it to itself.

@@ -87,7 +87,8 @@ impl Packed {
 pub(crate) struct Extent {
     axes: u32,
     global: [usize; 3],
-    local: [usize; 3],
+    /// `None` leaves it to the driver.
+    local: Option<[usize; 3]>,
 }
 
 impl Extent {
@@ -97,7 +98,7 @@ impl Extent {
     /// writable.
     #[inline]
     pub unsafe fn enqueue(&self, kernel: cl_kernel, queue: cl_command_queue, event: *mut cl_event) -> Outcome {
-        let (global, local) = (self.global.as_ptr(), self.local.as_ptr());
+        let (global, local) = (self.global.as_ptr(), self.local.as_ref().map_or(null(), |size| size.as_ptr()));
         // SAFETY: the caller vouches for the handles, and both sizes have three dimensions.
         unsafe { call!(clEnqueueNDRangeKernel(queue, kernel, self.axes, null(), global, local, 0, null(), event)) }
     }
@@ -141,6 +142,7 @@ impl OpenClProgram {
     pub(crate) fn extent(&self, launch: &Launch<'_, OpenClMemory>) -> Extent {
         let local = self.texts.usual().translation.local_size.map(|size| size as usize);
         let global = [0, 1, 2].map(|axis| local[axis].saturating_mul(launch.groups[axis] as usize));
+        let local = (!self.spec.signature().has_free_workgroup_size).then_some(local);
         Extent { axes: global.iter().rposition(|&size| size > 1).map_or(1, |last| last as u32 + 1), global, local }
     }
 
@@ -279,6 +281,10 @@ fn bind(
         CValue::Offset(offset) => if_changed(held, &offset.to_ne_bytes(), || set(kernel, index, &offset)),
         CValue::Length(length) => if_changed(held, &length.to_ne_bytes(), || set(kernel, index, &length)),
         CValue::Field(bytes) => if_changed(held, bytes, || set(kernel, index, bytes)),
+        CValue::Local(bytes) => if_changed(held, &bytes.to_ne_bytes(), || {
+            // SAFETY: as in `set`. Local memory has a size and no value.
+            unsafe { call!(clSetKernelArg(kernel.raw(), index, bytes as usize, null())) }
+        }),
         // Writing to the old copy would have to wait for the launches that still read it.
         CValue::Block(bytes) => if_changed(held, bytes, || {
             let copy = memory::constant(context, bytes)?;

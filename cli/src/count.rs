@@ -17,6 +17,16 @@ pub fn any<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
 
 const TOO_LARGE: &str = "the number is too large";
 
+/// Counts along one to three axes.
+pub fn extent(text: &str) -> Result<[u32; 3], &'static str> {
+    const EXPECTED: &str = "expected one to three whole numbers from 1 up, such as 64 or 8,8";
+    let mut extent = [1; 3];
+    for (axis, text) in text.split(',').enumerate() {
+        *extent.get_mut(axis).ok_or(EXPECTED)? = positive::<std::num::NonZeroU32>(text).or(Err(EXPECTED))?.get();
+    }
+    Ok(extent)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

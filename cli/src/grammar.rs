@@ -60,7 +60,7 @@ pub enum Command {
     /// Compute a scattering curve on the best device, check it and time it
     #[command(after_help = demo::EXAMPLES)]
     Demo(demo::Demo),
-    /// Run a WGSL kernel on raw or .npy files, or check it for bugs
+    /// Run a WGSL, OpenCL or CUDA kernel on raw or .npy files, or check WGSL for bugs
     #[command(after_help = run::EXAMPLES)]
     Run(run::Run),
     /// Run another program with its own variables set to the choice
@@ -125,7 +125,7 @@ fn with_tip(mut error: clap::Error, arguments: &[OsString]) -> clap::Error {
     let matches = command().ignore_errors(true).try_get_matches_from(arguments).unwrap_or_default();
     let flag = match matches.subcommand_name() {
         Some("record") => "--output",
-        Some("pick") if word.ends_with(".wgsl") => "--kernel",
+        Some("pick") if crate::kernel_options::stem_of_kernel_file(word).is_some() => "--kernel",
         Some("list" | "info" | "pick" | "doctor") if std::path::Path::new(word).is_file() => "--inventory",
         Some("list" | "info" | "pick" | "doctor" | "bench" | "demo") => "--device",
         _ => return error,

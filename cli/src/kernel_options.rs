@@ -1,7 +1,8 @@
-//! The flags that make one kernel of a WGSL file.
+//! The flags that make one kernel of a file in WGSL, OpenCL C or CUDA C.
 
+use crate::count;
 use clap::Args;
-use devpick::{Kernel, KernelBuilder, Result, Scalar};
+use devpick::{CSource, Declaration, Kernel, KernelBuilder, Result, Scalar};
 use devpick_core::fail;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -21,10 +22,50 @@ pub struct KernelOptions {
     /// The folder that `import package::` starts from [default: the kernel's]
     #[arg(long, value_name = "FOLDER", requires = "kernel")]
     root: Option<PathBuf>,
+    /// For C: an option for its compiler, such as -DTILE=16
+    #[arg(long = "option", value_name = "OPTION", requires = "kernel", allow_hyphen_values = true)]
+    options: Vec<String>,
+    /// For C: the size of a workgroup [default: the source's, or else chosen for you]
+    #[arg(long, value_name = "X[,Y,Z]", requires = "kernel", value_parser = count::extent)]
+    workgroup_size: Option<[u32; 3]>,
 }
+
+/// For a launch that counts the workgroups of a kernel that has no size of its own.
+const USUAL_WORKGROUP_SIZE: [u32; 3] = [256, 1, 1];
 
 impl KernelOptions {
     pub fn load(&self, path: &Path) -> Result<Kernel> {
+        if CSource::backend_of(path).is_some() { self.load_c(path, self.workgroup_size) } else { self.load_wgsl(path) }
+    }
+
+    /// The same, with a workgroup size that is not left to the driver.
+    pub fn load_sized(&self, path: &Path) -> Result<Kernel> {
+        let kernel = self.load(path)?;
+        if kernel.signature().has_free_workgroup_size {
+            self.load_c(path, Some(USUAL_WORKGROUP_SIZE))
+        } else {
+            Ok(kernel)
+        }
+    }
+
+    fn load_c(&self, path: &Path, workgroup_size: Option<[u32; 3]>) -> Result<Kernel> {
+        if !self.set.is_empty() || !self.aliases.is_empty() || self.root.is_some() {
+            fail!(
+                Input,
+                "--set, --type and --root are for WGSL; for C, use --option -DNAME=VALUE or --option -IFOLDER"
+            );
+        }
+        let source = CSource::from_file(path)?.entry(self.entry.as_deref().unwrap_or_default());
+        let source = self.options.iter().fold(source, |source, option| source.option(option));
+        let declaration = workgroup_size.into_iter().fold(source.declaration()?, Declaration::workgroup_size);
+        // SAFETY: `Options::picker` has C run in a worker process, so its faults cannot reach this one.
+        unsafe { declaration.build([source]) }
+    }
+
+    fn load_wgsl(&self, path: &Path) -> Result<Kernel> {
+        if !self.options.is_empty() || self.workgroup_size.is_some() {
+            fail!(Input, "--option and --workgroup-size are for .cl and .cu files; for WGSL, use --set");
+        }
         let mut builder = KernelBuilder::from_file(path)?;
         if let Some(entry) = &self.entry {
             builder = builder.entry(entry.trim());
@@ -45,6 +86,11 @@ impl KernelOptions {
         }
         self.root.iter().fold(builder, KernelBuilder::root).build()
     }
+}
+
+/// The name of the kernel in a file, if `word` is named as such a file is.
+pub fn stem_of_kernel_file(word: &str) -> Option<&str> {
+    (word.ends_with(".wgsl") || CSource::backend_of(word).is_some()).then(|| Path::new(word).file_stem()?.to_str())?
 }
 
 /// Splits `NAME=VALUE` at its first `=`.

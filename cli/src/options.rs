@@ -117,6 +117,9 @@ impl Options {
         let picker = self.app.iter().fold(picker, |picker, name| picker.application(name));
         let picker = self.compat.iter().copied().fold(picker, Picker::compat);
         let picker = work.workload.clone().into_iter().fold(picker, Picker::workload);
+        // C has no bounds checks.
+        let is_c = work.kernel.is_some_and(|kernel| kernel.spec().wgsl().is_err());
+        let picker = if is_c { picker.isolate() } else { picker };
         work.kernel.into_iter().fold(picker.needs(&work.needs), Picker::kernel)
     }
 

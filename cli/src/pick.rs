@@ -23,7 +23,7 @@ pub struct Pick {
     /// What the device must offer, in the terms of a selector
     #[arg(long, value_name = "TERMS")]
     need: Vec<Selector>,
-    /// A WGSL kernel that the device must be able to run
+    /// A kernel (.wgsl, .cl or .cu) that the device must be able to run
     #[arg(long, value_name = "FILE")]
     kernel: Option<PathBuf>,
     /// Choose this many distinct pieces of hardware

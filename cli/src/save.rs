@@ -1,5 +1,6 @@
 //! `devpick use`
 
+use crate::kernel_options::stem_of_kernel_file;
 use crate::options::Options;
 use crate::output;
 use clap::Args;
@@ -33,10 +34,7 @@ impl Use {
             None if io::stdin().is_terminal() => ask(options.choices(options.inventory()?)?)?,
             None => fail!(Input, "`use` needs a selector, such as `gpu` or `native`, unless it is run on a terminal"),
         };
-        let kernel = self.kernel.as_deref().map(|kernel| match kernel.strip_suffix(".wgsl") {
-            Some(path) => path.rsplit(std::path::is_separator).next().unwrap_or(path),
-            None => kernel,
-        });
+        let kernel = self.kernel.as_deref().map(|kernel| stem_of_kernel_file(kernel).unwrap_or(kernel));
         let path = save_choice(&Scope::new(options.app.as_deref(), kernel), &selector)?;
         if options.json {
             return output::print_json(

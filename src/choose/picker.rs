@@ -100,6 +100,12 @@ impl<P: Platform> Picker<P> {
         self.needs(kernel.needs())
     }
 
+    /// Applies the user's settings for the kernel of this name, for work that has no [`Kernel`], or none yet.
+    pub fn kernel_name(mut self, name: &str) -> Self {
+        self.layers.kernels.push(name.into());
+        self
+    }
+
     /// Adds each of these, as [`Picker::kernel`] does.
     pub fn kernels<'k>(self, kernels: impl IntoIterator<Item = &'k Kernel>) -> Self {
         kernels.into_iter().fold(self, Self::kernel)

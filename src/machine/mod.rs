@@ -18,7 +18,7 @@ pub use drivers::{DriverChoice, DriverReport, DriverStatus};
 pub use health::{examine, forget_all, forget_checkups, try_out};
 pub use opening::{Handle, PLUG_IN_REMEDY};
 pub use rating::rate;
-pub use workers::init;
+pub use workers::{init, set_helper};
 
 use crate::platforms::is_builtin;
 use devpick_core::backend::{BackendInfo, Platform};

@@ -32,6 +32,10 @@ impl<T, P: Platform> Buffer<T, P> {
 }
 
 impl<T: Pod, P: Platform> Buffer<T, P> {
+    pub(super) fn of(span: Span<P>) -> Self {
+        Self(span, PhantomData)
+    }
+
     /// The caller overwrites all of it.
     pub(super) fn allocate(context: &Context<P>, len: usize) -> Result<Self> {
         const { assert!(size_of::<T>() > 0, "a buffer's elements must have a size") };

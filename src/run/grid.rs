@@ -15,6 +15,10 @@ impl Grid {
         Self { counts_groups: true, ..extent.into() }
     }
 
+    pub(super) fn counts_groups(self) -> bool {
+        self.counts_groups
+    }
+
     #[inline]
     pub(super) fn in_groups_of(self, size: [u32; 3]) -> [u64; 3] {
         let size = if self.counts_groups { [1; 3] } else { size };

@@ -38,7 +38,8 @@ impl Kernel {
     pub(crate) fn names(&self) -> impl Iterator<Item = String> {
         let source = &self.0.parts().source;
         let file = source.path.as_ref().and_then(|path| Some(Path::new(path).file_stem()?.to_str()?.into()));
-        [self.name().into()].into_iter().chain(file).chain(source.entry.clone())
+        let function = self.0.parts().hand_written.first().map(|code| code.entry.clone());
+        [self.name().into()].into_iter().chain(file).chain(source.entry.clone().or(function))
     }
 
     /// Its parameters, in the order that a launch takes them, and its workgroup size.

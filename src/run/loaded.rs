@@ -7,7 +7,7 @@ use super::{Context, Grid, checker::Checker, span::Span, step::Held};
 use crate::platforms::Either;
 use crate::{Access, Error, ErrorKind, Kernel, Parameter, Platform, Result};
 use devpick_core::backend::{self, Command, Context as _, Launch, RangeLimits};
-use devpick_core::text::Bytes;
+use devpick_core::{fail, text::Bytes};
 use devpick_host::fork::ProcessBound;
 use smallvec::SmallVec;
 use std::{ops::Deref, sync::Arc};
@@ -24,6 +24,8 @@ pub(super) struct Code<P: Platform> {
     compiled: ProcessBound<Compiled<P>>,
     pub kernel: Kernel,
     ranges: RangeLimits,
+    /// Whether the size or the memory of its workgroups is left open, as that of C can be.
+    is_sized_at_launch: bool,
     observer: Option<Box<dyn Observer>>,
     awaits_launches: bool,
     checker: Option<Checker>,
@@ -31,13 +33,15 @@ pub(super) struct Code<P: Platform> {
 
 impl<P: Platform> Code<P> {
     pub fn compile(context: &Context<P>, kernel: &Kernel, may_be_checked: bool) -> Result<Self> {
-        let (backend, device) = (context.backend()?, context.device());
+        let (backend, device, signature) = (context.backend()?, context.device(), kernel.signature());
         let checker = if may_be_checked { Checker::if_wanted(kernel, device)? } else { None };
         let observer = context.observer().and_then(|observer| observer.of_kernel(kernel));
         let compiled = context.observed(observer.as_deref(), Call::Compile, || backend.compile(&kernel.0));
         let compiled = compiled.map_err(|error| error.about(format_args!("kernel `{}` on {device}", kernel.name())))?;
         Ok(Self {
             ranges: backend.range_limits(&compiled),
+            is_sized_at_launch: signature.has_free_workgroup_size
+                || signature.parameters.iter().any(|it| it.local_stride.is_some()),
             compiled: context.bound_to_process(compiled),
             kernel: kernel.clone(),
             awaits_launches: observer.as_ref().is_some_and(|observer| observer.awaits_launches()),
@@ -97,6 +101,9 @@ impl<P: Platform> Loaded<P> {
                 is_recorded |= span.is_recorded();
             }
         }
+        if self.is_sized_at_launch {
+            self.check_workgroups(grid, arguments)?;
+        }
         let _turn = self.context.sequences().turn(is_recorded);
         if needs_copies { self.on_copies(arguments, |copies| start(groups, copies)) } else { start(groups, arguments) }
     }
@@ -122,6 +129,27 @@ impl<P: Platform> Loaded<P> {
         if let Some(limit) = device.limits.binding_bytes.filter(|&limit| bytes > limit) {
             let complaint = format!("has {}, and {device} binds at most {}", Bytes(bytes), Bytes(limit));
             return Err(Error::new(ErrorKind::Limit, parameter.error(complaint)));
+        }
+        Ok(())
+    }
+
+    fn check_workgroups(&self, grid: Grid, arguments: &[Argument<P>]) -> Result<()> {
+        let (name, signature, device) = (self.kernel.name(), self.kernel.signature(), self.context.device());
+        if signature.has_free_workgroup_size && grid.counts_groups() {
+            fail!(Argument, "kernel `{name}` has no workgroup size, so its grid must count elements");
+        }
+        let sizes = signature.parameters.iter().zip(arguments).filter_map(|(parameter, argument)| match argument.0 {
+            Passed::Value(count, _) => parameter.local_bytes(count),
+            Passed::Buffer(..) => None,
+        });
+        let bytes = sizes.fold(0, u64::saturating_add);
+        if let Some(limit) = device.limits.workgroup_memory_bytes.filter(|&limit| bytes > limit) {
+            fail!(
+                Limit,
+                "kernel `{name}` was given {} of local memory, and {device} has {}",
+                Bytes(bytes),
+                Bytes(limit)
+            );
         }
         Ok(())
     }

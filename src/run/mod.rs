@@ -27,6 +27,7 @@ mod program;
 mod program_cache;
 mod raw;
 mod sequence;
+mod shared;
 mod slice;
 mod span;
 mod step;

@@ -72,7 +72,7 @@ impl<T> Buffer<T, Auto> {
     pub fn raw(&self) -> RawBuffer<'_> {
         match self.backend_memory() {
             #[cfg(feature = "cuda")]
-            Some(OneOf4::First(memory)) => RawBuffer::Cuda(memory.raw()),
+            Some(OneOf4::First(memory)) => RawBuffer::Cuda(memory.raw() + self.span().offset as u64),
             #[cfg(feature = "opencl")]
             Some(OneOf4::Second(memory)) => RawBuffer::OpenCl(memory.raw()),
             #[cfg(feature = "wgpu")]

@@ -69,11 +69,16 @@ impl<P: Platform> Span<P> {
     ///
     /// # Safety
     ///
-    /// As for `Context::borrow_host`. The span is not recorded, and is changed only if the bytes may be.
+    /// As for `Context::borrow_host`. The bytes outlive any recording of the span, which is changed only if they may be.
     pub unsafe fn borrow(context: &Context<P>, bytes: std::ptr::NonNull<[u8]>) -> Option<Self> {
         // SAFETY: the caller's promise is the same.
         let memory = unsafe { context.backend().ok()?.borrow_host(bytes) }?;
-        Some(Self::whole(context, Some(memory), bytes.len(), Element::Bytes, false))
+        Some(Self::uncounted(context, memory, bytes.len()))
+    }
+
+    /// All of some memory that the pool did not give.
+    pub fn uncounted(context: &Context<P>, memory: Memory<P>, bytes: usize) -> Self {
+        Self::whole(context, Some(memory), bytes, Element::Bytes, false)
     }
 
     fn whole(

@@ -18,6 +18,7 @@ impl Run {
             }
             loaded => loaded?,
         };
+        kernel.spec().wgsl().map_err(|error| error.about("--check interprets only WGSL"))?;
         let (device, mut report) = (options.device_to_play(&work(&kernel, &variables))?, Report::default());
         let outcome = during("Checking", || self.interpret(&kernel, &device, checks, &variables, &mut report));
         if !options.json {
@@ -45,7 +46,7 @@ impl Run {
         let start = Instant::now();
         for _ in 0..self.repeat.get() {
             let memory = results.iter_mut().map(|(_, bytes)| Memory::Exclusive(bytes)).collect();
-            interpreter.run(self.groups, memory, report)?;
+            interpreter.run(self.groups(kernel), memory, report)?;
         }
         let seconds = start.elapsed().as_secs_f64() / f64::from(self.repeat.get());
         results.retain(|(name, _)| self.bindings.saves(name));

@@ -27,17 +27,21 @@ needs --in, --value or --zeros.
 Examples:
   devpick run scale.wgsl --groups 16 --value factor=2 --in values=x.npy --out values=y.npy
   devpick run noise.wgsl --groups 64,64 --zeros image=4MiB --out image=image.f32 --repeat 100 --json
+  devpick run add.cl --elements 1000 --in a=a.npy --zeros sum=4000 --out sum=sum.npy --option -DSCALE=2
   devpick run scale.wgsl --groups 1 --value factor=2 --value values=1,2,3 --check
   devpick run noise.wgsl --groups 8,8 --zeros image=64KiB --check=nan,seed=3 --inventory report.json";
 
 #[derive(Args)]
 pub struct Run {
-    /// The kernel
-    #[arg(value_name = "FILE.wgsl")]
+    /// The kernel: WGSL, OpenCL C (.cl) or CUDA C (.cu)
+    #[arg(value_name = "FILE")]
     kernel: PathBuf,
     /// How many workgroups to launch
-    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_groups)]
-    groups: [u32; 3],
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = count::extent, required_unless_present = "elements")]
+    groups: Option<[u32; 3]>,
+    /// Or how many invocations, which is rounded up if workgroups have a fixed size
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = count::extent, conflicts_with = "groups")]
+    elements: Option<[u32; 3]>,
     #[command(flatten)]
     kernel_options: KernelOptions,
     #[command(flatten)]
@@ -58,15 +62,6 @@ struct Launched {
     seconds: f64,
     /// Those that `--out` names.
     results: Vec<Output>,
-}
-
-fn parse_groups(text: &str) -> Result<[u32; 3], &'static str> {
-    const EXPECTED: &str = "expected one to three whole numbers from 1 up, such as 64 or 8,8";
-    let mut groups = [1; 3];
-    for (axis, text) in text.split(',').enumerate() {
-        *groups.get_mut(axis).ok_or(EXPECTED)? = count::positive::<NonZeroU32>(text).or(Err(EXPECTED))?.get();
-    }
-    Ok(groups)
 }
 
 impl Run {
@@ -91,10 +86,16 @@ impl Run {
     }
 
     fn load(&self) -> Result<(Kernel, Variables)> {
-        let kernel = self.kernel_options.load(&self.kernel)?;
-        kernel.signature().check_groups(self.groups.map(u64::from))?;
+        let load = if self.groups.is_some() { KernelOptions::load_sized } else { KernelOptions::load };
+        let kernel = load(&self.kernel_options, &self.kernel)?;
+        kernel.signature().check_groups(self.groups(&kernel).map(u64::from))?;
         let variables = during("Reading the files", || self.bindings.load(&kernel))?;
         Ok((kernel, variables))
+    }
+
+    fn groups(&self, kernel: &Kernel) -> [u32; 3] {
+        let (elements, size) = (self.elements.unwrap_or_default(), kernel.signature().workgroup_size);
+        self.groups.unwrap_or([0, 1, 2].map(|axis| elements[axis].div_ceil(size[axis])))
     }
 
     /// Saves the results, and reports them with one more row for a person or some more fields for a script.
@@ -130,7 +131,8 @@ impl Run {
     fn launch(&self, context: &Context, kernel: &Kernel, variables: &Variables) -> Result<Launched> {
         let program = context.compile(kernel)?;
         let parameters = &kernel.signature().parameters;
-        let grid = Grid::groups(self.groups.map(|count| count as usize));
+        let extent = self.groups.or(self.elements).unwrap_or_default().map(|count| count as usize);
+        let grid = if self.groups.is_some() { Grid::groups(extent) } else { extent.into() };
         let run_afresh = |launches: u32| -> Result<_> {
             let bind = |parameter: &Parameter| Bound::new(context, parameter.access, &variables[&parameter.name]);
             let mut bound = parameters.iter().map(bind).collect::<Result<Vec<_>>>()?;

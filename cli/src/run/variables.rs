@@ -69,8 +69,11 @@ impl Bindings {
     }
 
     fn check_names(&self, kernel: &Kernel) -> Result<()> {
-        let shader = devpick_wgsl::Shader::parse(kernel.spec().wgsl()?)?;
-        let (declared, used) = (shader.declared_resources(), &kernel.signature().parameters);
+        let used = &kernel.signature().parameters;
+        let declared: &[String] = &match kernel.spec().wgsl() {
+            Ok(source) => devpick_wgsl::Shader::parse(source)?.declared_resources().to_vec(),
+            Err(_) => used.iter().map(|parameter| parameter.name.clone()).collect(),
+        };
         let listing = || {
             let line = |name: &String| match used.iter().find(|parameter| parameter.name == *name) {
                 Some(parameter) => format!("\n  {name}: {}", parameter.type_name),

@@ -106,3 +106,27 @@ fn imports_are_read_and_an_alias_is_replaced() {
     sandbox.write("kernels/helpers.wgsl", "alias real = f32;\nfn third(x: real) -> real { return y; }");
     sandbox.refuses(run, "helpers.wgsl:2:36");
 }
+
+#[test]
+fn c_files_are_read_for_their_needs_and_parameters() {
+    let sandbox = Sandbox::new();
+    sandbox.write("fit.cl", "\u{feff}kernel void a(global REAL* x, uchar n) {}\r\nkernel void b() {}");
+    sandbox.write("fit.CU", "__global__ void a(float* x) {}");
+    let pick = "pick --json --inventory machine.json --kernel";
+    for (real, class) in [("float", "discrete"), ("double", "cpu")] {
+        let json = sandbox.run(&format!("{pick} fit.cl --entry a --option -DREAL={real}"), 0).json();
+        assert_eq!(json["chosen"]["class"], class);
+    }
+    assert!(sandbox.run(&format!("{pick} fit.CU"), 1).stderr.contains("written only for cuda"));
+    let run = "run fit.cl --entry a --option -DREAL=float --elements 4";
+    for (arguments, cause) in [
+        (format!("{pick} fit.cl"), "fit.cl: it has several kernels, so name the entry point: a, b"),
+        (format!("{pick} fit.CU --set N=1"), "are for WGSL"),
+        (format!("{pick} scale.wgsl --option -DN=1"), "are for .cl and .cu"),
+        (format!("{run} --value n=1"), "x: global float*"),
+        (format!("{run} --zeros x=16 --value n=256"), "cannot hold `256`"),
+        (format!("{run} --zeros x=16 --value n=1 --check"), "interprets only WGSL"),
+    ] {
+        sandbox.refuses(&arguments, cause);
+    }
+}

@@ -44,3 +44,16 @@ fn run_launches_exactly_as_often_as_asked_and_keeps_shapes(backend: &str) {
     sandbox.run(&format!("{run} --zeros values=1KiB --out values=zeros.npy"), 0);
     assert_eq!(sandbox.read("zeros.npy"), npy("<f4", "(256,)", &[0.0; 256]));
 }
+
+#[test]
+#[ignore = "needs an OpenCL device"]
+fn run_takes_opencl_c_as_it_is() {
+    let sandbox = Sandbox::new();
+    sandbox.write("x.npy", npy("<f4", "(3,)", &[1.0, 2.0, 3.0]));
+    sandbox.write("add.cl", "kernel void add(short n, global float* x) { x[get_global_id(0)] += SCALE * n; }");
+    let run = "run add.cl --option -DSCALE=2 --value n=-4 --in x=x.npy --out x=y.npy";
+    sandbox.run(&format!("{run} --elements 3"), 0);
+    assert_eq!(sandbox.read("y.npy"), npy("<f4", "(3,)", &[-7.0, -6.0, -5.0]));
+    sandbox.run(&format!("{run} --groups 1 --workgroup-size 2"), 0);
+    assert_eq!(sandbox.read("y.npy"), npy("<f4", "(3,)", &[-7.0, -6.0, 3.0]));
+}

@@ -1,7 +1,7 @@
 //! Kernels in OpenCL C and CUDA C. A backend that speaks neither skips them, or runs the WGSL beside them.
 
 use crate::check::{Outcome, Stop, compile_kernel, ensure, refused, same};
-use devpick::{CSource, Context, ErrorKind, Kernel, Platform};
+use devpick::{Backend, CSource, Context, ErrorKind, Kernel, Platform};
 
 const OPENCL: &str = "__kernel void add(uint n, __global const uint* x, __global uint* y) {
     size_t i = get_global_id(0);
@@ -74,6 +74,55 @@ pub fn tuned<P: Platform>(context: &Context<P>) -> Outcome {
     // SAFETY: as in `declared`.
     let kernel = unsafe { Kernel::wgsl(WGSL)?.tuned(opencl)?.tuned(cuda) }?;
     adds(context, &kernel, if matches!(require_c(context), Err(Stop::Skip(_))) { 0 } else { 7 })
+}
+
+/// Of the two sources, the one that the device speaks.
+fn spoken<P: Platform>(context: &Context<P>, opencl: &str, cuda: &str) -> CSource {
+    if context.device().backend == Backend::Cuda { CSource::cuda(cuda, "") } else { CSource::opencl(opencl, "") }
+}
+
+/// The OpenCL C has no guard, so its grid must not be rounded up. The CUDA C has a mangled name.
+pub fn read_parameters<P: Platform>(context: &Context<P>) -> Outcome {
+    require_c(context)?;
+    let types = "typedef struct { short step; float scale; } Ramp;";
+    let opencl = "kernel void ramp(Ramp ramp, int width, int height, global float* y) {
+        int i = get_global_id(1) * width + get_global_id(0);
+        y[i] = ramp.scale * ramp.step * i;
+    }";
+    let cuda = "namespace app { __global__ void ramp(Ramp ramp, int width, int height, float* y) {
+        int column = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y * blockDim.y + threadIdx.y;
+        if (column < width && row < height) y[row * width + column] = ramp.scale * ramp.step * (row * width + column);
+    } }";
+    // SAFETY: `y` is longer than the grid.
+    let kernel = unsafe { spoken(context, &[types, opencl].concat(), &[types, cuda].concat()).build() }?;
+    let (mut y, ramp) = (context.zeros::<f32>(37 * 3 + 5)?, [[3, 0, 0, 0], 0.5f32.to_le_bytes()]);
+    compile_kernel(context, &kernel)?.launch([37, 3], (ramp, 37i32, 3i32, &mut y))?;
+    same("the ramp", &y.to_vec()?, &Vec::from_iter((0..37 * 3).map(|i| 1.5 * i as f32).chain([0.0; 5])))
+}
+
+pub fn local_memory<P: Platform>(context: &Context<P>) -> Outcome {
+    require_c(context)?;
+    let opencl = "kernel void reverse(global uint* y, local uint* tile) {
+        tile[get_local_id(0)] = y[get_global_id(0)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        y[get_global_id(0)] = tile[get_local_size(0) - 1 - get_local_id(0)];
+    }";
+    let cuda = "__global__ void reverse(unsigned* y) {
+        extern __shared__ unsigned tile[];
+        tile[threadIdx.x] = y[blockIdx.x * blockDim.x + threadIdx.x];
+        __syncthreads();
+        y[blockIdx.x * blockDim.x + threadIdx.x] = tile[blockDim.x - 1 - threadIdx.x];
+    }";
+    let source = spoken(context, opencl, cuda);
+    // SAFETY: `y` is whole workgroups, and the tile holds one.
+    let kernel = unsafe { source.declaration()?.workgroup_size([32, 1, 1]).build([source]) }?;
+    let (program, mut y) = (compile_kernel(context, &kernel)?, context.upload(&Vec::from_iter(0..64u32))?);
+    let excess = program.launch(64, (&mut y, u32::MAX)).map_err(|error| error.kind());
+    ensure(excess == Err(ErrorKind::Limit), format_args!("more memory than any device has gave {excess:?}"))?;
+    program.launch(64, (&mut y, 32u32))?;
+    same("each workgroup reversed", &y.to_vec()?, &Vec::from_iter((0..64).map(|i| i ^ 31)))?;
+    context.record(|| program.launch(64, (&mut y, 64u32)))?.run()?;
+    same("reversed again, by a sequence", &y.to_vec()?, &Vec::from_iter(0..64))
 }
 
 pub fn build_log<P: Platform>(context: &Context<P>) -> Outcome {

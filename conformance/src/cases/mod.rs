@@ -58,7 +58,7 @@ pub fn all_tests<P: Platform>() -> Vec<Test<P>> {
         gaps: constants lets lanes copies long_tables nested_tables table_variables;
         drivers: optional_barriers;
         subgroups: whole partial;
-        hand_written: alone lengths tuned build_log;
+        hand_written: alone lengths tuned build_log read_parameters local_memory;
         doubles: accuracy special_values other_forms own_names;
         matrices: products square;
         language: control_flow deep_nesting values names endings pointers imports immediates debugging;

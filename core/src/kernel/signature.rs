@@ -134,21 +134,39 @@ pub struct Parameter {
     pub access: Access,
     /// How it lies in memory.
     pub layout: Layout,
-    /// Its type in full. A kernel that is written only in C has none.
+    /// Its type in full. That of a kernel in C has none if it was declared, or if its layout could not be read.
     #[serde(default)]
     pub ty: Option<DataType>,
+    /// For a C kernel's `__local` pointer or dynamic shared memory, the size of an element. It is passed their number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub local_stride: Option<u64>,
 }
 
 impl Parameter {
     /// A parameter with these parts.
     pub fn new(name: String, type_name: String, access: Access, layout: Layout) -> Self {
-        Self { name, type_name, access, layout, ty: None }
+        Self { name, type_name, access, layout, ty: None, local_stride: None }
     }
 
     /// Whether it is a vector of three, and `bytes` the size of four, which is what it takes in an array.
     #[cold]
     fn is_padded_vector(&self, bytes: u64) -> bool {
         matches!(self.ty, Some(DataType::Vector { scalar, length: 3 }) if bytes == 4 * scalar.size() as u64)
+    }
+
+    /// The local memory that an argument asks for. It is never none, which drivers refuse.
+    pub fn local_bytes(&self, value: &[u8]) -> Option<u64> {
+        Some(self.local_stride?.saturating_mul(u32::from_ne_bytes(value.try_into().ok()?).max(1).into()))
+    }
+
+    /// Whether it is made of C's `unsigned short`, whose `u16` on the host also stands for `f16`.
+    #[cold]
+    fn holds_u16(&self) -> bool {
+        let mut ty = self.ty.as_ref();
+        while let Some(DataType::Array { element, .. }) = ty {
+            ty = Some(element);
+        }
+        ty == Some(&DataType::SmallInteger { bytes: 2, is_signed: false })
     }
 
     /// Checks an argument that is passed as `access` and holds elements of type `element`.
@@ -165,7 +183,9 @@ impl Parameter {
         let whole = layout.runtime_stride.is_none() && size == layout.fixed_size;
         let fits = match element {
             Element::Bytes => true,
-            Element::Numbers(scalar, _) if layout.scalar != Some(scalar) => {
+            Element::Numbers(scalar, _)
+                if layout.scalar != Some(scalar) && !(scalar == Scalar::F16 && self.holds_u16()) =>
+            {
                 return Err(self.error(format_args!("was given {element}")));
             }
             Element::Numbers(_, 1) if !layout.padded => true,
@@ -221,12 +241,15 @@ pub struct Signature {
     /// The structs that the parameters are made of, by name.
     #[serde(default)]
     pub structs: BTreeMap<String, Struct>,
+    /// Whether an OpenCL driver chooses the size of workgroups. `workgroup_size` is then 1, so no grid is rounded up.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_free_workgroup_size: bool,
 }
 
 impl Signature {
     /// A signature with these parts.
     pub fn new(parameters: Vec<Parameter>, workgroup_size: [u32; 3]) -> Self {
-        Self { parameters, workgroup_size, structs: BTreeMap::new() }
+        Self { parameters, workgroup_size, structs: BTreeMap::new(), has_free_workgroup_size: false }
     }
 
     /// Checks the number of arguments.

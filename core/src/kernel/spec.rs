@@ -146,7 +146,7 @@ impl KernelParts {
 }
 
 /// OpenCL C or CUDA C. Its function takes the signature's parameters in order: buffers as pointers, uniforms by value.
-/// Among them may be [`lengths`](HandWritten::lengths).
+/// Among them may be [`lengths`](HandWritten::lengths). In CUDA C, [local memory](super::Parameter::local_stride) is none.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HandWritten {

@@ -36,9 +36,16 @@ pub enum DataType {
     },
     /// The struct of this name, which [`Signature::structs`](super::Signature) describes.
     Struct(String),
+    /// C's `char` or `short`, which WGSL lacks.
+    SmallInteger {
+        /// 1 or 2.
+        bytes: u32,
+        /// Whether it can be negative.
+        is_signed: bool,
+    },
 }
 
-/// A struct, laid out by WGSL's rules.
+/// A struct, laid out by the rules of the kernel's language.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Struct {

@@ -1,38 +1,89 @@
 //! Kernels in OpenCL C and CUDA C, alone or beside their WGSL.
 
-mod prototype;
+mod declaration;
+mod reader;
 
-use super::element::element_of;
-use crate::{
-    Access, Backend, IntoSelector, Kernel, Layout, Needs, Parameter, Pod, Result, Scalar, Selector, Signature,
-};
-use devpick_core::kernel::{Element, HandWritten, KernelParts, KernelSpec, Source};
+use crate::{Access, Backend, Kernel, Parameter, Result, Signature};
+pub use declaration::Declaration;
+use devpick_core::kernel::{HandWritten, KernelParts, KernelSpec};
 use devpick_core::{fail, text::Bytes};
 use devpick_host::digest::digest;
+use devpick_host::input::{decode, read_bytes};
+use reader::{CParameter, Passing};
+use std::path::{Path, PathBuf};
 
 /// A source with its options. It may hold pasted headers and tables, so it gets more room than WGSL.
 const MAX_SOURCE_BYTES: usize = 16 << 20;
 
-/// A kernel function in OpenCL C or CUDA C, for [`Declaration::build`] or [`Kernel::tuned`].
+fn read_source(path: &Path) -> Result<String> {
+    Ok(decode(&read_bytes(path, MAX_SOURCE_BYTES as u64)?))
+}
+
+/// A kernel function in OpenCL C or CUDA C.
+///
+/// ```
+/// const SCALE: &str = "__kernel void scale(float factor, __global float* values) {
+///     values[get_global_id(0)] *= factor;
+/// }";
+/// // SAFETY: it is launched on no more elements than `values` has.
+/// let kernel = unsafe { devpick::CSource::opencl(SCALE, "scale").build() }?;
+/// assert_eq!(kernel.signature().parameters[0].name, "factor");
+/// # Ok::<(), devpick::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct CSource {
     code: HandWritten,
     lengths: Lengths,
+    file: Option<PathBuf>,
 }
 
 /// For each parameter of a C function that is a buffer's length, its position and that buffer's name.
 type Lengths = Vec<(usize, String)>;
 
 impl CSource {
-    /// The `__kernel` function named `entry` in this OpenCL C.
+    /// The `__kernel` function named `entry` in this OpenCL C. An empty name means its only one.
     pub fn opencl(text: &str, entry: &str) -> Self {
         Self::new(Backend::OpenCl, text, entry)
     }
 
-    /// The `extern "C" __global__` function named `entry` in this CUDA C.
+    /// The `__global__` function named `entry` in this CUDA C. An empty name means its only one.
     pub fn cuda(text: &str, entry: &str) -> Self {
         Self::new(Backend::Cuda, text, entry)
+    }
+
+    /// The only kernel in a `.cl` or `.cu` file. The kernel is named after the file, and may include its neighbours.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let Some(backend) = Self::backend_of(path) else {
+            fail!(Input, "{} is not named as OpenCL C (.cl) or CUDA C (.cu) is", path.display());
+        };
+        let source = Self { file: Some(path.into()), ..Self::new(backend, &read_source(path)?, "") };
+        if !source.code.text.contains("include") {
+            return Ok(source);
+        }
+        let folder = std::path::absolute(path).unwrap_or(path.into()).with_file_name(".").display().to_string();
+        // OpenCL's options are one line.
+        let quote = if backend == Backend::OpenCl && folder.contains(char::is_whitespace) { "\"" } else { "" };
+        if backend == Backend::OpenCl && folder.contains('"') {
+            fail!(Input, "OpenCL cannot include files from {folder}, whose name has a quotation mark");
+        }
+        Ok(source.option(&format!("-I{quote}{folder}{quote}")))
+    }
+
+    /// The backend whose language a file is in, going by its extension.
+    pub fn backend_of(path: impl AsRef<Path>) -> Option<Backend> {
+        match &*path.as_ref().extension()?.to_str()?.to_ascii_lowercase() {
+            "cl" => Some(Backend::OpenCl),
+            "cu" => Some(Backend::Cuda),
+            _ => None,
+        }
+    }
+
+    /// Chooses among several kernel functions.
+    pub fn entry(mut self, name: &str) -> Self {
+        self.code.entry = name.trim().into();
+        self
     }
 
     /// Adds one option for the compiler, such as `-DTILE=16`.
@@ -48,8 +99,97 @@ impl CSource {
         self
     }
 
+    /// Reads the function's parameters from the source, through its macros, `typedef`s, includes and options.
+    ///
+    /// A pointer to `const` is passed as `&buffer`, any other as `&mut buffer`, and [local](Declaration::local) memory
+    /// as its length. Unless the source requires a workgroup size, an OpenCL driver chooses one that divides the grid,
+    /// and CUDA gets 256 threads. The source is read as for a device that has doubles, and no other extension.
+    pub fn declaration(&self) -> Result<Declaration> {
+        let read = || {
+            self.check_text()?;
+            let (prototype, stem) = (reader::read(&self.code)?, self.file.as_ref().and_then(|file| file.file_stem()));
+            let name = stem.map_or_else(|| prototype.name.clone(), |stem| stem.to_string_lossy().into_owned());
+            Declaration::read(&name, prototype, self)
+        };
+        read().map_err(|error| match &self.file {
+            Some(file) => error.about(file.display()),
+            None => error.about(format_args!("the {} source", self.code.backend)),
+        })
+    }
+
+    /// Makes a kernel of it, with the parameters that [its source declares](Self::declaration).
+    ///
+    /// # Safety
+    ///
+    /// As for [`Declaration::build`].
+    pub unsafe fn build(self) -> Result<Kernel> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.declaration()?.build([self]) }
+    }
+
     fn new(backend: Backend, text: &str, entry: &str) -> Self {
-        Self { code: HandWritten::new(backend, text.trim_start_matches('\u{feff}'), entry.trim()), lengths: Vec::new() }
+        let code = HandWritten::new(backend, text.trim_start_matches('\u{feff}'), entry.trim());
+        Self { code, lengths: Vec::new(), file: None }
+    }
+
+    fn check_text(&self) -> Result<()> {
+        let HandWritten { text, entry, options, .. } = &self.code;
+        if text.trim().is_empty() {
+            fail!(Kernel, "it needs a text");
+        }
+        if [text, entry].into_iter().chain(options).map(String::len).sum::<usize>() > MAX_SOURCE_BYTES {
+            fail!(Kernel, "it is larger than the limit of {}", Bytes(MAX_SOURCE_BYTES as u64));
+        }
+        if [text, entry].into_iter().chain(options).any(|text| text.contains('\0')) {
+            fail!(Kernel, "it, its function's name or an option holds a NUL");
+        }
+        Ok(())
+    }
+
+    /// Drivers answer a mismatch with a bare code at the first launch, or crash. What cannot be read for sure is passed.
+    fn check_parameters(&mut self, signature: &Signature) -> Result<()> {
+        let prototype = match reader::read(&self.code) {
+            Ok(prototype) => prototype,
+            Err(error) => return if self.code.entry.is_empty() { Err(error) } else { Ok(()) },
+        };
+        self.code.entry = prototype.name;
+        let kind = |it: &Parameter| match it.access {
+            _ if it.local_stride.is_some() => "local memory",
+            Access::Uniform => "value",
+            Access::Read | Access::ReadWrite => "buffer",
+        };
+        let mut declared: Vec<_> = signature.parameters.iter().map(|it| (kind(it), it.name.clone())).collect();
+        for (&position, &buffer) in &self.code.lengths {
+            declared.insert(position, ("value", format!("length of {}", signature.parameters[buffer].name)));
+        }
+        let (mut found, function) = (prototype.parameters, &self.code.entry);
+        if self.code.backend == Backend::Cuda {
+            found.retain(|it| it.passing != Passing::Local);
+            declared.retain(|&(kind, _)| kind != "local memory");
+        }
+        if prototype.is_doubtful {
+            return Ok(());
+        }
+        if found.len() != declared.len() {
+            let names = Vec::from_iter(declared.iter().map(|(_, name)| name.as_str())).join(", ");
+            fail!(
+                Kernel,
+                "`{function}` takes {} parameters, and the kernel has {} ({names})",
+                found.len(),
+                declared.len()
+            );
+        }
+        for (CParameter { name, spelling, passing, layout }, (kind, ours)) in found.into_iter().zip(declared) {
+            let fits = match passing {
+                Passing::Value => kind == "value" || layout.is_none(),
+                Passing::Read | Passing::ReadWrite => kind == "buffer",
+                Passing::Local => kind == "local memory",
+            };
+            if !fits {
+                fail!(Kernel, "`{function}` takes `{spelling} {name}` where the kernel has the {kind} `{ours}`");
+            }
+        }
+        Ok(())
     }
 
     fn find_lengths(&mut self, KernelParts { name, signature, .. }: &KernelParts) -> Result<()> {
@@ -71,21 +211,13 @@ impl CSource {
 
     fn add_to(mut self, parts: &mut KernelParts) -> Result<()> {
         self.find_lengths(parts)?;
-        let HandWritten { backend, text, entry, options, .. } = &self.code;
-        if parts.hand_written.iter().any(|code| code.backend == *backend) {
+        let backend = self.code.backend;
+        if parts.hand_written.iter().any(|code| code.backend == backend) {
             fail!(Kernel, "kernel `{}` was given two sources for {backend}", parts.name);
         }
-        if text.trim().is_empty() || entry.is_empty() {
-            fail!(Kernel, "the {backend} source of kernel `{}` needs a text and a function's name", parts.name);
-        }
-        if [text, entry].into_iter().chain(options).map(String::len).sum::<usize>() > MAX_SOURCE_BYTES {
-            let limit = Bytes(MAX_SOURCE_BYTES as u64);
-            fail!(Kernel, "the {backend} source of kernel `{}` is larger than the limit of {limit}", parts.name);
-        }
-        if [text, entry].into_iter().chain(options).any(|text| text.contains('\0')) {
-            fail!(Kernel, "the {backend} source of kernel `{}`, its name or an option holds a NUL", parts.name);
-        }
-        prototype::check(&self.code, &parts.signature)?;
+        let checked = self.check_text().and_then(|()| self.check_parameters(&parts.signature));
+        checked.map_err(|error| error.about(format_args!("the {backend} source of kernel `{}`", parts.name)))?;
+        let HandWritten { text, entry, options, .. } = &self.code;
         // A mark against other code must not keep this off a device.
         let fingerprint = format!("{:?} {backend} {entry:?} {options:?} {text}", parts.needs.kernels);
         parts.needs.kernels = vec![digest(fingerprint.as_bytes())];
@@ -95,12 +227,6 @@ impl CSource {
 }
 
 impl Kernel {
-    /// Starts a kernel that has no WGSL. Its parameters follow, in the order that its C function takes them.
-    pub fn declare(name: &str, workgroup_size: [u32; 3]) -> Declaration {
-        let signature = Signature::new(Vec::new(), workgroup_size);
-        Declaration { name: name.into(), signature, lengths: Vec::new(), conditions: Vec::new() }
-    }
-
     /// This kernel, with `source` run in place of the WGSL on the backend that speaks its language.
     ///
     /// ```
@@ -122,115 +248,6 @@ impl Kernel {
         source.add_to(&mut parts)?;
         // SAFETY: the WGSL and the signature are unchanged, and the caller vouches for the C.
         Ok(Self(unsafe { KernelSpec::new_unchecked(parts) }))
-    }
-}
-
-/// The parameters and workgroup size of a kernel in C. Every launch is checked against them.
-///
-/// ```
-/// use devpick::{CSource, Kernel};
-///
-/// const SCALE: &str = "__kernel void scale(uint count, __global float* values) {
-///     if (get_global_id(0) < count) values[get_global_id(0)] *= FACTOR;
-/// }";
-/// let declaration = Kernel::declare("scale", [64, 1, 1]).length_of("values").buffer_mut::<f32>("values");
-/// // SAFETY: the function takes these parameters, and stays below the length that it is given.
-/// let kernel = unsafe { declaration.build([CSource::opencl(SCALE, "scale").option("-DFACTOR=2.0f")]) }?;
-/// assert_eq!(kernel.signature().parameters[0].type_name, "array<f32>"); // a launch passes only the buffer
-/// # Ok::<(), devpick::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Declaration {
-    name: String,
-    signature: Signature,
-    lengths: Lengths,
-    conditions: Vec<Result<Selector>>,
-}
-
-impl Declaration {
-    /// Adds a `T` passed by value.
-    pub fn value<T: Pod>(self, name: &str) -> Self {
-        self.parameter::<T>(name, Access::Uniform)
-    }
-
-    /// Adds a pointer to `T`s that are only read, passed as `&buffer`.
-    pub fn buffer<T: Pod>(self, name: &str) -> Self {
-        self.parameter::<T>(name, Access::Read)
-    }
-
-    /// Adds a pointer to `T`s that may be written, passed as `&mut buffer`.
-    pub fn buffer_mut<T: Pod>(self, name: &str) -> Self {
-        self.parameter::<T>(name, Access::ReadWrite)
-    }
-
-    /// Adds a `uint` that is the number of elements in a buffer, declared before or after this.
-    ///
-    /// devpick fills it in, so a launch neither passes it nor can get it wrong.
-    pub fn length_of(mut self, buffer: &str) -> Self {
-        self.lengths.push((self.signature.parameters.len() + self.lengths.len(), buffer.into()));
-        self
-    }
-
-    /// Adds a need that the parameters do not show, such as `f64` or `nvidia`. No user's selector overrides it.
-    pub fn need(mut self, condition: impl IntoSelector) -> Self {
-        self.conditions.extend(condition.into_selector().transpose());
-        self
-    }
-
-    /// Makes the kernel from a source in either language, or one in each. Only their backends are chosen for it.
-    ///
-    /// # Safety
-    ///
-    /// Only a plain mismatch of parameters is caught, and on a CPU device the C runs in this process. Each function must:
-    ///
-    /// - take exactly the declared parameters in order, buffers as global pointers and the rest by value, with the same
-    ///   layouts, and work at the declared workgroup size;
-    /// - in every launch that is made of it, stay within its buffers, though a grid is rounded up to whole workgroups.
-    ///   Launching is safe, so bound each index by a [`length_of`](Self::length_of), and not by a value that is passed;
-    /// - write to no buffer that is declared read-only, and have no other undefined behaviour.
-    pub unsafe fn build(self, sources: impl IntoIterator<Item = CSource>) -> Result<Kernel> {
-        let Self { name, signature, lengths, conditions } = self;
-        let size = signature.workgroup_size;
-        let Some(invocations @ 1..) = size.into_iter().try_fold(1, u32::checked_mul) else {
-            fail!(Kernel, "kernel `{name}` cannot have a workgroup size of {size:?}");
-        };
-        let sources: Vec<_> = sources.into_iter().collect();
-        if sources.is_empty() {
-            fail!(Kernel, "kernel `{name}` was given no source");
-        }
-        let mut needs = Needs::default();
-        needs.f64 = signature.parameters.iter().any(|parameter| parameter.layout.scalar == Some(Scalar::F64));
-        (needs.workgroup_size, needs.workgroup_invocations) = (size, invocations.into());
-        needs.backends = Some(sources.iter().map(|source| source.code.backend).collect());
-        needs.conditions = conditions.into_iter().collect::<Result<_>>()?;
-        needs.kernels.push(digest(format!("{signature:?}").as_bytes()));
-        let mut parts = KernelParts::new(Source::default(), signature, needs);
-        parts.name = name;
-        for mut source in sources {
-            source.lengths.extend_from_slice(&lengths);
-            source.add_to(&mut parts)?;
-        }
-        // SAFETY: there is no WGSL, and the caller vouches for the C.
-        Ok(Kernel(unsafe { KernelSpec::new_unchecked(parts) }))
-    }
-
-    fn parameter<T: Pod>(mut self, name: &str, access: Access) -> Self {
-        const { assert!(size_of::<T>() > 0, "a parameter's type must have a size") };
-        let (element, mut layout) = (element_of::<T>(), Layout::default());
-        layout.element_size = size_of::<T>() as u64;
-        if let Element::Numbers(scalar, _) = element {
-            layout.scalar = Some(scalar);
-        }
-        let type_name = if access == Access::Uniform {
-            layout.fixed_size = layout.element_size;
-            element.to_string()
-        } else {
-            layout.runtime_stride = Some(layout.element_size);
-            format!("array<{element}>")
-        };
-        self.signature.parameters.push(Parameter::new(name.into(), type_name, access, layout));
-        self
     }
 }
 
@@ -260,6 +277,45 @@ mod tests {
         let sources = [CSource::opencl("x", "k"), CSource::opencl("y", "k"), CSource::opencl("x", "k").option("-DA")];
         let [a, b, c] = sources.map(|source| build(1, [source]).unwrap().needs().kernels.clone());
         assert!(a != b && a != c);
+    }
+
+    fn declared_as(before: &str, list: &str) -> Result<Kernel> {
+        let source = CSource::opencl(&format!("{before}\n__kernel void k({list}) {{}}"), "k").option("-DMORE=,int*x");
+        // SAFETY: it is never launched.
+        unsafe { Kernel::declare("k", [1; 3]).value::<i32>("n").buffer::<f32>("x").build([source]) }
+    }
+
+    #[test]
+    fn a_list_that_cannot_match_is_refused() {
+        for (list, cause) in [
+            ("int n, __local float* tmp", "`__local float* tmp` where the kernel has the buffer `x`"),
+            ("int n /* , int m */", "takes 1 parameters, and the kernel has 2 (n, x)"),
+            ("int n MORE MORE", "takes 3 parameters"),
+            ("void", "takes 0 parameters"),
+            ("global float* x, int n", "`global float* x` where the kernel has the value `n`"),
+            ("int n, const unsigned int x", "`const unsigned int x` where the kernel has the buffer `x`"),
+        ] {
+            let before =
+                "#define TILE 16 // k\n#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif";
+            let error = declared_as(before, list).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_list_that_may_match_is_passed() {
+        for (before, list) in [
+            ("", "const int n, // a, b\r\n __global const float x[]"),
+            ("typedef __global float* Floats;", "int n, Floats x"),
+            ("#define ALL int n, global float* x", "ALL"),
+            ("#include \"all.h\"", "ALL"),
+            ("#ifdef __NV_CL_C_VERSION\n#define ALL int n, global float* x\n#endif", "ALL"),
+            ("", "int n MORE"),
+            ("", "int n\n#if 0\n, int m\n#endif\n, global float* x"),
+            ("#if 0\n__kernel void k(int n) {}\n#endif", "int n, global float* x"),
+        ] {
+            declared_as(before, list).unwrap();
+        }
     }
 
     #[test]

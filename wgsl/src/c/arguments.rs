@@ -18,6 +18,8 @@ pub enum CArgument {
     Field { parameter: usize, offset: usize, size: usize },
     /// A pointer to a copy of a whole uniform in device memory.
     Block { parameter: usize },
+    /// OpenCL's `__local` pointer, to as many elements as a uniform says.
+    Local { parameter: usize },
 }
 
 /// What one launch passes for a [`CArgument`], on memory of type `M`.
@@ -33,6 +35,8 @@ pub enum CValue<'a, M> {
     Field(&'a [u8]),
     /// The address of a copy of these bytes on the device, which must stay as it is until the launch has ended.
     Block(&'a [u8]),
+    /// So many bytes of local memory.
+    Local(u64),
 }
 
 impl Translation {
@@ -48,7 +52,8 @@ impl Translation {
             | CArgument::Offset { parameter }
             | CArgument::Length { parameter }
             | CArgument::Field { parameter, .. }
-            | CArgument::Block { parameter }) = source;
+            | CArgument::Block { parameter }
+            | CArgument::Local { parameter }) = source;
             Ok(match (source, arguments[parameter]) {
                 (CArgument::Buffer { .. }, Argument::Buffer(binding)) => CValue::Buffer(binding),
                 (CArgument::Offset { .. }, Argument::Buffer(binding)) => CValue::Offset(binding.offset as u64),
@@ -60,6 +65,9 @@ impl Translation {
                     CValue::Field(&bytes[offset..][..size])
                 }
                 (CArgument::Block { .. }, Argument::Value(bytes)) => CValue::Block(bytes),
+                (CArgument::Local { .. }, Argument::Value(count)) => {
+                    CValue::Local(signature.parameters[parameter].local_bytes(count).unwrap_or_default())
+                }
                 _ => fail!(Argument, "argument {parameter} is of the wrong kind"),
             })
         })

@@ -137,11 +137,14 @@ impl Flavor {
 
 fn hand_written(code: &HandWritten, signature: &Signature) -> Translation {
     let argument = |(parameter, declared): (usize, &Parameter)| match declared.access {
+        _ if declared.local_stride.is_some() => CArgument::Local { parameter },
         Access::Uniform => CArgument::Field { parameter, offset: 0, size: declared.layout.fixed_size as usize },
         Access::Read | Access::ReadWrite => CArgument::Buffer { parameter },
     };
     let mut arguments: Vec<_> = signature.parameters.iter().enumerate().map(argument).collect();
     code.lengths.iter().for_each(|(&position, &parameter)| arguments.insert(position, CArgument::Length { parameter }));
+    // CUDA takes only their total, apart from the arguments.
+    arguments.retain(|argument| code.backend != Backend::Cuda || !matches!(argument, CArgument::Local { .. }));
     let HandWritten { text, entry, options, .. } = code.clone();
     Translation {
         code: text,
