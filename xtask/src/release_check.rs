@@ -1,9 +1,9 @@
 //! The slow checks, which a release must pass and a commit need not wait for.
 
-use crate::{compat, cross, features, package, systems};
+use crate::{cargo, compat, cross, features, package, systems};
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use std::time::Instant;
+use std::{process::Command, time::Instant};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Check {
@@ -15,6 +15,8 @@ pub enum Check {
     Package,
     /// Checks `--compat` and `exec` against the real PyOpenCL, sasmodels and Boost.Compute
     Compat,
+    /// Installs the Python package outside the checkout, and tests it with every C model of sasmodels
+    Python,
     /// Runs the conformance suite and random programs on seven drivers that need no GPU
     Drivers,
     /// Runs the demo and the tests that need no driver as aarch64 programs, under qemu
@@ -34,6 +36,7 @@ pub fn run(checks: &[Check]) -> Result<()> {
             Check::Cross => cross::run(),
             Check::Package => package::run(),
             Check::Compat => compat::run(),
+            Check::Python => python(),
             Check::Drivers => systems::drivers(),
             Check::Arm => systems::arm(),
             Check::Windows => systems::windows(),
@@ -44,5 +47,11 @@ pub fn run(checks: &[Check]) -> Result<()> {
     }
     println!("{summary}");
     ensure!(failures == 0, "{failures} of the checks failed");
+    Ok(())
+}
+
+fn python() -> Result<()> {
+    let status = Command::new(cargo::root().join(".ci/python")).env("DEVPICK_TEST_ALL_MODELS", "1").status()?;
+    ensure!(status.success(), "the Python package's checks failed");
     Ok(())
 }
