@@ -2,6 +2,7 @@
 
 use crate::{api::functions, program::Variant};
 use devpick_core::{Error, ErrorKind, Result, fail, kernel::KernelSpec};
+use devpick_wgsl::c::Translation;
 use libloading::Library;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::{null, null_mut};
@@ -117,18 +118,24 @@ impl Compiler {
         let translation = crate::program::translate(kernel)?;
         let texts = Variant::EXTREMES.map(|variant| variant.code(&translation));
         let texts: BTreeSet<_> = texts.into_iter().collect::<Result<_>>()?;
-        texts
-            .iter()
-            .try_for_each(|code| self.compile_function(code, &translation.options, &translation.entry).map(drop))
+        texts.iter().try_for_each(|code| self.compile_function(code, &translation).map(drop))
     }
 
     /// Compiles CUDA C to what `cuModuleLoadData` takes: a cubin, or PTX that ends in a NUL.
     pub fn compile(&self, code: &str, options: &[String]) -> Result<Vec<u8>> {
-        self.compile_function(code, options, "").map(|(_, image)| image)
+        self.compile_naming(code, options, "").map(|(_, image)| image)
     }
 
     /// Also returns the symbol of the function `entry`, which C++ mangles unless it is `extern "C"`.
-    pub(crate) fn compile_function(&self, code: &str, options: &[String], entry: &str) -> Result<(CString, Vec<u8>)> {
+    pub(crate) fn compile_function(&self, code: &str, translation: &Translation) -> Result<(CString, Vec<u8>)> {
+        let Translation { entry, options, is_hand_written, .. } = translation;
+        let Ok(symbol) = CString::new(&**entry) else { fail!(Kernel, "the entry point's name holds a NUL") };
+        // A symbol need not be an expression: it may be mangled already, or be overloaded.
+        let named = is_hand_written.then(|| self.compile_naming(code, options, entry).ok()).flatten();
+        named.map_or_else(|| Ok((symbol, self.compile(code, options)?)), Ok)
+    }
+
+    fn compile_naming(&self, code: &str, options: &[String], entry: &str) -> Result<(CString, Vec<u8>)> {
         let c_string =
             |text: &str| CString::new(text).map_err(|_| Error::new(ErrorKind::Kernel, "the kernel holds a NUL"));
         let target =

@@ -189,10 +189,12 @@ impl Source {
         let compiler = self.compiler;
         let load = |binary: &[u8]| {
             let Ok(symbol) = CStr::from_bytes_until_nul(binary) else { fail!(Build, "the binary names no function") };
-            Module::load(&self.queue, &binary[symbol.count_bytes() + 1..], symbol, variant.is_folded)
+            // The copy is aligned.
+            let image = binary[symbol.count_bytes() + 1..].to_vec();
+            Module::load(&self.queue, &image, symbol, variant.is_folded)
         };
         load_or_build(cached.as_ref(), load, || {
-            let (symbol, image) = with_deep_stack(|| compiler.compile_function(&code, options, entry))?;
+            let (symbol, image) = with_deep_stack(|| compiler.compile_function(&code, &self.translation))?;
             let binary = [symbol.as_bytes_with_nul(), &image].concat();
             load(&binary).inspect(|_| cached.iter().for_each(|cached| cached.store(&binary)))
         })

@@ -26,7 +26,8 @@ impl<P: Platform> Context<P> {
 impl Context<Auto> {
     /// Another library's CUDA memory as a buffer, with no copy. `None` unless [`Context::raw`] is CUDA's.
     ///
-    /// All work on it goes to that stream. Dropping it waits for queued work, and frees nothing.
+    /// All work on it goes to that stream. Dropping it waits for queued work, and frees nothing. As with any
+    /// [slice](crate::Slice), a kernel is launched on a copy if the start is not aligned for it: to 256 bytes for C.
     ///
     /// # Safety
     ///

@@ -51,7 +51,9 @@ fn remove_own_builds() -> Result<()> {
 fn from_packages(folder: &Path) -> Result<Source> {
     // The install builds every package, so verifying would only do it again. Quiet, or it lists each test left out.
     let mut package = cargo::command("package");
-    package.args(["--workspace", "--allow-dirty", "--no-verify", "--quiet", "--target-dir"]).arg(folder);
+    package
+        .args(["--workspace", "--exclude=devpick-python", "--allow-dirty", "--no-verify", "--quiet", "--target-dir"])
+        .arg(folder);
     output(&mut package)?;
 
     let (mut patches, mut command, mut version) = (String::from("[patch.crates-io]\n"), PathBuf::new(), String::new());

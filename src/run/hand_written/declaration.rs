@@ -15,6 +15,9 @@ use std::collections::BTreeMap;
 /// CUDA's blocks for a kernel of one, two and three dimensions. No kernel has too many registers for 256 threads.
 const CUDA_BLOCKS: [[u32; 3]; 3] = [[256, 1, 1], [16, 16, 1], [8, 8, 4]];
 
+/// For a kernel with local memory, which a size of the driver's choosing could overrun. Every device allows it.
+const OPENCL_WORKGROUP: [u32; 3] = [64, 1, 1];
+
 impl Kernel {
     /// Starts a kernel that has no WGSL. Its parameters follow, in the order that its C function takes them.
     ///
@@ -140,6 +143,7 @@ impl Declaration {
     pub(super) fn read(name: &str, prototype: Prototype, source: &CSource) -> Result<Self> {
         let size = match (prototype.required_size, source.code.backend) {
             (None, Backend::Cuda) => Some(cuda_block(&prototype)),
+            (None, _) if prototype.uses_local_memory => Some(OPENCL_WORKGROUP),
             (size, _) => size,
         };
         let mut declaration = Kernel::declare(name, size.unwrap_or([1; 3]));
@@ -191,7 +195,10 @@ fn parameter_of(CParameter { name, spelling, passing, layout: laid }: CParameter
     let access = match passing {
         Passing::Local => return Ok(local(name, stride.into())),
         Passing::Value if ty.is_none() => {
-            fail!(Kernel, "`{name}` is a `{spelling}`, whose layout is not known: pass it through a pointer")
+            fail!(
+                Kernel,
+                "`{name}` is a `{spelling}`, whose layout is not known: only a pointer to such a type can be passed"
+            )
         }
         Passing::Value => Access::Uniform,
         Passing::Read => Access::Read,

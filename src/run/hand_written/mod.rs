@@ -102,8 +102,9 @@ impl CSource {
     /// Reads the function's parameters from the source, through its macros, `typedef`s, includes and options.
     ///
     /// A pointer to `const` is passed as `&buffer`, any other as `&mut buffer`, and [local](Declaration::local) memory
-    /// as its length. Unless the source requires a workgroup size, an OpenCL driver chooses one that divides the grid,
-    /// and CUDA gets 256 threads. The source is read as for a device that has doubles, and no other extension.
+    /// as its length. Unless the source requires a workgroup size, an OpenCL driver chooses one that divides the grid.
+    /// With local memory it is 64, and on CUDA 256. The source is read as for a device that has doubles, and no other
+    /// extension: [declare](Kernel::declare) a kernel whose parameters depend on those.
     pub fn declaration(&self) -> Result<Declaration> {
         let read = || {
             self.check_text()?;

@@ -66,7 +66,9 @@ impl Laid {
             "float" if is_signed => return Some(Self::scalar(Scalar::F32)),
             "double" if is_signed => return Some(Self::scalar(Scalar::F64)),
             "bool" if is_cuda => return Some(Self::integer(1, false)),
-            "size_t" if is_cuda => return Some(Self::integer(8, false)),
+            "size_t" | "cudaTextureObject_t" | "cudaSurfaceObject_t" if is_cuda => {
+                return Some(Self::integer(8, false));
+            }
             "char" | "int8_t" => 1,
             "short" | "int16_t" => 2,
             "int" | "int32_t" => 4,

@@ -102,6 +102,7 @@ impl Macros {
                             self.active.remove(&name);
                         }
                     }
+                    self.spend(count)?;
                     arguments.push(argument);
                     arguments.resize(count, Vec::new());
                     return Ok(Some(arguments));

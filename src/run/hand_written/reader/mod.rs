@@ -17,10 +17,13 @@ mod types;
 use crate::{Backend, Result, Struct};
 use devpick_core::{fail, kernel::HandWritten};
 pub use layout::Laid;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
 use tokens::{Token, bracketed, spelling, split};
 use types::{ATTRIBUTES, Types, Variable};
 
+const MAX_SCOPES: usize = 64;
+const KERNEL_EXEC: &str = "__kernel_exec";
 const LAUNCH_BOUNDS: &str = "__launch_bounds__";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,8 +57,10 @@ pub struct Prototype {
     pub required_size: Option<[u32; 3]>,
     /// The first of its `__launch_bounds__`.
     pub most_invocations: Option<u32>,
-    /// How many of CUDA's axes it names.
+    /// How many axes of CUDA's `threadIdx` it names.
     pub dimensions: usize,
+    /// Whether it works with the others of its workgroup, and so must know how many they are.
+    pub uses_local_memory: bool,
     pub needs_doubles: bool,
     /// Whether a real compiler might read it otherwise.
     pub is_doubtful: bool,
@@ -90,8 +95,8 @@ struct Function<'a> {
 #[derive(Default)]
 struct File<'a> {
     kernels: Vec<Function<'a>>,
-    /// Each `extern __shared__` outside the kernels, with the name by which a kernel would reach it.
-    shared: Vec<(String, &'a [Token])>,
+    /// Other functions, structs and `extern __shared__` arrays, through which a kernel may reach such an array.
+    others: HashMap<Rc<str>, Vec<&'a [Token]>>,
 }
 
 /// Reads the function that `code` names, or with no name its only kernel.
@@ -101,12 +106,10 @@ pub fn read(code: &HandWritten) -> Result<Prototype> {
     let mut types = Types::new(language, source.is_packed);
     let file = scan(&source.tokens, language, &mut types);
     let kernel = file.kernel(&code.entry)?;
-    let lists = split(kernel.parameters, ",").filter(|tokens| !matches!(tokens, [only] if only.is("void")));
-    let reached = file.shared.iter().find(|(name, _)| kernel.body.iter().any(|token| token.is(name)));
-    let shared = dynamic_shared(kernel.body).or(reached.map(|&(_, tokens)| tokens));
+    let (lists, shared) = (tokens::parameters(kernel.parameters), file.shared_memory_of(kernel, &mut types));
     let parameters = lists.chain(shared).enumerate().map(|(place, it)| parameter(it, place, &mut types)).collect();
     let names_axis = |axis| {
-        let is_index = |it: &[Token]| it[0].is_any(&["threadIdx", "blockIdx"]) && it[1].is(".") && it[2].is(axis);
+        let is_index = |it: &[Token]| it[0].is("threadIdx") && it[1].is(".") && it[2].is(axis);
         kernel.body.windows(3).any(is_index)
     };
     let is_double = |token: &Token| token.text.trim_end_matches(|c: char| c.is_ascii_digit()) == "double";
@@ -117,6 +120,7 @@ pub fn read(code: &HandWritten) -> Result<Prototype> {
         required_size: kernel.attribute("reqd_work_group_size").try_into().ok(),
         most_invocations: kernel.attribute(LAUNCH_BOUNDS).first().copied(),
         dimensions: ["x", "y", "z"].into_iter().rposition(names_axis).unwrap_or(0) + 1,
+        uses_local_memory: kernel.parameters.iter().chain(kernel.body).any(|it| it.is_any(&["local", "__local"])),
         needs_doubles: !source.asks_for_doubles && source.tokens.iter().any(is_double),
         is_doubtful: source.is_doubtful,
     })
@@ -143,12 +147,13 @@ fn parameter(tokens: &[Token], place: usize, types: &mut Types) -> CParameter {
 }
 
 fn scan<'a>(mut tokens: &'a [Token], language: Language, types: &mut Types) -> File<'a> {
-    let markers: &[_] = if language == Language::Cuda { &["__global__"] } else { &["kernel", "__kernel"] };
+    let markers: &[_] = if language == Language::Cuda { &["__global__"] } else { &["kernel", "__kernel", KERNEL_EXEC] };
     // Namespaces, and with no name the blocks of `extern "C"`.
     let (mut file, mut scopes) = (File::default(), Vec::new());
     while let Some(end) = tokens.iter().position(|token| token.is_any(&[";", "{", "}"])) {
         let (head, rest) = tokens.split_at(end);
         match (head, &*rest[0].text) {
+            _ if scopes.len() > MAX_SCOPES => break,
             (_, "}") => _ = scopes.pop(),
             ([first, name @ ..], "{") if first.is("namespace") => scopes.push(spelling(name)),
             ([first, _], "{") if first.is("extern") => scopes.push(String::new()),
@@ -158,7 +163,7 @@ fn scan<'a>(mut tokens: &'a [Token], language: Language, types: &mut Types) -> F
                     let path = scopes.iter().map(String::as_str).filter(|it| !it.is_empty()).chain([name]);
                     file.kernels.push(Function { name: Vec::from_iter(path).join("::"), head, parameters, body });
                 } else {
-                    file.shared.extend(dynamic_shared(body).map(|tokens| (name.into(), tokens)));
+                    file.others.entry(name.into()).or_default().push(body);
                 }
                 tokens = after;
                 continue;
@@ -167,8 +172,14 @@ fn scan<'a>(mut tokens: &'a [Token], language: Language, types: &mut Types) -> F
             _ => {
                 let statement = split(tokens, ";").next().unwrap_or(tokens);
                 types.learn(statement);
-                let shared = dynamic_shared(statement);
-                file.shared.extend(shared.and_then(|it| Some((types.variable(it).name?.to_string(), it))));
+                if let Some(shared) = dynamic_shared(statement) {
+                    // A struct with such an array in a method goes by the name before its body.
+                    let tag =
+                        head.iter().rposition(|it| it.is_any(&["struct", "class"])).and_then(|at| head.get(at + 1));
+                    let name =
+                        tag.filter(|_| rest[0].is("{")).map(|tag| tag.text.clone()).or(types.variable(shared).name);
+                    name.into_iter().for_each(|name| file.others.entry(name).or_default().push(statement));
+                }
                 tokens = &tokens[statement.len()..];
                 continue;
             }
@@ -183,7 +194,9 @@ fn name_and_parameters(mut head: &[Token]) -> Option<(&str, &[Token])> {
     while let Some(name) = head.split_off_first().filter(|token| !token.is_any(&["=", "typedef"])) {
         if head.first()?.is("(") {
             let (inside, rest) = bracketed(head)?;
-            if !name.is_any(&ATTRIBUTES) && !name.is_any(&[LAUNCH_BOUNDS, "__maxnreg__", "__cluster_dims__"]) {
+            if !name.is_any(&ATTRIBUTES)
+                && !name.is_any(&[LAUNCH_BOUNDS, KERNEL_EXEC, "__maxnreg__", "__cluster_dims__"])
+            {
                 return Some((&name.text, inside));
             }
             head = rest;
@@ -198,8 +211,23 @@ fn dynamic_shared(tokens: &[Token]) -> Option<&[Token]> {
     statements.find(|statement| ["extern", "__shared__"].iter().all(|word| statement.iter().any(|it| it.is(word))))
 }
 
-impl File<'_> {
-    fn kernel(&self, entry: &str) -> Result<&Function<'_>> {
+impl<'a> File<'a> {
+    /// The first dynamic shared memory that it names, itself or by way of others. All such arrays are one memory.
+    fn shared_memory_of(&self, kernel: &Function<'a>, types: &mut Types) -> Option<&'a [Token]> {
+        let mut seen: HashSet<_> =
+            tokens::parameters(kernel.parameters).filter_map(|it| types.variable(it).name).collect();
+        let mut unread = vec![kernel.body];
+        while let Some(code) = unread.pop() {
+            if let Some(shared) = dynamic_shared(code) {
+                return Some(shared);
+            }
+            let named = code.iter().filter_map(|token| self.others.get_key_value(&token.text));
+            unread.extend(named.filter(|(name, _)| seen.insert(Rc::clone(name))).flat_map(|(_, all)| all));
+        }
+        None
+    }
+
+    fn kernel(&self, entry: &str) -> Result<&Function<'a>> {
         let mut meant = self.kernels.iter().filter(|kernel| entry.is_empty() || kernel.name == entry);
         let names = || Vec::from_iter(self.kernels.iter().map(|kernel| kernel.name.as_str())).join(", ");
         match (meant.next(), meant.next()) {

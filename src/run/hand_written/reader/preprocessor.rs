@@ -10,8 +10,11 @@ use std::path::{Path, PathBuf};
 const MAX_INCLUDE_DEPTH: usize = 64;
 const DOUBLES: &str = "cl_khr_fp64";
 
+/// How the names of the macros that a compiler or a device may define begin.
+const COMPILERS_PREFIXES: [&str; 10] = ["_", "cl_", "CL_", "FP_", "M_", "FLT_", "DBL_", "CUDA", "POCL_", "NV_"];
+
 const OPENCL_MACROS: &str = "__OPENCL_VERSION__ 120\n__OPENCL_C_VERSION__ 120\n__ENDIAN_LITTLE__ 1\ncl_khr_fp64 1
-    CL_VERSION_1_0 100\nCL_VERSION_1_1 110\nCL_VERSION_1_2 120";
+    CL_VERSION_1_0 100\nCL_VERSION_1_1 110\nCL_VERSION_1_2 120\nCL_VERSION_2_0 200\nCL_VERSION_3_0 300";
 const CUDA_MACROS: &str = "__CUDACC__ 1\n__CUDACC_RTC__ 1\n__CUDA_ARCH__ 750\n__cplusplus 201703L";
 
 /// What the compiler proper would see.
@@ -59,6 +62,10 @@ impl Preprocessor {
     fn follow(&mut self, options: &[String]) {
         let mut options = options.iter().map(String::as_str);
         while let Some(option) = options.next() {
+            if let Some(version) = option.strip_prefix("-cl-std=CL") {
+                self.macros
+                    .define(&["__OPENCL_C_VERSION__", &format!("{}0", version.replace('.', ""))].map(Token::new));
+            }
             let flags = ["-D", "--define-macro", "-U", "--undefine-macro", "-I", "--include-path"];
             let Some((flag, value)) = flags.into_iter().find_map(|flag| Some((flag, option.strip_prefix(flag)?)))
             else {
@@ -133,7 +140,7 @@ impl Preprocessor {
         if before.is_settled {
             return Ok(Conditional { is_skipping: true, ..before });
         }
-        let is_compilers = |token: &Token| ["_", "cl_", "CL_", "FP_"].iter().any(|it| token.text.starts_with(it));
+        let is_compilers = |token: &Token| COMPILERS_PREFIXES.iter().any(|it| token.text.starts_with(it));
         self.output.asks_for_doubles |= condition.iter().any(|token| token.is(DOUBLES));
         let is_defined = condition.first().is_some_and(|name| self.macros.has(&name.text));
         let holds = match directive {

@@ -128,6 +128,31 @@ fn cuda_has_scopes_blocks_and_dynamic_shared_memory() {
 }
 
 #[test]
+fn shared_memory_is_found_through_functions_and_structs() {
+    let text = "extern __shared__ float s[]; __device__ void f() { s[0] = 1; } __device__ void g() { f(); g(); }
+        template <class T> struct Shared { __device__ operator T*() { extern __shared__ int words[]; return words; } };
+        __global__ void called() { g(); }
+        __global__ void sample() { float* x = Shared<float>(); }
+        __global__ void hidden(float s) { s += 1; }";
+    let read = |entry| parameters(CSource::cuda(text, entry));
+    assert_eq!(["called", "sample", "hidden"].map(read), ["s@/4", "words@/4", "s=f32/4"]);
+}
+
+#[test]
+fn templates_and_rival_names_have_no_layout() {
+    let text = "namespace a { typedef float T; } namespace b { typedef int T; }
+        __global__ void k(const Pair<int, Of<float>>* x, complex<float> const* y, a::T* z, int n) {}";
+    assert_eq!(cuda(text), "x&/1 y&/1 z*/1 n=i32/4");
+}
+
+#[test]
+fn the_version_of_opencl_c_is_the_one_asked_for() {
+    let text = "kernel void k(\n#if __OPENCL_C_VERSION__ >= CL_VERSION_2_0\nlong\n#else\nint\n#endif\nn) {}";
+    let read = |option| parameters(CSource::opencl(text, "").option(option));
+    assert_eq!(["", "-cl-std=CL2.0"].map(read), ["n=i32/4", "n=i64/8"]);
+}
+
+#[test]
 fn opencl_workgroups_are_free_unless_required() {
     let size = |kernel: Kernel| (kernel.signature().workgroup_size, kernel.signature().has_free_workgroup_size);
     let free = CSource::opencl("kernel void k() {}", "k");
@@ -135,6 +160,8 @@ fn opencl_workgroups_are_free_unless_required() {
     // SAFETY: it is never launched.
     let fixed = unsafe { free.declaration().unwrap().workgroup_size([4, 2, 1]).build([free]) };
     assert_eq!(size(fixed.unwrap()), ([4, 2, 1], false));
+    let tiled = CSource::opencl("kernel void k() { local float tile[64]; }", "k");
+    assert_eq!(size(build(tiled).unwrap()), ([64, 1, 1], false));
     let required = CSource::opencl("kernel __attribute__((reqd_work_group_size(N * 2, 1, 1))) void k() {}", "k");
     assert_eq!(size(build(required.option("-DN=16")).unwrap()), ([32, 1, 1], false));
 }

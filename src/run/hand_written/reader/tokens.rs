@@ -30,6 +30,10 @@ impl Token {
         self.text.starts_with(|c: char| c.is_alphabetic() || c == '_')
     }
 
+    fn template_nesting(&self) -> isize {
+        isize::from(self.is("<")) - isize::from(self.is(">")) - 2 * isize::from(self.is(">>"))
+    }
+
     /// How it changes the depth of brackets.
     pub fn nesting(&self) -> isize {
         isize::from(self.is_any(&["(", "[", "{"])) - isize::from(self.is_any(&[")", "]", "}"]))
@@ -100,6 +104,27 @@ pub fn split<'a>(tokens: &'a [Token], separator: &'a str) -> impl Iterator<Item 
         depth == 0 && token.is(separator)
     };
     tokens.split(is_separator).filter(|part| !part.is_empty())
+}
+
+/// What follows the `<…>` that `tokens` start with.
+pub fn after_template_arguments(tokens: &[Token]) -> &[Token] {
+    let mut depth = 0;
+    let end = tokens.iter().position(|token| {
+        depth += token.template_nesting();
+        depth <= 0
+    });
+    end.map_or(&[], |end| &tokens[end + 1..])
+}
+
+/// The parts of a function's list of parameters.
+pub fn parameters(list: &[Token]) -> impl Iterator<Item = &[Token]> {
+    let (mut brackets, mut templates) = (0, 0);
+    let is_separator = move |token: &Token| {
+        brackets += token.nesting();
+        templates += if brackets == 0 { token.template_nesting() } else { 0 };
+        brackets == 0 && templates <= 0 && token.is(",")
+    };
+    list.split(is_separator).filter(|part| !matches!(part, [] | [_] if part.iter().all(|it| it.is("void"))))
 }
 
 /// The tokens as they might be written.

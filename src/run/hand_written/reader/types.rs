@@ -1,6 +1,6 @@
 //! C's declarations: of variables, parameters, structs and other names for types.
 
-use super::tokens::{Token, bracketed, split};
+use super::tokens::{Token, after_template_arguments, bracketed, split};
 use super::{Language, expression::evaluate, layout::Laid};
 use crate::Struct;
 use std::collections::{BTreeMap, HashMap};
@@ -20,7 +20,8 @@ const IDLE_WORDS: [&str; 9] = [
     "__grid_constant__",
 ];
 /// Each is followed by brackets, and may change a layout.
-pub const ATTRIBUTES: [&str; 6] = ["__attribute__", "__attribute", "__align__", "alignas", "__declspec", "_Pragma"];
+pub const ATTRIBUTES: [&str; 7] =
+    ["__attribute__", "__attribute", "__align__", "__builtin_align__", "alignas", "__declspec", "_Pragma"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Variable {
@@ -67,7 +68,14 @@ impl Types {
             [first, ..] if first.is_any(&["struct", "enum"]) => return drop(self.variables(statement, 0)),
             _ => return,
         };
-        self.aliases.extend(aliases.into_iter().filter_map(|alias| Some((alias.name.clone()?, alias))));
+        for mut alias in aliases {
+            // Two namespaces may each have one of this name.
+            let ty = |variable| self.layout(variable, &[]).map(|laid| laid.ty);
+            if alias.name.as_ref().and_then(|name| self.aliases.get(name)).is_some_and(|old| ty(old) != ty(&alias)) {
+                alias.base = Base::Unknown;
+            }
+            self.aliases.extend(alias.name.clone().zip(Some(alias)));
+        }
     }
 
     pub fn variable(&mut self, tokens: &[Token]) -> Variable {
@@ -105,6 +113,10 @@ impl Types {
                 (_, "global" | "private" | "read_only" | "write_only" | "read_write") => {}
                 _ if token.is_any(&IDLE_WORDS) => {}
                 _ if token.is_any(&ATTRIBUTES) => rest = bracketed(rest).map_or(rest, |(_, rest)| rest),
+                ("<", _) if named.is_some() => {
+                    rest = after_template_arguments(tokens);
+                    named = Some(Variable::default());
+                }
                 _ if named.is_some() => break,
                 _ if token.is_any(&INTEGER_WORDS) => words.push(word),
                 _ if !words.is_empty() || !token.is_name() => break,
@@ -192,7 +204,17 @@ fn declarator(mut variable: Variable, mut tokens: &[Token]) -> Variable {
 }
 
 fn is_attributed(tokens: &[Token]) -> bool {
-    let words = ["packed", "__packed__", "aligned", "__aligned__", "__align__", "alignas", "align", "mode"];
+    let words = [
+        "packed",
+        "__packed__",
+        "aligned",
+        "__aligned__",
+        "__align__",
+        "__builtin_align__",
+        "alignas",
+        "align",
+        "mode",
+    ];
     let vectors = ["vector_size", "ext_vector_type"];
     tokens.iter().any(|it| it.is_any(&ATTRIBUTES)) && tokens.iter().any(|it| it.is_any(&words) || it.is_any(&vectors))
 }
