@@ -72,34 +72,35 @@ class Buffer:
 
     def write(self, data: ArrayLike) -> None:
         """Overwrites it with an array of the same shape and dtype."""
-        array = np.asarray(data)
+        array = _dtypes.array_of(data)
         if (array.dtype, array.shape) != (self._dtype, self._shape):
             raise ArgumentError(f"{self!r} cannot be overwritten by {_dtypes.describe(array)}")
-        self._memory.write(bytes_of(array))
+        # The array may lie in this very buffer.
+        self._memory.write(bytes_of(array.copy() if self.is_shared else array))
 
     def copy(self) -> "Buffer":
         """A new buffer with the same elements, copied on the device."""
         return Buffer(self._context, self._memory.copy(), self._shape, self._dtype)
 
-    def sum(self) -> Any:
+    def sum(self, axis: None = None, out: None = None) -> Any:
         """The sum of all elements, with the same bits on every device. That of integers has 64 bits."""
-        return self._reduce("sum", self._sum_dtype())
+        return self._reduce("sum", self._sum_dtype(), axis, out)
 
-    def min(self) -> Any:
+    def min(self, axis: None = None, out: None = None) -> Any:
         """The least element, or NaN if there is one."""
-        return self._reduce("min", self._dtype)
+        return self._reduce("min", self._dtype, axis, out)
 
-    def max(self) -> Any:
+    def max(self, axis: None = None, out: None = None) -> Any:
         """The greatest element, or NaN if there is one."""
-        return self._reduce("max", self._dtype)
+        return self._reduce("max", self._dtype, axis, out)
 
-    def argmin(self) -> Any:
+    def argmin(self, axis: None = None, out: None = None) -> Any:
         """The flat index of the first element that is `min`."""
-        return self._reduce("argmin", np.int64)
+        return self._reduce("argmin", np.int64, axis, out)
 
-    def argmax(self) -> Any:
+    def argmax(self, axis: None = None, out: None = None) -> Any:
         """The flat index of the first element that is `max`."""
-        return self._reduce("argmax", np.int64)
+        return self._reduce("argmax", np.int64, axis, out)
 
     def cumsum(self) -> "Buffer":
         """A new, flat buffer of the running sums. Those of integers have 64 bits."""
@@ -113,6 +114,9 @@ class Buffer:
         if not self._shape:
             raise TypeError("a buffer with no dimensions has no length")
         return self._shape[0]
+
+    def __bool__(self) -> bool:
+        raise TypeError("a Buffer has no truth value: test `buffer.numpy()` or `buffer.size`")
 
     def __repr__(self) -> str:
         return f"<Buffer of {self._dtype} of shape {self._shape} on {self._context.device}>"
@@ -143,18 +147,20 @@ class Buffer:
         if place is None or dl_device not in (None, place):
             if copy is False:
                 raise BufferError(f"the memory of {self._context.device} cannot be shared so, only copied")
-            return self.numpy().__dlpack__(max_version=max_version, dl_device=dl_device)
+            return self.numpy().__dlpack__(max_version=max_version, dl_device=dl_device, copy=True)
         memory, is_versioned = self._memory.copy() if copy else self._memory, (max_version or (0, 0)) >= (1, 0)
-        return memory.export(self._shape, (code, 8 * self._dtype.itemsize), is_versioned)
+        return memory.export(self._shape, (code, 8 * self._dtype.itemsize), is_versioned, bool(copy))
 
     def _scalar(self) -> str:
-        match _dtypes.numbers_of(self._dtype):
-            case (scalar, 1):
-                return scalar
+        if (numbers := _dtypes.numbers_of(self._dtype)) and numbers[1] == 1:
+            return numbers[0]
         raise ArgumentError(f"{self._dtype} cannot be summed, compared or sorted on the device")
 
     def _sum_dtype(self) -> _dtypes.DType:
         return np.dtype(f"{self._dtype.kind}8") if self._dtype.kind in "iu" else self._dtype
 
-    def _reduce(self, reducer: str, dtype: DTypeLike) -> Any:
+    def _reduce(self, reducer: str, dtype: DTypeLike, axis: None, out: None) -> Any:
+        """NumPy's functions pass the last two."""
+        if axis is not None or out is not None:
+            raise ArgumentError(f"a Buffer's `{reducer}` is of all its elements, and takes no `axis` or `out`")
         return np.frombuffer(self._memory.reduce(reducer, self._scalar()), dtype)[0]

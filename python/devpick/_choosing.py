@@ -10,7 +10,7 @@ from typing import TypedDict, TypeVar, Unpack
 from . import _native
 from ._context import Context
 from ._devices import Decision, Device, Devices, decision_of, device_of
-from ._kernel import Kernel, Texts, listed
+from ._kernel import Kernel, Texts, checked, listed
 from ._mock import Mock
 
 T = TypeVar("T")
@@ -109,7 +109,7 @@ def use(device: str | Device, *, application: str | None = None, kernel: Kernel 
 
 
 def _selector(device: str | Device) -> str:
-    return device.id if isinstance(device, Device) else device
+    return device.id if isinstance(device, Device) else checked(device, str, 'a selector such as "cuda:0"')
 
 
 @dataclass(frozen=True)
@@ -129,19 +129,21 @@ class _Choice:
         kernels = [kernel._native for kernel in named if isinstance(kernel, Kernel)]
         native: dict[str, object] = {
             "mock": mock and mock._native,
-            "device": device and _selector(device),
-            "default": default and _selector(default),
+            "device": None if device is None else _selector(device),
+            "default": None if default is None else _selector(default),
             "application": options.get("application"),
             "kernels": kernels,
-            "kernel_names": [name for name in named if not isinstance(name, Kernel)],
+            "kernel_names": [
+                checked(name, str, "a Kernel or its name") for name in named if not isinstance(name, Kernel)
+            ],
             "needs": listed(options.get("needs", ())),
             "buffers": list(options.get("buffers", ())),
             "compat": listed(options.get("compat", ())),
-            "isolate": any(kernel.backend for kernel in kernels) if isolate is None else isolate,
+            "isolate": any(kernel.backend for kernel in kernels) if isolate is None else bool(isolate),
             "launch_limit": options.get("launch_limit"),
             "settings": options.get("settings", True),
         }
-        return _Choice(native, isolate is not False)
+        return _Choice(native, isolate is None or bool(isolate))
 
     def picker(self, **changes: object) -> _native.Picker:
         return _native.Picker(self.options | changes)

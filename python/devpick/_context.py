@@ -1,11 +1,12 @@
 """An opened device."""
 
+import atexit
 import json
 import math
 import operator
 import threading
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -17,6 +18,10 @@ from ._devices import Decision, Device, decision_of
 from ._errors import ArgumentError, OutOfMemoryError
 from ._kernel import Kernel
 from ._program import Program
+
+_STREAM_PER_THREAD = 2
+
+atexit.register(_native.prepare_for_exit)
 
 
 class Context:
@@ -45,14 +50,15 @@ class Context:
 
     def upload(self, data: ArrayLike) -> Buffer:
         """A buffer with a copy of an array of any shape and strides, in the array's own dtype."""
-        array = np.asarray(data)
-        dtype = _dtypes.storable(array.dtype)
-        return Buffer(self, self._native.upload(bytes_of(array)), array.shape, dtype)
+        array = _dtypes.array_of(data)
+        return Buffer(self, self._native.upload(bytes_of(array)), array.shape, array.dtype)
 
-    def zeros(self, shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike) -> Buffer:
+    def zeros(self, shape: SupportsIndex | Sequence[SupportsIndex], dtype: DTypeLike) -> Buffer:
         """A buffer of zeros. The dtype has no default, since NumPy's is one that many GPUs lack."""
-        element = np.dtype(dtype)
-        lengths = (*map(operator.index, shape if isinstance(shape, Iterable) else [shape]), *element.shape)
+        if dtype is None:
+            raise ArgumentError("a buffer of zeros needs a dtype")
+        element, counts = np.dtype(dtype), np.array(shape, object, ndmin=1)
+        lengths = (*map(operator.index, counts), *element.shape)
         if any(length < 0 for length in lengths):
             raise ArgumentError(f"a buffer cannot have the shape {lengths}")
         if math.prod(length or 1 for length in lengths) * element.base.itemsize >= 2**63:
@@ -69,9 +75,11 @@ class Context:
         if not hasattr(source, "__dlpack__"):
             raise ArgumentError(f"{_dtypes.describe(source)} does not speak DLPack")
         place = tuple(map(int, source.__dlpack_device__()))
-        if place != self._native.dlpack_device:
-            obstacle = "it runs in a worker" if self.is_isolated else f"the array is on DLPack's device {place}"
-        elif (shared := self._borrow(source)) is not None:
+        if self._native.dlpack_device is None:
+            obstacle = "only the native and CUDA backends can, and not from a worker"
+        elif place != self._native.dlpack_device:
+            obstacle = f"the array is on DLPack's device {place}"
+        elif (shared := self._borrow(source, may_copy=copy is not False)) is not None:
             return shared.copy() if copy else shared
         else:
             obstacle = "the array is not contiguous and aligned"
@@ -87,15 +95,18 @@ class Context:
         """
         if stream is not None and not hasattr(stream, "__cuda_stream__"):
             raise ArgumentError(f"{_dtypes.describe(stream)} is no CUDA stream")
+        handle = None if stream is None else stream.__cuda_stream__()[1]
+        if handle == _STREAM_PER_THREAD:
+            raise ArgumentError("the per-thread default stream is another stream in each thread")
         self.finish()
-        self._native.order_with(None if stream is None else stream.__cuda_stream__()[1])
+        self._native.order_with(handle)
         self._stream = stream
 
     def compile(self, kernel: Kernel) -> Program:
         """Compiles a kernel for this device.
 
         The first kernel in C moves the context to a worker process, with its buffers and programs, unless it was opened
-        with `isolate=False`. Giving the kernel to `devpick.open` spares that move.
+        with `isolate=False`. Other threads' calls fail during that move. Giving the kernel to `devpick.open` spares it.
         """
         if not isinstance(kernel, Kernel):
             raise ArgumentError(f"`compile` takes a Kernel, and was given {_dtypes.describe(kernel)}")
@@ -116,10 +127,10 @@ class Context:
     def __reduce__(self) -> Any:
         raise TypeError("a Context stays with its process: call `devpick.open` in the other")
 
-    def _borrow(self, source: Any) -> Buffer | None:
+    def _borrow(self, source: Any, may_copy: bool) -> Buffer | None:
         stream = self._native.cuda_stream
         try:
-            capsule = source.__dlpack__(stream=stream, max_version=(1, 0))
+            capsule = source.__dlpack__(stream=stream, max_version=(1, 0), copy=None if may_copy else False)
         except TypeError:
             # DLPack's way to find a lender from before version 1.
             capsule = source.__dlpack__(stream=stream)
@@ -133,15 +144,22 @@ class Context:
 
     def _move_to(self, isolate: Callable[[Device], _native.Context]) -> None:
         """Nothing changes until everything has arrived."""
-        buffers, programs = list(self._buffers), list(self._programs)
-        if any(buffer.is_shared for buffer in buffers):
+        if any(buffer.is_shared for buffer in list(self._buffers)):
             raise ArgumentError(
                 "a C kernel runs in a worker process, where memory that is shared through DLPack cannot follow: "
                 "open the device with `isolate=False` to run it in this one"
             )
         worker = isolate(self.device)
-        memories = [worker.upload(bytes_of(buffer.numpy())) for buffer in buffers]
+        programs = list(self._programs)
         compiled = [program._compile_on(worker) for program in programs]
+        self._native.set_moving(True)
+        try:
+            self.finish()
+            buffers = list(self._buffers)
+            memories = [worker.upload(bytes_of(buffer.numpy())) for buffer in buffers]
+        except BaseException:
+            self._native.set_moving(False)
+            raise
         self._native = worker
         for buffer, memory in zip(buffers, memories, strict=True):
             buffer._memory = memory

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sized
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from ._devices import Json
 from ._errors import ArgumentError
@@ -27,9 +28,17 @@ def storable(dtype: DType) -> DType:
     """Refuses a dtype whose bytes would mean nothing to a device."""
     if dtype.hasobject or dtype.itemsize == 0:
         raise ArgumentError(f"an array of {dtype} cannot go to a device")
-    if not dtype.isnative:
+    if dtype != dtype.newbyteorder("="):
         raise ArgumentError(f"{dtype} has the wrong byte order: convert it with `.astype(dtype.newbyteorder('='))`")
     return dtype
+
+
+def array_of(data: ArrayLike) -> NDArray[Any]:
+    if isinstance(data, np.ndarray) and hasattr(data, "mask"):
+        raise ArgumentError("a device has no masked arrays: pass `array.filled(…)`")
+    array = np.asarray(data)
+    storable(array.dtype)
+    return array
 
 
 def dtype_of(ty: Json, structs: Json, length: int = 0) -> DType:

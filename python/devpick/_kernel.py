@@ -4,17 +4,27 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from numbers import Integral
+from types import UnionType
+from typing import Any, TypeVar
 
 from . import _dtypes, _native
 from ._devices import Json
 from ._errors import ArgumentError
 
+T = TypeVar("T")
 Texts = str | Iterable[str]
 
 
 def listed(texts: Texts) -> list[str]:
-    return [texts] if isinstance(texts, str) else list(texts)
+    return [checked(text, str, "a selector or an option") for text in ([texts] if isinstance(texts, str) else texts)]
+
+
+def checked(value: T, kind: type | UnionType, what: str) -> T:
+    """The extension module would refuse it too, in words of its own."""
+    if not isinstance(value, kind):
+        raise ArgumentError(f"{what} cannot be {value!r:.60}")
+    return value
 
 
 @dataclass(frozen=True)
@@ -90,8 +100,8 @@ class Kernel:
     ) -> "Kernel":
         """A kernel in OpenCL C, whose parameters are read from the source. `options` go to the compiler.
 
-        With no `workgroup_size`, here or in the source, the driver chooses one and the grid is launched exactly.
-        A `__local` pointer is passed its number of elements.
+        With no `workgroup_size`, here or in the source, the driver chooses one and the grid is launched exactly; but a
+        kernel with local memory gets 64. A `__local` pointer is passed its number of elements.
         """
         return cls._make("opencl", entry, name, needs, text=source, **_c_choices(options, workgroup_size))
 
@@ -148,6 +158,9 @@ class Kernel:
 
     @classmethod
     def _make(cls, language: str | None, entry: str | None, name: str | None, needs: Texts, **rest: Any) -> "Kernel":
+        checked(rest.get("text", ""), str, "a kernel's source")
+        for scalar in rest.get("aliases", {}).values():
+            checked(scalar, str, 'the type of an alias is a name such as "f32", and')
         return cls({"language": language, "entry": entry, "name": name, "needs": listed(needs), **rest})
 
     def _parameter(self, record: Json) -> Parameter:
@@ -161,6 +174,8 @@ class Kernel:
 
 def _c_choices(options: Texts, size: int | Iterable[int] | None) -> dict[str, Any]:
     sizes = None if size is None else list(size) if isinstance(size, Iterable) else [size]
-    if sizes is not None and not (1 <= len(sizes) <= 3 and all(0 < it < 2**32 for it in sizes)):
+    if sizes is not None and not (
+        1 <= len(sizes) <= 3 and all(isinstance(it, Integral) and 0 < int(it) < 2**32 for it in sizes)
+    ):
         raise ArgumentError(f"a workgroup size is one to three positive numbers, and not {size}")
     return {"options": listed(options), "workgroup_size": sizes and (sizes + [1, 1])[:3]}

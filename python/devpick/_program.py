@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
@@ -31,7 +31,7 @@ class Program:
         self.context, self.kernel = context, kernel
         self._native = self._compile_on(context._native)
 
-    def launch(self, grid: SupportsIndex | Sequence[SupportsIndex] | Groups, /, *args: Any, **kwargs: Any) -> None:
+    def launch(self, grid: SupportsIndex | tuple[SupportsIndex, ...] | Groups, /, *args: Any, **kwargs: Any) -> None:
         """Queues the kernel. A failure on the device is raised by the next wait, such as `Buffer.numpy`.
 
         `grid` is the number of invocations: `n`, `(x, y)` or `(x, y, z)`. It is rounded up to whole workgroups.
@@ -61,7 +61,7 @@ _TOO_MANY = 2**63
 def _extent_of(grid: Any) -> tuple[int, int, int]:
     counts = (grid.x, grid.y, grid.z) if isinstance(grid, Groups) else grid
     try:
-        extent = [*map(operator.index, counts if isinstance(counts, Sequence) else [counts])]
+        extent = [*map(operator.index, counts if isinstance(counts, tuple | list) else [counts])]
     except TypeError:
         extent = []
     if not 1 <= len(extent) <= 3 or min(extent) < 0 or max(extent) >= _TOO_MANY:
@@ -106,8 +106,10 @@ def _check_element(kernel: Kernel, place: int, dtype: _dtypes.DType, trailing: t
     if wanted is None:
         return
     if numbers and layout["scalar"]:
-        # With padding, the last axes must make up one element, or a row of three would pass for a row of four.
-        counts = [math.prod(trailing[axis:]) for axis in range(len(trailing))] if layout["padded"] else []
+        # The last axes must make up one element, or rows of three would pass for rows of four. A flat buffer may
+        # hold anything that has no padding, and a buffer of any shape may hold plain numbers.
+        is_judged = layout["padded"] or len(trailing) > 1 and len(wanted.shape) > 0 and numbers[1] == 1
+        counts = [math.prod(trailing[axis:]) for axis in range(len(trailing))] if is_judged else []
         fitting = [count for count in counts if count * dtype.itemsize == layout["element_size"]]
         kernel._native.check_numbers(place, numbers[0], numbers[1] * (fitting or counts or [1])[-1])
         return

@@ -37,8 +37,8 @@ class Model(kernel.KernelModel):
     def compile(self, variant):
         source = generate.convert_type(generate.make_source(self.info)["opencl"], self.dtype)
         function = devpick.Kernel.opencl(source, generate.kernel_name(self.info, variant), name=self.info.id)
-        context = devpick.open(application="sasmodels", kernels=function, launch_limit=LAUNCH_LIMIT)
-        return context.compile(function)
+        options = {"application": "sasmodels", "kernels": function, "launch_limit": LAUNCH_LIMIT}
+        return devpick.run(lambda context: context.compile(function), **options)  # on the next device, if one cannot
 
     def make_kernel(self, q_vectors):
         return Kernel(self, q_vectors)

@@ -15,7 +15,8 @@ pub fn ordered<T>(context: &Context, partner: Option<usize>, job: impl FnOnce() 
     };
     let Some(partner) = partner.map(|handle| handle as sys::CUstream) else {
         card.synchronize().map_err(failure)?;
-        return job().and_then(|outcome| context.finish().map(|()| outcome));
+        let outcome = job();
+        return context.finish().and(outcome);
     };
     let event = card.new_event(None).map_err(failure)?;
     // SAFETY: the event and our stream are live, and Python keeps the partner so.
@@ -24,6 +25,7 @@ pub fn ordered<T>(context: &Context, partner: Option<usize>, job: impl FnOnce() 
         result::stream::wait_event(follower, event.cu_event(), sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT)
     };
     follow(partner, stream.cu_stream()).map_err(failure)?;
-    let outcome = job()?;
-    follow(stream.cu_stream(), partner).map(|()| outcome).map_err(failure)
+    // One that fails may have queued some of its work.
+    let outcome = job();
+    follow(stream.cu_stream(), partner).map_err(failure).and(outcome)
 }

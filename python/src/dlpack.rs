@@ -5,8 +5,9 @@
 
 use crate::device::{Erased, typed};
 use crate::error::Result;
+use crate::held::Held;
 use crate::memory::{Memory, Storage};
-use crate::session::{Held, Session};
+use crate::session::{Blocks, Session};
 use devpick::{Backend, Buffer, RawBuffer};
 use pyo3::{exceptions::PyBufferError, ffi, prelude::*, types::PyCapsule};
 use std::ffi::{CStr, c_void};
@@ -17,6 +18,7 @@ const CPU: i32 = 1;
 const CUDA: i32 = 2;
 const COMPLEX: u8 = 5;
 const READ_ONLY: u64 = 1;
+const IS_COPY: u64 = 2;
 const LEGACY: &CStr = c"dltensor";
 const VERSIONED: &CStr = c"dltensor_versioned";
 
@@ -152,8 +154,8 @@ impl Tensor {
                 _ => context.borrow_cuda::<u8>(start, bytes),
             }
         };
-        let (shared, _lender) = ((start..start + bytes as u64).into(), Some(self.lender.clone()));
-        Some(Storage { shared, is_read_only: self.is_read_only, _lender, ..Storage::of(Box::new(buffer?)) })
+        let (addresses, lender) = ((start..start + bytes as u64).into(), Some(self.lender.clone()));
+        Some(Storage { addresses, is_read_only: self.is_read_only, lender, ..Storage::of(Box::new(buffer?)) })
     }
 }
 
@@ -162,7 +164,7 @@ impl Tensor {
 struct Loan<M> {
     managed: M,
     _lists: Vec<i64>,
-    _storage: Arc<Held<Storage>>,
+    _storage: (Arc<Held<Storage>>, Arc<()>),
 }
 
 pub fn export<'py>(
@@ -171,22 +173,24 @@ pub fn export<'py>(
     shape: Vec<i64>,
     (code, bits): (u8, u8),
     is_versioned: bool,
+    is_copy: bool,
 ) -> Result<Bound<'py, PyCapsule>> {
     let refuse = |reason| Err(PyBufferError::new_err(reason).into());
     let Some(place) = place_of(&memory.session) else { return refuse("this device's memory cannot be shared") };
     if memory.storage.is_read_only && !is_versioned {
         return refuse("a read-only buffer needs DLPack 1");
     }
-    let addresses = memory.perform(py, |_, buffer| Ok(addresses_of(buffer)))?;
+    let addresses = memory.perform(py, Blocks::BehindQueuedWork, |_, buffer| Ok(addresses_of(buffer)))?;
     // The borrower may then use any stream.
     memory.session.finish(py)?;
-    let data = memory.storage.shared.get_or_init(|| addresses).start as *mut c_void;
+    let data = memory.storage.addresses.get_or_init(|| addresses).start as *mut c_void;
     let strides = (0..shape.len()).map(|axis| shape[axis + 1..].iter().product());
     let lists: Vec<_> = shape.iter().copied().chain(strides).collect();
     let (dimensions, shape, strides) = (shape.len() as i32, lists.as_ptr(), lists[shape.len()..].as_ptr());
     let tensor =
         Description { data, device: place.into(), dimensions, code, bits, lanes: 1, shape, strides, byte_offset: 0 };
-    let (flags, manager, storage) = (u64::from(memory.storage.is_read_only), null_mut(), memory.storage.clone());
+    let flags = u64::from(memory.storage.is_read_only) * READ_ONLY + u64::from(is_copy) * IS_COPY;
+    let (manager, storage) = (null_mut(), (memory.storage.clone(), memory.storage.loans.clone()));
     Ok(if is_versioned {
         let managed = Versioned { version: [1, 0], manager, deleter: Some(end_loan::<Versioned>), flags, tensor };
         capsule(py, Loan { managed, _lists: lists, _storage: storage }, VERSIONED)

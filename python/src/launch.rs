@@ -2,8 +2,9 @@
 
 use crate::device::{Erased, Passed};
 use crate::error::Result;
+use crate::held::Held;
 use crate::memory::{Memory, Storage};
-use crate::session::{Blocks, Context, Held, Session};
+use crate::session::{Blocks, Context, Session};
 use devpick::{Access, Grid, Kernel, Parameter};
 use pyo3::types::{PyBytes, PyDict, PyTuple};
 use pyo3::{prelude::*, pybacked::PyBackedStr};
@@ -36,7 +37,7 @@ impl Program {
         let (session, kernel) = (context.0.clone(), kernel.0.clone());
         let (program, kernel) =
             session.perform(py, Blocks::Always, false, |device| Ok((device.compile(&kernel)?, kernel)))?;
-        Ok(Self { compiled: Arc::new((session.hold(program), kernel)), session, converters })
+        Ok(Self { compiled: Arc::new((session.reaper.hold(program), kernel)), session, converters })
     }
 
     fn launch(
@@ -69,7 +70,7 @@ impl Program {
             let (program, kernel) = &*compiled;
             device.launch(program, grid, &mut lock_all(&kernel.signature().parameters, &arguments)?)
         })?;
-        self.session.pace(py)
+        self.session.note_queued(py)
     }
 }
 
@@ -112,7 +113,8 @@ fn buffers<'a>(
 
 /// What Rust's borrows would see to for memory that another library lent. Says whether there is any.
 fn check_sharing(parameters: &[Parameter], arguments: &Arguments) -> devpick::Result<bool> {
-    let shared = buffers(parameters, arguments).filter_map(|(it, storage)| Some((it, storage, storage.shared.get()?)));
+    let shared =
+        buffers(parameters, arguments).filter_map(|(it, storage)| Some((it, storage, storage.addresses.get()?)));
     for (written, storage, ours) in shared.clone().filter(|(it, ..)| it.access == Access::ReadWrite) {
         if storage.is_read_only {
             return Err(written.error("may be written, and was given a read-only array"));

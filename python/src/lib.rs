@@ -8,6 +8,7 @@ mod cuda;
 mod device;
 mod dlpack;
 mod error;
+mod held;
 mod kernel;
 mod launch;
 mod memory;
@@ -41,6 +42,11 @@ mod _native {
     #[pyfunction]
     fn set_helper(program: PathBuf, arguments: Vec<OsString>) {
         devpick::isolate::set_helper(program, arguments);
+    }
+
+    #[pyfunction]
+    fn prepare_for_exit(py: Python) -> PyResult<()> {
+        crate::held::prepare_for_exit(py)
     }
 
     #[pyfunction]

@@ -4,7 +4,8 @@ use crate::algorithms::{Algorithm, Outcome, Reducer};
 use crate::device::{Device, Erased};
 use crate::dlpack::{self, Lender};
 use crate::error::Result;
-use crate::session::{Blocks, Held, Session};
+use crate::held::Held;
+use crate::session::{Blocks, Session};
 use devpick::{Error, ErrorKind};
 use devpick_core::fail;
 use pyo3::types::{PyBytes, PyCapsule};
@@ -15,16 +16,24 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 pub struct Storage {
     /// Locked only within a turn of the session, so a lock that is taken means one buffer in two places of one call.
     pub buffer: RwLock<Erased>,
-    /// Its addresses, once another library has them too.
-    pub shared: OnceLock<Range<u64>>,
+    /// Known once it has been lent or borrowed. A borrower's work may still be queued after its loan has ended.
+    pub addresses: OnceLock<Range<u64>>,
+    /// Each loan of it holds a clone.
+    pub loans: Arc<()>,
     pub is_read_only: bool,
     /// Declared last, to outlive the buffer that lies in its memory.
-    pub _lender: Option<Arc<Lender>>,
+    pub lender: Option<Arc<Lender>>,
 }
 
 impl Storage {
     pub fn of(buffer: Erased) -> Self {
-        Self { buffer: buffer.into(), shared: OnceLock::new(), is_read_only: false, _lender: None }
+        Self {
+            buffer: buffer.into(),
+            addresses: OnceLock::new(),
+            loans: Arc::default(),
+            is_read_only: false,
+            lender: None,
+        }
     }
 }
 
@@ -68,23 +77,29 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(session: &Arc<Session>, storage: Storage) -> Self {
-        Self { storage: Arc::new(session.hold(storage)), session: session.clone() }
+        Self { storage: Arc::new(session.reaper.hold(storage)), session: session.clone() }
     }
 
     pub fn perform<T: Send + 'static>(
         &self,
         py: Python,
+        blocks: Blocks,
         job: impl FnOnce(&dyn Device, &mut Erased) -> devpick::Result<T> + Send + 'static,
     ) -> Result<T> {
         let storage = self.storage.clone();
-        self.session.perform(py, Blocks::BehindLaunches, self.is_shared(), move |device| {
+        self.session.perform(py, blocks, storage.addresses.get().is_some(), move |device| {
             job(device, &mut storage.buffer.write().unwrap_or_else(PoisonError::into_inner))
         })
     }
 
     fn apply(&self, py: Python, algorithm: Algorithm, scalar: &str) -> Result<Py<PyAny>> {
         let scalar = scalar.parse()?;
-        Ok(match self.perform(py, move |device, buffer| device.apply(algorithm, scalar, buffer))? {
+        let outcome =
+            self.perform(py, Blocks::Always, move |device, buffer| device.apply(algorithm, scalar, buffer))?;
+        if !matches!(outcome, Outcome::Number(_)) {
+            self.session.note_queued(py)?;
+        }
+        Ok(match outcome {
             Outcome::Number(bytes) => PyBytes::new(py, &bytes).into_any().unbind(),
             Outcome::Buffer(buffer) => Py::new(py, Self::new(&self.session, Storage::of(buffer)))?.into_any(),
             Outcome::InPlace => py.None(),
@@ -103,22 +118,29 @@ impl Memory {
 impl Memory {
     #[getter]
     fn is_shared(&self) -> bool {
-        self.storage.shared.get().is_some()
+        self.storage.lender.is_some() || Arc::strong_count(&self.storage.loans) > 1
     }
 
     fn read(&self, py: Python, mut into: PyBytesOf) -> Result<()> {
         self.session.settle(py)?;
         let read = move |device: &dyn Device, buffer: &mut _| Ok((device.read(buffer, into.bytes_mut()?), into));
-        Ok(self.perform(py, read)?.0?)
+        Ok(self.perform(py, Blocks::BehindQueuedWork, read)?.0?)
     }
 
     fn write(&self, py: Python, data: PyBytesOf) -> Result<()> {
         self.check_writable()?;
-        Ok(self.perform(py, move |device, buffer| Ok((device.write(buffer, data.bytes()), data)))?.0?)
+        Ok(self
+            .perform(py, Blocks::BehindQueuedWork, move |device, buffer| {
+                Ok((device.write(buffer, data.bytes()), data))
+            })?
+            .0?)
     }
 
     fn copy(&self, py: Python) -> Result<Self> {
-        Ok(Self::new(&self.session, Storage::of(self.perform(py, |device, buffer| device.duplicate(buffer))?)))
+        Ok(Self::new(
+            &self.session,
+            Storage::of(self.perform(py, Blocks::BehindQueuedWork, |device, buffer| device.duplicate(buffer))?),
+        ))
     }
 
     fn reduce(&self, py: Python, reducer: &str, scalar: &str) -> Result<Py<PyAny>> {
@@ -149,7 +171,8 @@ impl Memory {
         shape: Vec<i64>,
         dtype: (u8, u8),
         is_versioned: bool,
+        is_copy: bool,
     ) -> Result<Bound<'py, PyCapsule>> {
-        dlpack::export(py, self, shape, dtype, is_versioned)
+        dlpack::export(py, self, shape, dtype, is_versioned, is_copy)
     }
 }

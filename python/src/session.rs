@@ -5,41 +5,39 @@
 //! released, so that a launch costs no change of thread.
 
 use crate::device::{Device, Fence};
+use crate::held::{Held, Reaper};
 use crate::memory::{Memory, PyBytesOf, Storage};
 use crate::{cuda, dlpack::Tensor, error::Result, wait};
-use devpick::{Backend, RawContext};
-use devpick_host::lock;
+use devpick::{Backend, Error, ErrorKind, RawContext};
+use devpick_host::{fork::Generation, lock};
 use pyo3::prelude::*;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::any::Any;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
-use std::{any::Any, ops::Deref, thread};
+use std::thread::{self, ThreadId};
 
-/// No more than twice this many launches are queued, which is too few for a driver to block on.
-const LAUNCHES_PER_FENCE: u32 = 256;
+/// No more than twice this many calls are queued, which is too few for a driver to block on.
+const CALLS_PER_FENCE: u32 = 256;
 
 pub struct Session {
+    backlog: Held<Mutex<Backlog>>,
     pub device: Held<Box<dyn Device>>,
     /// Whether a launch runs to its end before it returns, as on the CPU and the mock.
     pub is_synchronous: bool,
     /// The stream of another library that shared CUDA memory is ordered with.
     partner: Mutex<Option<usize>>,
-    is_taken: AtomicBool,
-    backlog: Held<Mutex<Backlog>>,
+    /// The process whose thread has the turn.
+    taken_by: Mutex<Option<Generation>>,
+    /// The one thread that may use it, once its contents are moving to a worker.
+    mover: Mutex<Option<ThreadId>>,
+    pub reaper: Arc<Reaper>,
 }
 
-/// The launches that nobody has waited for.
 #[derive(Default)]
 struct Backlog {
-    launches: u64,
-    /// Of those, how many are known to have ended.
-    finished: u64,
+    /// The calls that have queued work.
+    calls: u64,
     fence: Option<Box<dyn Fence>>,
-}
-
-/// Something of a device. Freeing it may wait for a kernel, so after an interrupt that is left to a thread of its own.
-pub struct Held<T: Send + 'static> {
-    value: Option<T>,
-    was_interrupted: Arc<AtomicBool>,
 }
 
 /// The right to use the session, which unlike a mutex's guard can go to another thread.
@@ -48,15 +46,11 @@ struct Turn(Arc<Session>);
 #[derive(Clone, Copy, PartialEq)]
 pub enum Blocks {
     Never,
-    BehindLaunches,
+    BehindQueuedWork,
     Always,
 }
 
 impl Session {
-    pub fn hold<T: Send>(&self, value: T) -> Held<T> {
-        Held { value: Some(value), was_interrupted: self.device.was_interrupted.clone() }
-    }
-
     /// `None` for a mock.
     pub fn real(&self) -> Option<&devpick::Context> {
         (&**self.device as &dyn Any).downcast_ref()
@@ -72,22 +66,31 @@ impl Session {
     ) -> Result<T> {
         let turn = self.take_turn(py)?;
         let partner = (is_shared && self.device.descriptor().backend == Backend::Cuda).then(|| *lock(&self.partner));
-        let may_block = blocks == Blocks::Always || blocks == Blocks::BehindLaunches && self.is_busy();
+        let may_block = match blocks {
+            Blocks::Never => partner == Some(None),
+            Blocks::BehindQueuedWork => partner.is_some() || self.reaper.is_busy.load(SeqCst),
+            Blocks::Always => true,
+        };
         let job = move || match (partner, turn.0.real()) {
             (Some(partner), Some(context)) => cuda::ordered(context, partner, || job(&**turn.0.device)),
             _ => job(&**turn.0.device),
         };
-        match may_block || partner == Some(None) {
-            true => Ok(self.noting_interrupt(wait::interruptibly(py, job))??),
+        match may_block {
+            true => Ok(wait::interruptibly(py, job).inspect_err(|_| self.reaper.is_busy.store(true, SeqCst))??),
             false => Ok(py.detach(job)?),
         }
     }
 
-    /// Notes a launch, and now and then waits for earlier ones, since a wait inside the driver could not be interrupted.
-    pub fn pace(self: &Arc<Self>, py: Python) -> Result<()> {
+    /// Notes that work was queued. Now and then it waits for earlier work, since a wait inside the driver could not be
+    /// interrupted.
+    pub fn note_queued(self: &Arc<Self>, py: Python) -> Result<()> {
+        if self.is_synchronous {
+            return Ok(());
+        }
         let mut backlog = lock(&self.backlog);
-        backlog.launches += u64::from(!self.is_synchronous);
-        if self.is_synchronous || !(backlog.launches - backlog.finished).is_multiple_of(LAUNCHES_PER_FENCE.into()) {
+        backlog.calls += 1;
+        self.reaper.is_busy.store(true, SeqCst);
+        if !backlog.calls.is_multiple_of(CALLS_PER_FENCE.into()) || lock(&self.mover).is_some() {
             return Ok(());
         }
         drop(backlog);
@@ -98,22 +101,15 @@ impl Session {
 
     /// Waits for all queued work.
     pub fn finish(self: &Arc<Self>, py: Python) -> Result<()> {
-        let launches = lock(&self.backlog).launches;
+        let calls = lock(&self.backlog).calls;
         self.wait_for(py, self.fence(py)?)?;
-        let mut backlog = lock(&self.backlog);
-        backlog.finished = backlog.finished.max(launches);
-        self.device.was_interrupted.store(false, SeqCst);
+        self.reaper.is_busy.fetch_and(lock(&self.backlog).calls != calls, SeqCst);
         Ok(())
     }
 
     /// Makes sure that a read will wait for no kernel.
     pub fn settle(self: &Arc<Self>, py: Python) -> Result<()> {
-        if self.is_busy() { self.finish(py) } else { Ok(()) }
-    }
-
-    fn is_busy(&self) -> bool {
-        let backlog = lock(&self.backlog);
-        backlog.finished < backlog.launches
+        if self.reaper.is_busy.load(SeqCst) { self.finish(py) } else { Ok(()) }
     }
 
     fn fence(self: &Arc<Self>, py: Python) -> Result<Box<dyn Fence>> {
@@ -121,43 +117,33 @@ impl Session {
     }
 
     fn wait_for(&self, py: Python, fence: Box<dyn Fence>) -> Result<()> {
-        let mut fence = self.hold(fence);
-        self.noting_interrupt(wait::until(py, || fence.is_ready()))?;
-        Ok(py.detach(|| fence.value.take().map_or(Ok(()), Fence::wait))?)
+        let fence = self.reaper.hold(fence);
+        wait::until(py, || fence.is_ready())?;
+        Ok(py.detach(|| fence.into_inner().wait())?)
     }
 
-    fn take_turn(self: &Arc<Self>, py: Python) -> PyResult<Turn> {
-        let take = || !self.is_taken.swap(true, SeqCst);
+    fn take_turn(self: &Arc<Self>, py: Python) -> Result<Turn> {
+        let take = || {
+            let mut holder = lock(&self.taken_by);
+            holder.is_none().then(|| *holder = Some(Generation::current())).is_some()
+        };
         if !take() {
+            // In a forked child, the thread that had the turn is gone.
+            lock(&self.taken_by).map_or(Ok(()), Generation::check)?;
             wait::until(py, take)?;
         }
-        Ok(Turn(self.clone()))
-    }
-
-    fn noting_interrupt<T>(&self, outcome: PyResult<T>) -> PyResult<T> {
-        outcome.inspect_err(|_| self.device.was_interrupted.store(true, SeqCst))
+        let turn = Turn(self.clone());
+        if lock(&self.mover).is_some_and(|mover| mover != thread::current().id()) {
+            let cause = "another thread is moving this context to a worker for a C kernel: open it with `isolate=True`";
+            return Err(Error::new(ErrorKind::Cancelled, cause).into());
+        }
+        Ok(turn)
     }
 }
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        self.0.is_taken.store(false, SeqCst);
-    }
-}
-
-impl<T: Send> Deref for Held<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        self.value.as_ref().expect("it is taken only at the end")
-    }
-}
-
-impl<T: Send> Drop for Held<T> {
-    fn drop(&mut self) {
-        if let Some(value) = self.value.take().filter(|_| self.was_interrupted.load(SeqCst)) {
-            _ = thread::Builder::new().spawn(move || drop(value));
-        }
+        *lock(&self.0.taken_by) = None;
     }
 }
 
@@ -166,14 +152,15 @@ pub struct Context(pub Arc<Session>);
 
 impl Context {
     pub fn new(device: Box<dyn Device>) -> Self {
-        let is_mock = !(&*device as &dyn Any).is::<devpick::Context>();
-        let was_interrupted = Arc::<AtomicBool>::default();
+        let (is_mock, reaper) = (!(&*device as &dyn Any).is::<devpick::Context>(), Arc::<Reaper>::default());
         Self(Arc::new(Session {
             is_synchronous: is_mock || device.descriptor().backend == Backend::Native && !device.is_in_worker(),
-            backlog: Held { value: Some(Mutex::default()), was_interrupted: was_interrupted.clone() },
-            device: Held { value: Some(device), was_interrupted },
+            backlog: reaper.hold(Mutex::default()),
+            device: reaper.hold(device),
             partner: Mutex::default(),
-            is_taken: false.into(),
+            taken_by: Mutex::default(),
+            mover: Mutex::default(),
+            reaper,
         }))
     }
 }
@@ -208,14 +195,19 @@ impl Context {
         *lock(&self.0.partner) = stream;
     }
 
+    /// Keeps other threads out, whose work would otherwise be lost.
+    fn set_moving(&self, is_moving: bool) {
+        *lock(&self.0.mover) = is_moving.then(|| thread::current().id());
+    }
+
     fn zeros(&self, py: Python, bytes: usize) -> Result<Memory> {
-        let buffer = self.0.perform(py, Blocks::BehindLaunches, false, move |device| device.zeros(bytes))?;
+        let buffer = self.0.perform(py, Blocks::BehindQueuedWork, false, move |device| device.zeros(bytes))?;
         Ok(Memory::new(&self.0, Storage::of(buffer)))
     }
 
     fn upload(&self, py: Python, data: PyBytesOf) -> Result<Memory> {
         let upload = move |device: &dyn Device| Ok((device.upload(data.bytes()), data));
-        Ok(Memory::new(&self.0, Storage::of(self.0.perform(py, Blocks::BehindLaunches, false, upload)?.0?)))
+        Ok(Memory::new(&self.0, Storage::of(self.0.perform(py, Blocks::BehindQueuedWork, false, upload)?.0?)))
     }
 
     fn borrow(&self, tensor: &Tensor) -> Option<Memory> {

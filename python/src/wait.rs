@@ -7,6 +7,7 @@
 use devpick_host::{Backoff, fork::Generation};
 use pyo3::{exceptions::PyRuntimeError, prelude::*};
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -15,6 +16,9 @@ use std::time::{Duration, Instant};
 const TICK: Duration = Duration::from_millis(20);
 /// What a main thread has, since some drivers count on that.
 const STACK_BYTES: usize = 8 << 20;
+
+/// Whether some work may have been given up on, and may never end.
+pub static WAS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -37,7 +41,7 @@ pub fn interruptibly<T: Send + 'static>(py: Python, job: impl FnOnce() -> T + Se
     loop {
         let receiver = &mut receiver;
         match py.detach(move || receiver.recv_timeout(TICK)) {
-            Err(RecvTimeoutError::Timeout) => py.check_signals()?,
+            Err(RecvTimeoutError::Timeout) => check_signals(py)?,
             Err(RecvTimeoutError::Disconnected) => return Err(PyRuntimeError::new_err("devpick panicked")),
             Ok(outcome) => {
                 HELPER.set(Some((Generation::current(), helper)));
@@ -45,6 +49,10 @@ pub fn interruptibly<T: Send + 'static>(py: Python, job: impl FnOnce() -> T + Se
             }
         }
     }
+}
+
+fn check_signals(py: Python) -> PyResult<()> {
+    py.check_signals().inspect_err(|_| WAS_INTERRUPTED.store(true, SeqCst))
 }
 
 fn start_helper() -> PyResult<Sender<Job>> {
@@ -68,7 +76,7 @@ pub fn until(py: Python, is_done: impl Fn() -> bool + Sync) -> PyResult<()> {
         true
     };
     while !py.detach(for_a_tick) {
-        py.check_signals()?;
+        check_signals(py)?;
     }
     Ok(())
 }

@@ -38,7 +38,14 @@ def test_zeros_and_write(context):
 
 
 @pytest.mark.parametrize(
-    "array", [np.array([None]), np.zeros(2, ">f4"), np.zeros(1, [("a", ">i4")]), np.zeros(1, "V0")]
+    "array",
+    [
+        np.array([None]),
+        np.zeros(2, ">f4"),
+        np.zeros(1, [("a", ">i4", 2)]),
+        np.ma.array([1.0], mask=True),
+        np.zeros(1, "V0"),
+    ],
 )
 def test_what_a_device_would_misread_is_refused(mock, array):
     with pytest.raises(devpick.ArgumentError):
@@ -58,6 +65,7 @@ def agrees_with_numpy(context, dtype):
     buffer = context.upload(array)
     for method in ["sum", "min", "max", "argmin", "argmax"]:
         ours, numpys = getattr(buffer, method)(), getattr(array, method)()
+        assert getattr(np, method)(buffer) == ours
         assert (ours, type(ours)) == (numpys, type(numpys)), method
     assert_array_equal(buffer.cumsum().numpy(), array.cumsum(), strict=True)
     assert buffer.sort() is None

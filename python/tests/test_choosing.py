@@ -38,6 +38,8 @@ def test_bad_options_are_named():
     for options, cause in [({"needs": "memory>>1"}, "memory"), ({"launch_limit": -1}, "-1"), ({"compat": "x"}, "`x`")]:
         with pytest.raises(devpick.InputError, match=cause):
             devpick.open(laptop(), **options)
+    with pytest.raises(devpick.ArgumentError, match="a selector such as"):
+        devpick.open(0)
     with pytest.raises(TypeError, match="no option 'kernel'"):
         devpick.open(kernel="a")
 

@@ -84,6 +84,22 @@ def test_read_only_and_overlapping_arrays_are_not_written(native):
     assert not np.from_dlpack(constant).flags.writeable
 
 
+def test_a_write_may_come_from_the_buffers_own_memory(native):
+    array = np.arange(10**7, dtype="i4")
+    native.from_dlpack(array[1:]).write(array[:-1])
+    assert (array[1:] == np.arange(10**7 - 1)).all()
+
+
+def test_sharing_is_real_and_ends_with_the_loan(native, mock):
+    with pytest.raises(BufferError):
+        native.from_dlpack(mock.zeros(2, "f4"), copy=False)
+    buffer = native.zeros(2, "f4")
+    view = np.from_dlpack(buffer)
+    assert buffer.is_shared
+    del view
+    assert not buffer.is_shared
+
+
 @pytest.fixture
 def cuda():
     return devpick.open(require("cuda"))
@@ -125,6 +141,17 @@ def test_work_by_turns_stays_in_order_on_any_stream(cuda, library, is_ours, is_t
             program.launch(64, 100_000, buffer)
         assert theirs.tolist() == [1023] * 64
     assert buffer.numpy().tolist() == [1023] * 64
+
+
+def test_a_borrowers_work_is_waited_for_after_its_loan(cuda):
+    torch = pytest.importorskip("torch")
+    buffer, busy = cuda.zeros(4, "f4"), torch.ones(1 << 28, device="cuda")
+    tensor = torch.from_dlpack(buffer)
+    for _ in range(50):
+        busy *= 1
+    tensor += 1
+    del tensor
+    assert buffer.numpy().tolist() == [1] * 4
 
 
 def test_only_a_stream_is_taken_for_one(native):

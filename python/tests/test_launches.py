@@ -87,7 +87,7 @@ def test_no_value_is_cast_silently(mock, ty, good, bad):
     [
         ("array<f32>", [("f4", 4), ("f4", (2, 2))], [("f8", 4), ("i4", 4), ("u1", 16), ("c8", 2), ("V4", 4)]),
         ("array<f16>", [("f2", 4)], [("u2", 4), ("i2", 4)]),
-        ("array<vec2f>", [("c8", 2), ("f4", (3, 2))], [("f4", 3), ("f8", 2)]),
+        ("array<vec2f>", [("c8", 2), ("f4", (3, 2))], [("f4", 3), ("f8", 2), ("f4", (4, 3))]),
         ("array<vec3f>", [("f4", (3, 4)), ("f4", (2, 2, 4))], [("f4", (4, 3)), ("f4", 12)]),
         ("array<mat3x3f>", [("f4", (2, 3, 4))], [("f4", (4, 3, 3))]),
         ("u32", [("u4", ()), ("u4", 1)], [("u4", 0)]),
@@ -113,7 +113,7 @@ def test_mistakes_in_a_launch_are_named(mock, native):
         ("was given a Buffer", 4, [values, values], {}),
         ("another context", 4, [1.0, native.zeros(4, "f4")], {}),
         ("too large", 2**62, [1.0, values], {}),
-        *[("a grid is", grid, [1.0, values], {}) for grid in [-1, 2**64, 1.5, (), (1, 1, 1, 1), "4", None]],
+        *[("a grid is", grid, [1.0, values], {}) for grid in [-1, 2**64, 1.5, (), (1, 1, 1, 1), "4", b"ab", None]],
     ]:
         with pytest.raises(ArgumentError, match=cause):
             program.launch(grid, *args, **kwargs)

@@ -1,5 +1,6 @@
 """Threads, signals and child processes."""
 
+import contextlib
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -48,6 +49,39 @@ def test_ctrl_c_ends_a_wait_and_python_can_still_exit(script, backend, isolate, 
         del program, x, context
         print(devpick.open("native").upload([1, 2]).numpy())"""
     assert script(text, require_on_cpu(backend), isolate) == "interrupted\ninterrupted\n[1 2]\n"
+
+
+def test_dropping_a_busy_context_does_not_block(script):
+    text = f"""
+        context = devpick.open(sys.argv[1])
+        context.compile(devpick.Kernel.wgsl({ENDLESS!r})).launch(1, context.zeros(1, "u4"))
+        del context
+        print("on we go", flush=True)
+        os._exit(0)"""
+    assert script(text, require_on_cpu("opencl")) == "on we go\n"
+
+
+@pytest.mark.parametrize("ending", ["del context", "pass"])
+def test_python_exits_cleanly_with_work_queued(script, tmp_path, ending):
+    text = f"""
+        context = devpick.open("opencl")
+        context.compile(devpick.Kernel.wgsl(SCALE)).launch(64, 2.0, context.zeros(64, "f4"))
+        {ending}
+        print("done")"""
+    require("opencl")
+    assert script(text, POCL_CACHE_DIR=str(tmp_path)) == "done\n"
+
+
+def test_no_launch_is_lost_when_another_thread_moves_the_context():
+    context = devpick.open(require("opencl"))
+    program, values = context.compile(devpick.Kernel.wgsl(SCALE.replace("*=", "+="))), context.zeros(1, "f4")
+    with ThreadPoolExecutor(1) as pool:
+        compiling, launches = pool.submit(context.compile, devpick.Kernel.opencl("kernel void k() {}")), 0
+        while not compiling.done():
+            with contextlib.suppress(devpick.CancelledError, devpick.ArgumentError):
+                program.launch(1, 1.0, values)
+                launches += 1
+    assert compiling.result().context.is_isolated and values.numpy() == [launches]
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
