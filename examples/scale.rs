@@ -21,8 +21,12 @@ fn main() {
 }
 
 #[test]
-fn it_runs_on_the_mock_and_on_every_machine_that_has_a_device() {
+fn it_doubles() {
     assert_eq!(scale(devpick::Mock::new(), &[1.0, 2.5]), Ok(vec![2.0, 5.0]));
+}
+
+#[test]
+fn it_runs_on_every_machine_that_has_a_device() {
     for machine in devpick::mock::gallery::all() {
         let has_device = machine.inventory.devices().next().is_some();
         assert_eq!(scale(machine.mock(), &[1.0; 300]).ok(), has_device.then(|| vec![2.0; 300]), "{machine}");

@@ -21,7 +21,7 @@ fn under(places: &[&str], extensions: &[&str]) -> Vec<(PathBuf, String)> {
 }
 
 fn pages() -> Vec<(PathBuf, String)> {
-    under(&["README.md", "docs"], &["md"])
+    under(&["README.md", "CONTRIBUTING.md", "docs"], &["md"])
 }
 
 fn blocks(language: &str) -> Vec<String> {
@@ -43,9 +43,9 @@ fn bare(code: &str) -> String {
 
 #[test]
 fn each_block_of_code_is_an_excerpt_of_an_example_or_a_test() {
-    let sources = under(&["src", "examples", "tests"], &["rs", "wgsl"]);
+    let sources = under(&["src", "examples", "tests", "python/examples", "python/tests"], &["rs", "wgsl", "py"]);
     let sources: Vec<_> = sources.iter().map(|(_, text)| bare(text)).collect();
-    for block in [blocks("rust"), blocks("wgsl")].concat() {
+    for block in [blocks("rust"), blocks("wgsl"), blocks("python")].concat() {
         // A user's kernels lie in `src`, and ours beside the examples.
         let excerpt = bare(&block.replace("kernels(\"src/", "kernels(\"examples/"));
         assert!(sources.iter().any(|source| source.contains(&excerpt)), "nothing compiles this:\n{block}");

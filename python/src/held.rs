@@ -11,6 +11,8 @@ use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex};
 use std::{ops::Deref, thread};
 
+type Garbage = Box<dyn Send>;
+
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
 /// Each thing that this process has yet to free holds a clone.
@@ -35,7 +37,7 @@ pub fn prepare_for_exit(py: Python) -> PyResult<()> {
 pub struct Reaper {
     /// Whether work may be under way.
     pub is_busy: AtomicBool,
-    thread: Mutex<Option<(Generation, Sender<Box<dyn Send>>)>>,
+    thread: Mutex<Option<(Generation, Sender<Garbage>)>>,
 }
 
 impl Reaper {
@@ -43,7 +45,7 @@ impl Reaper {
         Held { value: Some(value), reaper: self.clone() }
     }
 
-    fn take(&self, value: Box<dyn Send>) {
+    fn take(&self, value: Garbage) {
         let mut thread = lock(&self.thread);
         // A forked child has the channel, and not the thread.
         std::mem::forget(thread.take_if(|(owner, _)| owner.is_ancestor()));
