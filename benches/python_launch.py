@@ -83,6 +83,7 @@ def compare(device: Any) -> None:
 
 if __name__ == "__main__":
     listing = devpick.devices(sys.argv[1] if sys.argv[1:] else "opencl")
-    for found, assessment in zip(listing, listing.decision.assessments, strict=True):
-        if found.backend == "opencl" and assessment.verdict in ("chosen", "outranked"):
+    fit = {it.position for it in listing.decision.assessments if it.verdict in ("chosen", "outranked")}
+    for found in listing:
+        if found.backend == "opencl" and found.position in fit:
             compare(found)

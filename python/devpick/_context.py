@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _dtypes, _native
 from ._buffer import DLPACK_CODES, DLPACK_CPU, Buffer, bytes_of
 from ._devices import Decision, Device, decision_of
-from ._errors import ArgumentError, OutOfMemoryError
+from ._errors import ArgumentError, KernelError, LimitError, OutOfMemoryError
 from ._kernel import Kernel
 from ._program import Program
 
@@ -46,7 +46,7 @@ class Context:
     @property
     def is_isolated(self) -> bool:
         """Whether its kernels run where a crash cannot reach Python: in a worker process, or on a mock."""
-        return self._native.is_isolated
+        return self._native.is_in_worker or self._native.is_mock
 
     def upload(self, data: ArrayLike) -> Buffer:
         """A buffer with a copy of an array of any shape and strides, in the array's own dtype."""
@@ -110,10 +110,16 @@ class Context:
         """
         if not isinstance(kernel, Kernel):
             raise ArgumentError(f"`compile` takes a Kernel, and was given {_dtypes.describe(kernel)}")
+        if (language := kernel._native.backend) and self._native.is_mock:
+            raise KernelError(f"the mock runs only WGSL, and kernel `{kernel.name}` is written for {language}")
         with self._moving:
-            if self._isolate and not self.is_isolated and kernel._native.backend == self.device.backend:
+            if self._isolate and not self.is_isolated and language == self.device.backend:
                 self._move_to(self._isolate)
-            program = Program(self, kernel)
+            try:
+                program = Program(self, kernel)
+            except LimitError as error:
+                error.add_note("`devpick.open(kernels=kernel)` chooses a device that can run it")
+                raise
             self._programs.add(program)
         return program
 

@@ -97,7 +97,8 @@ def _number_encoder(dtype: DType) -> Callable[[Any], bytes]:
             raise TypeError(f"cannot hold {value}") from None
         if isinstance(value, np.generic | np.ndarray) and (value.dtype, value.shape) == (dtype, ()):
             return value.tobytes()
-        raise TypeError(f"takes {dtype}, and was given {describe(value)}")
+        hint = ": convert it with `.item()`" if isinstance(value, np.generic) and value.dtype.kind == dtype.kind else ""
+        raise TypeError(f"takes {dtype}, and was given {describe(value)}{hint}")
 
     return encode
 

@@ -32,7 +32,8 @@ class Fault:
     on: str | None = None
     """A selector for the devices that it strikes."""
     at_call: int = 1
-    """The first call that it strikes, of those that it could, counted from 1 on each device."""
+    """The first call that it strikes, counted from 1 on each device. Only calls that it could strike count:
+    launches for `crash`, allocations for `out_of_memory`, and every call for `device_lost`."""
     once: bool = False
     log: str = ""
     """What the compiler says in a `build_failure`."""

@@ -103,7 +103,7 @@ impl Picker {
     fn survey(&self, py: Python) -> Result<(String, String)> {
         let picker = self.0.clone();
         let (inventory, decision) = interruptibly(py, move || picker.survey())??;
-        Ok((json!(Vec::from_iter(inventory.devices())).to_string(), describe(&decision).to_string()))
+        Ok((json!(inventory.hardware().concat()).to_string(), describe(&decision).to_string()))
     }
 
     fn open(&self, py: Python) -> Result<Context> {

@@ -172,10 +172,14 @@ impl Context {
         crate::picker::describe(self.0.device.decision()).to_string()
     }
 
-    /// Whether a kernel's crash spares this process.
     #[getter]
-    fn is_isolated(&self) -> bool {
-        self.0.device.is_in_worker() || self.0.real().is_none()
+    fn is_in_worker(&self) -> bool {
+        self.0.device.is_in_worker()
+    }
+
+    #[getter]
+    fn is_mock(&self) -> bool {
+        self.0.real().is_none()
     }
 
     /// Where its memory is in DLPack's terms, if that can be shared.

@@ -71,7 +71,9 @@ def test_a_build_error_has_the_log():
     assert "never_declared" in caught.value.build_log
 
 
-def test_c_is_only_for_its_backend(native):
+def test_c_is_only_for_its_backend(native, mock):
     with pytest.raises(devpick.LimitError, match="written only for opencl"):
         native.compile(Kernel.opencl(FILL))
     assert not native.is_isolated
+    with pytest.raises(devpick.KernelError, match="only WGSL"):
+        mock.compile(Kernel.opencl(FILL))
