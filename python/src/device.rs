@@ -27,6 +27,7 @@ pub trait Device: Any + Send + Sync {
     fn apply(&self, algorithm: Algorithm, scalar: Scalar, buffer: &mut Erased) -> Result<algorithms::Outcome>;
     fn compile(&self, kernel: &Kernel) -> Result<Erased>;
     fn launch(&self, program: &Erased, grid: Grid, arguments: &mut [(&str, Passed)]) -> Result<()>;
+    fn finish(&self) -> Result<()>;
     fn fence(&self) -> Box<dyn Fence>;
 }
 
@@ -96,6 +97,10 @@ impl<P: Platform> Device for Context<P> {
             };
         }
         typed::<Program<P>>(program).launch(grid, named)
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.finish()
     }
 
     fn fence(&self) -> Box<dyn Fence> {

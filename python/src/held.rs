@@ -35,7 +35,7 @@ pub fn prepare_for_exit(py: Python) -> PyResult<()> {
 /// One for each session.
 #[derive(Default)]
 pub struct Reaper {
-    /// Whether work may be under way.
+    /// Whether long work may be under way.
     pub is_busy: AtomicBool,
     thread: Mutex<Option<(Generation, Sender<Garbage>)>>,
 }

@@ -4,15 +4,12 @@ use crate::device::{Erased, Passed};
 use crate::error::Result;
 use crate::held::Held;
 use crate::memory::{Memory, Storage};
-use crate::session::{Blocks, Context, Session};
+use crate::session::{BRIEF_OPERATIONS, Blocks, Context, Session};
 use devpick::{Access, Grid, Kernel, Parameter};
 use pyo3::types::{PyBytes, PyDict, PyTuple};
 use pyo3::{prelude::*, pybacked::PyBackedStr};
 use smallvec::SmallVec;
 use std::sync::Arc;
-
-/// Operations that a processor gets through before Ctrl-C would seem ignored, even in the mock.
-const BRIEF_OPERATIONS: f64 = 1e7;
 
 #[pyclass(frozen, module = "devpick._native")]
 pub struct Program {
@@ -64,13 +61,19 @@ impl Program {
         }
         let is_shared = check_sharing(&signature.parameters, &arguments)?;
         let grid = if counts_groups { Grid::groups(extent) } else { extent.into() };
-        let is_long = self.session.is_synchronous && !self.is_brief(extent, counts_groups);
+        // Shared memory may wait for another library's work.
+        let operations = if is_shared && !self.session.is_synchronous {
+            f64::INFINITY
+        } else {
+            self.operations(extent, counts_groups)
+        };
+        let is_long = self.session.is_synchronous && operations >= BRIEF_OPERATIONS;
         let (compiled, blocks) = (self.compiled.clone(), if is_long { Blocks::Always } else { Blocks::Never });
         self.session.perform(py, blocks, is_shared, move |device| {
             let (program, kernel) = &*compiled;
             device.launch(program, grid, &mut lock_all(&kernel.signature().parameters, &arguments)?)
         })?;
-        self.session.note_queued(py)
+        self.session.note_queued(py, operations)
     }
 }
 
@@ -88,7 +91,8 @@ impl Program {
         }
     }
 
-    fn is_brief(&self, extent: [usize; 3], counts_groups: bool) -> bool {
+    /// The most that a launch can take, which is infinite unless the kernel's code shows it.
+    fn operations(&self, extent: [usize; 3], counts_groups: bool) -> f64 {
         let (kernel, cost) = (&self.compiled.1, self.compiled.1.cost());
         let along = |(count, size): (usize, u32)| match counts_groups {
             true => count as f64 * f64::from(size),
@@ -97,7 +101,11 @@ impl Program {
         let invocations: f64 = extent.into_iter().zip(kernel.signature().workgroup_size).map(along).product();
         let effort = cost.effort(0.0);
         let operations = 1.0 + effort.f32_operations + effort.f64_operations + effort.bytes;
-        !cost.depends_on_data() && invocations * operations < BRIEF_OPERATIONS
+        if cost.depends_on_data() || kernel.spec().parts().source.text.is_empty() {
+            f64::INFINITY
+        } else {
+            invocations * operations
+        }
     }
 }
 

@@ -97,7 +97,7 @@ impl Memory {
         let outcome =
             self.perform(py, Blocks::Always, move |device, buffer| device.apply(algorithm, scalar, buffer))?;
         if !matches!(outcome, Outcome::Number(_)) {
-            self.session.note_queued(py)?;
+            self.session.note_queued(py, f64::INFINITY)?;
         }
         Ok(match outcome {
             Outcome::Number(bytes) => PyBytes::new(py, &bytes).into_any().unbind(),

@@ -19,6 +19,9 @@ use std::thread::{self, ThreadId};
 /// No more than twice this many calls are queued, which is too few for a driver to block on.
 const CALLS_PER_FENCE: u32 = 256;
 
+/// What a processor gets through before Ctrl-C would seem ignored. The mock takes about a second.
+pub const BRIEF_OPERATIONS: f64 = 1e8;
+
 pub struct Session {
     backlog: Held<Mutex<Backlog>>,
     pub device: Held<Box<dyn Device>>,
@@ -35,7 +38,9 @@ pub struct Session {
 
 #[derive(Default)]
 struct Backlog {
-    /// The calls that have queued work.
+    /// The most that has been queued since the last wait.
+    operations: f64,
+    /// The calls that have queued work since that stopped being brief.
     calls: u64,
     fence: Option<Box<dyn Fence>>,
 }
@@ -81,13 +86,14 @@ impl Session {
         }
     }
 
-    /// Notes that work was queued. Now and then it waits for earlier work, since a wait inside the driver could not be
-    /// interrupted.
-    pub fn note_queued(self: &Arc<Self>, py: Python) -> Result<()> {
-        if self.is_synchronous {
+    /// Notes that at most so much work was queued. Once that is more than brief, it now and then waits for earlier work,
+    /// since a wait inside the driver could not be interrupted.
+    pub fn note_queued(self: &Arc<Self>, py: Python, operations: f64) -> Result<()> {
+        let mut backlog = lock(&self.backlog);
+        backlog.operations += operations;
+        if self.is_synchronous || backlog.operations < BRIEF_OPERATIONS {
             return Ok(());
         }
-        let mut backlog = lock(&self.backlog);
         backlog.calls += 1;
         self.reaper.is_busy.store(true, SeqCst);
         if !backlog.calls.is_multiple_of(CALLS_PER_FENCE.into()) || lock(&self.mover).is_some() {
@@ -101,13 +107,21 @@ impl Session {
 
     /// Waits for all queued work.
     pub fn finish(self: &Arc<Self>, py: Python) -> Result<()> {
-        let calls = lock(&self.backlog).calls;
-        self.wait_for(py, self.fence(py)?)?;
-        self.reaper.is_busy.fetch_and(lock(&self.backlog).calls != calls, SeqCst);
+        let (calls, is_brief) = (lock(&self.backlog).calls, !self.reaper.is_busy.load(SeqCst));
+        // The driver's own wait is quicker than a fence.
+        match is_brief {
+            true => self.perform(py, Blocks::BehindQueuedWork, false, |device| device.finish())?,
+            false => self.wait_for(py, self.fence(py)?)?,
+        }
+        let mut backlog = lock(&self.backlog);
+        if backlog.calls == calls {
+            backlog.operations = 0.0;
+            self.reaper.is_busy.store(false, SeqCst);
+        }
         Ok(())
     }
 
-    /// Makes sure that a read will wait for no kernel.
+    /// Makes sure that a read will not wait for long.
     pub fn settle(self: &Arc<Self>, py: Python) -> Result<()> {
         if self.reaper.is_busy.load(SeqCst) { self.finish(py) } else { Ok(()) }
     }
