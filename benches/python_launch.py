@@ -3,9 +3,10 @@
     python benches/python_launch.py [SELECTOR]
 
 Both sides run the same OpenCL C on 256 elements, with a value and two buffers. PyOpenCL is used at its fastest: one
-kernel object, with its scalar types declared. The sides take turns, and a figure is the median of the rounds.
+kernel object, with its scalar types declared. The sides take turns in random order, and a figure is the median of the rounds.
 """
 
+import random
 import statistics
 import sys
 import time
@@ -17,7 +18,7 @@ import pyopencl as cl
 
 import devpick
 
-COUNT, LAUNCHES, ROUNDS = 256, 2000, 21
+COUNT, LAUNCHES, ROUNDS = 256, 1000, 100
 C = """kernel void saxpy(float a, global const float* x, global float* y) {
     y[get_global_id(0)] += a * x[get_global_id(0)];
 }"""
@@ -46,7 +47,8 @@ def through_pyopencl(device: Any) -> Side:
     x, y = (cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.full(COUNT, it, "f4")) for it in (1, 0))
 
     def read() -> Any:
-        cl.enqueue_copy(queue, result := np.empty(COUNT, "f4"), y)
+        result: Any = np.empty(COUNT, "f4")
+        cl.enqueue_copy(queue, result, y)
         return result
 
     return lambda: kernel(queue, (COUNT,), None, 1.0, x, y), queue.finish, read
@@ -72,8 +74,11 @@ def compare(device: Any) -> None:
     }
     print(device)
     for title, waits_for_each in [("launch", False), ("launch and wait", True)]:
-        rounds = [[microseconds(side, waits_for_each) for side in sides.values()] for _ in range(1 + ROUNDS)]
-        medians = [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
+        times: dict[str, list[float]] = {name: [] for name in sides}
+        for _ in range(1 + ROUNDS):
+            for name in random.sample(list(sides), len(sides)):
+                times[name].append(microseconds(sides[name], waits_for_each))
+        medians = [statistics.median(rounds[1:]) for rounds in times.values()]
         for name, median in zip(sides, medians, strict=True):
             print(f"  {title:16} {name:30} {median:6.2f} us  {median / medians[0]:.2f}")
     for name, (_, _, read) in sides.items():

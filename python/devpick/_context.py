@@ -17,7 +17,7 @@ from ._buffer import DLPACK_CODES, DLPACK_CPU, Buffer, bytes_of
 from ._devices import Decision, Device, decision_of
 from ._errors import ArgumentError, KernelError, LimitError, OutOfMemoryError
 from ._kernel import Kernel
-from ._program import Program
+from ._program import Program, compile_on
 
 _STREAM_PER_THREAD = 2
 
@@ -116,7 +116,7 @@ class Context:
             if self._isolate and not self.is_isolated and language == self.device.backend:
                 self._move_to(self._isolate)
             try:
-                program = Program(self, kernel)
+                program = compile_on(self._native, self, kernel)
             except LimitError as error:
                 error.add_note("`devpick.open(kernels=kernel)` chooses a device that can run it")
                 raise
@@ -157,7 +157,7 @@ class Context:
             )
         worker = isolate(self.device)
         programs = list(self._programs)
-        compiled = [program._compile_on(worker) for program in programs]
+        compiled = [compile_on(worker, self, program.kernel) for program in programs]
         self._native.set_moving(True)
         try:
             self.finish()
@@ -169,5 +169,5 @@ class Context:
         self._native = worker
         for buffer, memory in zip(buffers, memories, strict=True):
             buffer._memory = memory
-        for program, native in zip(programs, compiled, strict=True):
-            program._native = native
+        for program, moved in zip(programs, compiled, strict=True):
+            program._take_over(moved)

@@ -1,11 +1,13 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeVar, final
+from typing import Any, Self, SupportsIndex, TypeVar, final
 
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from ._mock import Fault, MockDevice
+from ._program import Groups
 
 __all__ = [
     "VERSION",
@@ -80,12 +82,19 @@ class Memory:
     def sort(self, scalar: str, row_length: int) -> None: ...
     def export(self, shape: Sequence[int], dtype: tuple[int, int], is_versioned: bool, is_copy: bool) -> Any: ...
 
-@final
+@disjoint_base
 class Program:
-    def __new__(cls, context: Context, kernel: Kernel, converters: Sequence[Callable[[Any], object]]) -> Self: ...
+    def __new__(
+        cls,
+        context: Context,
+        kernel: Kernel,
+        converters: Sequence[Callable[[Any], object]],
+        read_grid: Callable[[Any], tuple[list[int], bool]],
+    ) -> Self: ...
     def launch(
-        self, extent: tuple[int, int, int], counts_groups: bool, positional: tuple[Any, ...], named: dict[str, Any]
+        self, grid: SupportsIndex | tuple[SupportsIndex, ...] | Groups, /, *args: Any, **kwargs: Any
     ) -> None: ...
+    def _take_over(self, other: Program) -> None: ...
 
 @final
 class Tensor:

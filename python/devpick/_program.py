@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any
 
 from . import _dtypes, _native
 from ._buffer import Buffer
@@ -24,50 +24,36 @@ class Groups:
     z: int = 1
 
 
-class Program:
+class Program(_native.Program):
     """A kernel compiled for one device, by `Context.compile`."""
 
-    def __init__(self, context: "Context", kernel: Kernel) -> None:
-        self.context, self.kernel = context, kernel
-        self._native = self._compile_on(context._native)
-
-    def launch(self, grid: SupportsIndex | tuple[SupportsIndex, ...] | Groups, /, *args: Any, **kwargs: Any) -> None:
-        """Queues the kernel. A failure on the device is raised by the next wait, such as `Buffer.numpy`.
-
-        `grid` is the number of invocations: `n`, `(x, y)` or `(x, y, z)`. It is rounded up to whole workgroups.
-
-        Arguments go by name or in order. A buffer is a `Buffer`. A value is a number, a sequence for a vector, or a
-        dict for a struct; one of NumPy's must have exactly the parameter's dtype.
-        """
-        if type(grid) is int and 0 <= grid < _TOO_MANY:
-            self._native.launch((grid, 1, 1), False, args, kwargs)
-        else:
-            self._native.launch(_extent_of(grid), isinstance(grid, Groups), args, kwargs)
+    context: "Context"
+    kernel: Kernel
 
     def __repr__(self) -> str:
         return f"<Program {self.kernel.name} on {self.context.device}>"
 
-    def _compile_on(self, context: _native.Context) -> _native.Program:
-        converters = [
-            _value_converter(parameter) if parameter.access == "value" else _buffer_converter(self.kernel, place)
-            for place, parameter in enumerate(self.kernel.parameters)
-        ]
-        return _native.Program(context, self.kernel._native, converters)
+
+def compile_on(native: _native.Context, context: "Context", kernel: Kernel) -> Program:
+    converters = [
+        _value_converter(parameter) if parameter.access == "value" else _buffer_converter(kernel, place)
+        for place, parameter in enumerate(kernel.parameters)
+    ]
+    program = Program(native, kernel._native, converters, _read_grid)
+    program.context, program.kernel = context, kernel
+    return program
 
 
-_TOO_MANY = 2**63
-
-
-def _extent_of(grid: Any) -> tuple[int, int, int]:
+def _read_grid(grid: Any) -> tuple[list[int], bool]:
+    """Its counts along x, y and z, and whether they are of workgroups."""
     counts = (grid.x, grid.y, grid.z) if isinstance(grid, Groups) else grid
     try:
         extent = [*map(operator.index, counts if isinstance(counts, tuple | list) else [counts])]
     except TypeError:
         extent = []
-    if not 1 <= len(extent) <= 3 or min(extent) < 0 or max(extent) >= _TOO_MANY:
+    if not 1 <= len(extent) <= 3 or min(extent) < 0 or max(extent) >= 2**63:
         raise ArgumentError(f"a grid is one to three counts, and not {grid!r}")
-    x, y, z = (*extent, 1, 1)[:3]
-    return x, y, z
+    return [*extent, 1, 1][:3], isinstance(grid, Groups)
 
 
 def _value_converter(parameter: Parameter) -> Callable[[Any], bytes]:

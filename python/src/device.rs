@@ -88,15 +88,15 @@ impl<P: Platform> Device for Context<P> {
     }
 
     fn launch(&self, program: &Erased, grid: Grid, arguments: &mut [(&str, Passed)]) -> Result<()> {
-        let mut named = NamedArguments::new();
-        for (name, passed) in arguments {
-            named = match passed {
-                Passed::Value(bytes) => named.with(name, Argument::bytes(bytes)),
-                Passed::Read(buffer) => named.with(name, typed::<Buffer<u8, P>>(buffer)),
-                Passed::Written(buffer) => named.with(name, bytes_mut::<P>(buffer)),
+        fn named<'a, P: Platform>((name, passed): &'a mut (&str, Passed)) -> (&'a str, Argument<'a, P>) {
+            let argument = match passed {
+                Passed::Value(bytes) => Argument::bytes(bytes),
+                Passed::Read(buffer) => typed::<Buffer<u8, P>>(buffer).into(),
+                Passed::Written(buffer) => bytes_mut::<P>(buffer).into(),
             };
+            (name, argument)
         }
-        typed::<Program<P>>(program).launch(grid, named)
+        typed::<Program<P>>(program).launch(grid, NamedArguments::from_iter(arguments.iter_mut().map(named)))
     }
 
     fn finish(&self) -> Result<()> {

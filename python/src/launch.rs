@@ -1,99 +1,124 @@
 //! A compiled kernel, and the way from Python's arguments to a launch.
 
+use crate::convert::{Converter, Given};
 use crate::device::{Erased, Passed};
 use crate::error::Result;
 use crate::held::Held;
-use crate::memory::{Memory, Storage};
+use crate::memory::Storage;
 use crate::session::{BRIEF_OPERATIONS, Blocks, Context, Session};
 use devpick::{Access, Grid, Kernel, Parameter};
-use pyo3::types::{PyBytes, PyDict, PyTuple};
-use pyo3::{prelude::*, pybacked::PyBackedStr};
+use devpick_host::lock;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyInt, PyString, PyTuple};
 use smallvec::SmallVec;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-#[pyclass(frozen, module = "devpick._native")]
+/// The base of `devpick.Program`, so that a launch runs no Python.
+#[pyclass(frozen, subclass, module = "devpick._native")]
 pub struct Program {
-    compiled: Arc<(Held<Erased>, Kernel)>,
-    session: Arc<Session>,
-    /// For each parameter, what makes a `Memory` or `bytes` of an argument, if its dtype is right.
-    converters: Vec<Py<PyAny>>,
+    /// It is replaced when its context moves to a worker.
+    compiled: Mutex<Arc<Compiled>>,
+    converters: Vec<Converter>,
+    /// Makes counts of any grid but a plain number.
+    read_grid: Py<PyAny>,
 }
 
-enum Given {
-    Value(SmallVec<[u8; 16]>),
-    Buffer(Arc<Held<Storage>>),
+struct Compiled {
+    program: Held<Erased>,
+    kernel: Kernel,
+    session: Arc<Session>,
 }
 
 /// A parameter by its place, or else a name that the library will refuse.
-type Arguments = SmallVec<[(std::result::Result<usize, String>, Given); 8]>;
+type Arguments = Vec<(std::result::Result<usize, String>, Given)>;
 
 #[pymethods]
 impl Program {
     #[new]
-    fn new(py: Python, context: &Context, kernel: &crate::kernel::Kernel, converters: Vec<Py<PyAny>>) -> Result<Self> {
-        let (session, kernel) = (context.0.clone(), kernel.0.clone());
+    fn new(
+        py: Python,
+        context: &Context,
+        kernel: &crate::kernel::Kernel,
+        converters: Vec<Py<PyAny>>,
+        read_grid: Py<PyAny>,
+    ) -> Result<Self> {
+        let parameters = kernel.0.signature().parameters.iter();
+        let converters = parameters.zip(converters).map(|(parameter, general)| Converter::new(parameter, general));
+        let (converters, session, kernel) = (converters.collect(), context.0.clone(), kernel.0.clone());
         let (program, kernel) =
             session.perform(py, Blocks::Always, false, |device| Ok((device.compile(&kernel)?, kernel)))?;
-        Ok(Self { compiled: Arc::new((session.reaper.hold(program), kernel)), session, converters })
+        let compiled = Compiled { program: session.reaper.hold(program), kernel, session };
+        Ok(Self { compiled: Arc::new(compiled).into(), converters, read_grid })
     }
 
-    fn launch(
-        &self,
-        extent: (usize, usize, usize),
-        counts_groups: bool,
-        positional: &Bound<PyTuple>,
-        named: &Bound<PyDict>,
-    ) -> Result<()> {
-        let (py, signature, extent) = (named.py(), self.compiled.1.signature(), <[usize; 3]>::from(extent));
-        if positional.len() > signature.parameters.len() {
-            signature.check_count(positional.len() + named.len())?;
-        }
-        let mut arguments = Arguments::new();
-        for (place, value) in positional.iter().enumerate() {
-            arguments.push((Ok(place), self.convert(place, value)?));
-        }
-        for (name, value) in named {
-            let name: PyBackedStr = name.extract()?;
-            arguments.push(match signature.parameters.iter().position(|parameter| parameter.name == *name) {
-                Some(place) => (Ok(place), self.convert(place, value)?),
-                None => (Err(name.to_string()), Given::Value(SmallVec::new())),
-            });
-        }
-        let is_shared = check_sharing(&signature.parameters, &arguments)?;
-        let grid = if counts_groups { Grid::groups(extent) } else { extent.into() };
-        // Shared memory may wait for another library's work.
-        let operations = if is_shared && !self.session.is_synchronous {
-            f64::INFINITY
-        } else {
-            self.operations(extent, counts_groups)
+    /// Queues the kernel. A failure on the device is raised by the next wait, such as `Buffer.numpy`.
+    ///
+    /// `grid` is the number of invocations: `n`, `(x, y)` or `(x, y, z)`. It is rounded up to whole workgroups.
+    ///
+    /// Arguments go by name or in order. A buffer is a `Buffer`. A value is a number, a sequence for a vector, or a
+    /// dict for a struct; one of NumPy's must have exactly the parameter's dtype.
+    #[pyo3(signature = (grid, /, *args, **kwargs))]
+    fn launch(&self, grid: &Bound<PyAny>, args: &Bound<PyTuple>, kwargs: Option<&Bound<PyDict>>) -> Result<()> {
+        let (py, compiled) = (grid.py(), lock(&self.compiled).clone());
+        let (extent, counts_groups) = match grid.is_exact_instance_of::<PyInt>().then(|| grid.extract()) {
+            Some(Ok(count)) => ([count, 1, 1], false),
+            _ => self.read_grid.call1(py, (grid,))?.extract(py)?,
         };
-        let is_long = self.session.is_synchronous && operations >= BRIEF_OPERATIONS;
-        let (compiled, blocks) = (self.compiled.clone(), if is_long { Blocks::Always } else { Blocks::Never });
-        self.session.perform(py, blocks, is_shared, move |device| {
-            let (program, kernel) = &*compiled;
-            device.launch(program, grid, &mut lock_all(&kernel.signature().parameters, &arguments)?)
+        let (session, arguments) = (compiled.session.clone(), self.arguments(&compiled, args, kwargs)?);
+        let is_shared = check_sharing(&compiled.kernel.signature().parameters, &arguments)?;
+        // Shared memory may wait for another library's work.
+        let waits_for_others = is_shared && !session.is_synchronous;
+        let operations = if waits_for_others { f64::INFINITY } else { compiled.operations(extent, counts_groups) };
+        let blocks =
+            if session.is_synchronous && operations >= BRIEF_OPERATIONS { Blocks::Always } else { Blocks::Never };
+        let grid = if counts_groups { Grid::groups(extent) } else { extent.into() };
+        session.perform(py, blocks, is_shared, move |device| {
+            let mut passed = SmallVec::new();
+            lock_all(&compiled.kernel.signature().parameters, &arguments, &mut passed)?;
+            device.launch(&compiled.program, grid, &mut passed)
         })?;
-        self.session.note_queued(py, operations)
+        session.note_queued(py, operations)
+    }
+
+    fn _take_over(&self, other: &Self) {
+        let compiled = lock(&other.compiled).clone();
+        let _old = std::mem::replace(&mut *lock(&self.compiled), compiled);
     }
 }
 
 impl Program {
-    fn convert(&self, place: usize, value: Bound<PyAny>) -> Result<Given> {
-        let converted = self.converters[place].bind(value.py()).call1((value,))?;
-        let Ok(memory) = converted.cast::<Memory>() else {
-            return Ok(Given::Value(converted.cast::<PyBytes>().map_err(PyErr::from)?.as_bytes().into()));
-        };
-        match Arc::ptr_eq(&memory.get().session, &self.session) {
-            true => Ok(Given::Buffer(memory.get().storage.clone())),
-            false => {
-                Err(self.compiled.1.signature().parameters[place].error("was given a buffer of another context").into())
-            }
+    fn arguments(
+        &self,
+        compiled: &Compiled,
+        args: &Bound<PyTuple>,
+        kwargs: Option<&Bound<PyDict>>,
+    ) -> Result<Arguments> {
+        let (signature, count) = (compiled.kernel.signature(), args.len() + kwargs.map_or(0, |named| named.len()));
+        if args.len() > signature.parameters.len() {
+            signature.check_count(count)?;
         }
+        let convert = |place: usize, value| -> Result<_> {
+            Ok((Ok(place), self.converters[place].convert(&signature.parameters[place], &compiled.session, &value)?))
+        };
+        let mut arguments = Arguments::with_capacity(count);
+        for (place, value) in args.iter().enumerate() {
+            arguments.push(convert(place, value)?);
+        }
+        for (name, value) in kwargs.into_iter().flatten() {
+            let name = name.cast::<PyString>().map_err(PyErr::from)?.to_str()?;
+            arguments.push(match signature.parameters.iter().position(|parameter| parameter.name == name) {
+                Some(place) => convert(place, value)?,
+                None => (Err(name.into()), Given::Value(SmallVec::new())),
+            });
+        }
+        Ok(arguments)
     }
+}
 
+impl Compiled {
     /// The most that a launch can take, which is infinite unless the kernel's code shows it.
     fn operations(&self, extent: [usize; 3], counts_groups: bool) -> f64 {
-        let (kernel, cost) = (&self.compiled.1, self.compiled.1.cost());
+        let (kernel, cost) = (&self.kernel, self.kernel.cost());
         let along = |(count, size): (usize, u32)| match counts_groups {
             true => count as f64 * f64::from(size),
             false => count as f64 + f64::from(size - 1),
@@ -138,7 +163,8 @@ fn check_sharing(parameters: &[Parameter], arguments: &Arguments) -> devpick::Re
 fn lock_all<'a>(
     parameters: &'a [Parameter],
     arguments: &'a Arguments,
-) -> devpick::Result<SmallVec<[(&'a str, Passed<'a>); 8]>> {
+    passed: &mut SmallVec<[(&'a str, Passed<'a>); 8]>,
+) -> devpick::Result<()> {
     let lock = |(place, given): &'a (std::result::Result<usize, String>, Given)| {
         let parameter = match place {
             Ok(place) => &parameters[*place],
@@ -152,5 +178,5 @@ fn lock_all<'a>(
         let aliased = || parameter.error("was given a buffer that is passed twice, and may be written");
         Ok((parameter.name.as_str(), passed.ok_or_else(aliased)?))
     };
-    arguments.iter().map(lock).collect()
+    arguments.iter().try_for_each(|argument| lock(argument).map(|locked| passed.push(locked)))
 }

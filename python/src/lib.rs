@@ -4,6 +4,7 @@
 //! become locks, waits can be interrupted, and memory is shared through DLPack. Records cross over as JSON.
 
 mod algorithms;
+mod convert;
 mod cuda;
 mod device;
 mod dlpack;

@@ -11,6 +11,7 @@ use devpick_core::fail;
 use pyo3::types::{PyBytes, PyCapsule};
 use pyo3::{buffer::PyBuffer, exceptions::PyBufferError, prelude::*};
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 pub struct Storage {
@@ -73,11 +74,18 @@ impl PyBytesOf {
 pub struct Memory {
     pub storage: Arc<Held<Storage>>,
     pub session: Arc<Session>,
+    /// No other has the same, and none has zero.
+    pub serial: u64,
 }
 
 impl Memory {
     pub fn new(session: &Arc<Session>, storage: Storage) -> Self {
-        Self { storage: Arc::new(session.reaper.hold(storage)), session: session.clone() }
+        static SERIALS: AtomicU64 = AtomicU64::new(1);
+        Self {
+            storage: Arc::new(session.reaper.hold(storage)),
+            session: session.clone(),
+            serial: SERIALS.fetch_add(1, Relaxed),
+        }
     }
 
     pub fn perform<T: Send + 'static>(

@@ -4,6 +4,7 @@ The second argument is `position` or `name`, or `run` for the name once the devi
 """
 
 import sys
+from typing import Any
 
 import numpy
 import pyopencl as cl
@@ -24,7 +25,7 @@ def pyopencl() -> str:
     if sys.argv[2] == "run":
         context = cl.Context([device])
         queue = cl.CommandQueue(context)
-        values = numpy.zeros(8, dtype=numpy.int32)
+        values: Any = numpy.zeros(8, dtype=numpy.int32)
         buffer = cl.Buffer(context, cl.mem_flags.WRITE_ONLY, values.nbytes)
         source = "kernel void count(global int *out) { out[get_global_id(0)] = get_global_id(0); }"
         cl.Program(context, source).build().count(queue, values.shape, None, buffer)
