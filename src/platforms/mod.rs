@@ -8,7 +8,7 @@ mod union;
 
 pub use builtin::{Builtin, builtin, is_builtin, makers_compute, serve_builtin};
 pub use one_of::Either;
-#[cfg(any(feature = "cuda", feature = "opencl", feature = "wgpu"))]
+#[cfg(any(feature = "cuda", feature = "native", feature = "opencl", feature = "wgpu"))]
 pub use one_of::OneOf4;
 pub use union::Union;
 
