@@ -136,7 +136,7 @@ impl CSource {
     fn check_text(&self) -> Result<()> {
         let HandWritten { text, entry, options, .. } = &self.code;
         if text.trim().is_empty() {
-            fail!(Kernel, "it needs a text");
+            fail!(Kernel, "it is empty");
         }
         if [text, entry].into_iter().chain(options).map(String::len).sum::<usize>() > MAX_SOURCE_BYTES {
             fail!(Kernel, "it is larger than the limit of {}", Bytes(MAX_SOURCE_BYTES as u64));
@@ -334,7 +334,7 @@ mod tests {
             (with_buffer([source().length_at(1, "x")]), "position 1 of the 3 parameters"),
             (build(1, [source().option("\0")]), "NUL"),
             (build(1, [CSource::cuda(&"x".repeat(16 << 20), "k")]), "limit of 16 MiB"),
-            (build(1, [CSource::cuda(" ", "k")]), "needs a text"),
+            (build(1, [CSource::cuda(" ", "k")]), "it is empty"),
         ];
         for (result, cause) in refusals {
             assert!(result.unwrap_err().to_string().contains(cause), "{cause}");
