@@ -132,6 +132,8 @@ fn driver_of(device: &Descriptor) -> Driver {
     let is_pocl = device.platform.contains("Portable Computing");
     driver.caps_loops = devpick_host::loop_cap::applies_to(device);
     driver.miscompiles_barriers = is_pocl && device.class == Class::Cpu;
+    // The extension controls the vectoriser of Intel's CPU runtime.
+    driver.misvectorizes_loops = has("cl_intel_vec_len_hint");
     driver.packs_values = device.platform == "NVIDIA CUDA";
     driver.has_atomic_volatiles = device.platform == "NVIDIA CUDA";
     driver.shuffle = match info.compute_capability_major_nv {

@@ -251,6 +251,18 @@ fn what_naga_cannot_take_is_refused_with_a_way_round() {
 }
 
 #[test]
+fn only_a_loop_keeps_a_faulty_vectorizer_off_a_kernel() {
+    let is_hinted = |body: &str, misvectorizes_loops| {
+        let mut driver = Driver::default();
+        driver.misvectorizes_loops = misvectorizes_loops;
+        for_driver(&check(&kernel(body)).unwrap(), driver).unwrap().code.contains("vec_type_hint")
+    };
+    let looping = "if lane > 0u { for (var i = 0u; i <= count; i++) { out[lane] += i; } }";
+    assert!(is_hinted(looping, true) && !is_hinted(looping, false));
+    assert!(!is_hinted("out[lane] = count;", true));
+}
+
+#[test]
 fn a_driver_that_miscompiles_barriers_is_given_none() {
     let mut driver = Driver::default();
     driver.miscompiles_barriers = true;

@@ -20,6 +20,18 @@ pub fn optional_barriers<P: Platform>(context: &Context<P>) -> Outcome {
     same("exchanged sums", &values.to_vec()?, &[expected; 64])
 }
 
+pub fn divergence_in_a_loop<P: Platform>(context: &Context<P>) -> Outcome {
+    let (mut values, mut expected) = (context.zeros::<u32>(64)?, [3; 64]);
+    compile(context, SOURCE, "lone_sum")?.launch(64, (3u32, &mut values))?;
+    expected[0] = (0..=3).fold(3, |sum, _| sum * 31 + 7);
+    same("sums", &values.to_vec()?, &expected)?;
+
+    let mut values = context.upload(&Vec::from_iter(1..=64u32))?;
+    compile(context, SOURCE, "search")?.launch(64, (4u32, &mut values))?;
+    let expected = (0..64u32).map(|lane| (lane + 1).next_multiple_of(4) * 100 + lane % 4 + 1);
+    same("what was last read", &values.to_vec()?, &Vec::from_iter(expected))
+}
+
 /// A driver that is known to cap loops must say so, and then go on with short ones.
 pub fn long_loops<P: Platform>(context: &Context<P>) -> Outcome {
     let program = compile(context, SOURCE, "long_loops")?;

@@ -56,7 +56,7 @@ pub fn all_tests<P: Platform>() -> Vec<Test<P>> {
         floats: arithmetic transcendental geometry geometry_of_doubles conversions packing doubles;
         extremes: singles doubles halves hyperbolic;
         gaps: constants lets lanes copies long_tables nested_tables table_variables;
-        drivers: optional_barriers;
+        drivers: optional_barriers divergence_in_a_loop;
         subgroups: whole partial;
         hand_written: alone lengths tuned build_log read_parameters local_memory;
         doubles: accuracy special_values other_forms own_names;

@@ -2,7 +2,7 @@
 
 use super::dialect::Helper;
 use super::{Dialect, Emitter};
-use crate::ir::{SUBGROUP_SIZE, Type};
+use crate::ir::{Block, Label, Program, SUBGROUP_SIZE, Statement, Type};
 
 /// What C one OpenCL driver is given. The default is right on every driver that keeps to the standard.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -10,6 +10,8 @@ use crate::ir::{SUBGROUP_SIZE, Type};
 pub struct Driver {
     /// Whether it cannot be trusted with a barrier. One work-item then does the work of each group that has any.
     pub miscompiles_barriers: bool,
+    /// Whether it gets loops wrong when it vectorises across work-items. It is then told not to, if a kernel has any.
+    pub misvectorizes_loops: bool,
     /// How its subgroups exchange values. Without a way, subgroup operations are emulated.
     pub shuffle: Option<Shuffle>,
     /// Whether it silently cuts loops short. The function then takes a last parameter, which points to [`LOOP_CHECK`].
@@ -21,6 +23,13 @@ pub struct Driver {
     pub packs_values: bool,
     /// Whether a volatile access is atomic. `atomicLoad` and `atomicStore` otherwise cost as much as an exchange.
     pub has_atomic_volatiles: bool,
+}
+
+impl Driver {
+    pub(super) fn must_not_vectorize(&self, program: &Program) -> bool {
+        let has_loop = |statement: &Statement| statement.contains(&|inner| matches!(inner, Statement::Loop(..)));
+        self.misvectorizes_loops && program.body.iter().any(has_loop)
+    }
 }
 
 /// An exchange among 32 invocations.
@@ -43,6 +52,17 @@ impl Emitter<'_> {
     /// PoCL adds barriers of its own to a loop that it can see all work-items go through together.
     pub(super) fn feign_divergence(&mut self) {
         self.line(&format!("if (get_local_id(0) >= {}u) return;", self.program.workgroup_size[0]));
+    }
+
+    /// An exit that is never taken, for the top of a loop that has none there.
+    ///
+    /// llvmpipe loads zeros for the work-items that have left a loop, over what they loaded last. Where two exits meet,
+    /// it has to keep a copy.
+    pub(super) fn feigned_exit(&self, label: Label, body: &Block) -> Option<&'static str> {
+        let leaves = |block: &Block| matches!(block[..], [Statement::Break(target)] if target == label);
+        let first = body.iter().find(|statement| !matches!(statement, Statement::Let(_)));
+        let has_one = matches!(first, Some(Statement::If { accept, reject, .. }) if leaves(accept) || leaves(reject));
+        (self.driver.caps_loops && !has_one).then_some(" if (loop_check[0] == 0u) break;")
     }
 
     pub(super) fn loop_check(&mut self) {
@@ -74,6 +94,11 @@ impl Emitter<'_> {
             }
         };
         dialect.helper(format!("shuffle_{ty:?}").to_lowercase(), value, &format!("{value} x, uint lane"), &body)
+    }
+
+    /// Says that the kernel is vectorised already, so that the driver leaves it alone.
+    pub(super) fn vector_attribute(&self) -> Option<String> {
+        self.driver.must_not_vectorize(self.program).then(|| "__attribute__((vec_type_hint(float4)))\n".into())
     }
 
     /// What stands before a kernel that shuffles.

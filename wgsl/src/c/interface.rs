@@ -32,8 +32,8 @@ impl Emitter<'_> {
             uses_wide_atomics |= matches!(statement, Statement::Atomic { address, .. } if address.cell == Cell::I64);
         });
         let prelude = self.dialect.prelude(used().any(|value| value.ty == Type::F64), uses_wide_atomics);
-        let header =
-            self.subgroup_attribute().unwrap_or_default() + &self.dialect.kernel_header(program.workgroup_size);
+        let attributes: String = [self.vector_attribute(), self.subgroup_attribute()].into_iter().flatten().collect();
+        let header = attributes + &self.dialect.kernel_header(program.workgroup_size);
         let parameters: Vec<_> = parameters.iter().map(|parameter| format!("\n    {parameter}")).collect();
         let kernel = format!("{header} {entry}({})\n{{\n{}}}\n", parameters.join(","), self.text);
         let sections = [prelude]

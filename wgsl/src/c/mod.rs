@@ -116,15 +116,20 @@ impl Flavor {
     }
 
     fn translate(self, source: &Source) -> Result<Translation> {
-        self.all_forms(&match self.driver.shuffle {
-            None => Shader::lower(source)?,
-            // Intel's subgroups need not run on from one row of a workgroup to the next.
-            Some(shuffle) => Shader::lower_for_warps(source, shuffle != Shuffle::Intel)?,
-        })
+        let Some(shuffle) = self.driver.shuffle else { return self.all_forms(&Shader::lower(source)?) };
+        // Intel's subgroups need not run on from one row of a workgroup to the next.
+        let program = Shader::lower_for_warps(source, shuffle != Shuffle::Intel)?;
+        if self.driver.must_not_vectorize(&program) {
+            // The driver's subgroups are its vectors.
+            return Self { driver: Driver { shuffle: None, ..self.driver }, ..self }.translate(source);
+        }
+        self.all_forms(&program)
     }
 
     fn all_forms(self, program: &Program) -> Result<Translation> {
-        let is_serial = self.driver.miscompiles_barriers && program.body.iter().any(Statement::has_barrier);
+        // Without its vectoriser, Intel's runtime loses values at a barrier.
+        let avoids_barriers = self.driver.miscompiles_barriers || self.driver.must_not_vectorize(program);
+        let is_serial = avoids_barriers && program.body.iter().any(Statement::has_barrier);
         let serial = is_serial.then(|| passes::serialize(program)).transpose();
         let serial = serial.map_err(|refusal| Error::new(ErrorKind::Limit, refusal.message))?;
         let program = serial.as_ref().unwrap_or(program);

@@ -72,7 +72,8 @@ impl Emitter<'_> {
             Statement::Loop(label, ref body) => {
                 self.settle_readers_of(&statement.assigned());
                 self.loops.push(label);
-                self.indented("for (;;) {", body);
+                let opening = format!("for (;;) {{{}", self.feigned_exit(label, body).unwrap_or_default());
+                self.indented(&opening, body);
                 self.loops.pop();
                 self.close(label);
             }

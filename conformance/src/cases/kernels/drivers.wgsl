@@ -54,6 +54,39 @@ fn counted_once(@builtin(workgroup_id) group: vec3u) {
     values[group.x + 4u] += sum;
 }
 
+// Intel's CPU runtime gave all 16 invocations of a vector the sum of its first.
+@compute @workgroup_size(64)
+fn lone_sum(@builtin(global_invocation_id) id: vec3u) {
+    var sum = count;
+    for (var trip = 0u; trip <= count; trip++) {
+        if id.x == 0u { sum = sum * 31u + 7u; }
+    }
+    values[id.x] = sum;
+}
+
+// Under rusticl, llvmpipe went on loading zeros for the invocations that had left the loop.
+@compute @workgroup_size(64)
+fn search(@builtin(local_invocation_index) lane: u32) {
+    tile[lane] = values[lane];
+    workgroupBarrier();
+    var at = lane;
+    var found: u32;
+    loop {
+        found = tile[at % 64u];
+        if found % count == 0u { break; }
+        at++;
+    }
+    // The same in a loop that is known to end.
+    var last: u32;
+    var trip = 0u;
+    loop {
+        last = tile[trip];
+        if trip >= lane % count { break; }
+        continuing { trip++; }
+    }
+    values[lane] = found * 100u + last;
+}
+
 // llvmpipe counts the trips of all loops together.
 @compute @workgroup_size(2)
 fn long_loops(@builtin(local_invocation_index) lane: u32) {
