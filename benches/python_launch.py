@@ -3,7 +3,8 @@
     python benches/python_launch.py [SELECTOR]
 
 Both sides run the same OpenCL C on 256 elements, with a value and two buffers. PyOpenCL is used at its fastest: one
-kernel object, with its scalar types declared. The sides take turns in random order, and a figure is the median of the rounds.
+kernel object, with its scalar types declared. The sides take turns in random order, and a figure is the median of the
+rounds.
 """
 
 import random

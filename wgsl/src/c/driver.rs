@@ -27,8 +27,7 @@ pub struct Driver {
 
 impl Driver {
     pub(super) fn must_not_vectorize(&self, program: &Program) -> bool {
-        let has_loop = |statement: &Statement| statement.contains(&|inner| matches!(inner, Statement::Loop(..)));
-        self.misvectorizes_loops && program.body.iter().any(has_loop)
+        self.misvectorizes_loops && program.body.iter().any(Statement::has_loop)
     }
 }
 

@@ -71,6 +71,11 @@ impl Statement {
         self.contains(&|statement| matches!(statement, Self::Barrier { .. }))
     }
 
+    /// Whether it is or holds a loop.
+    pub(crate) fn has_loop(&self) -> bool {
+        self.contains(&|statement| matches!(statement, Self::Loop(..)))
+    }
+
     /// The variables that it, or any statement inside it, assigns.
     pub fn assigned(&self) -> BTreeSet<Var> {
         let mut vars = BTreeSet::new();

@@ -149,8 +149,7 @@ impl Trial<'_> {
             Statement::Scope(label, ref body) | Statement::Loop(label, ref body) => {
                 let is_loop = matches!(statement, Statement::Loop(..));
                 // An inner loop is not followed, so that the search stays short.
-                let has_inner_loop =
-                    body.iter().any(|inner| inner.contains(&|each| matches!(each, Statement::Loop(..))));
+                let has_inner_loop = body.iter().any(Statement::has_loop);
                 let rounds = if is_loop && !has_inner_loop { MAX_ROUNDS } else { 1 };
                 return match (0..rounds).try_for_each(|_| self.block(body)) {
                     Err(Some(target)) if target == label => Ok(()),
