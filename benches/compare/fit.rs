@@ -75,7 +75,10 @@ impl Job {
     }
 }
 
-/// The child's side: does each job, checks it, and prints its time.
+/// What a child prints for a job that it has done: the seconds, or what is wrong with the result.
+type Answer = std::result::Result<f64, String>;
+
+/// The child's side: does each job, checks it, and prints its [`Answer`].
 pub fn serve(jobs: &[Job], elements: usize, device: Option<&Selector>) -> Result {
     for job in jobs {
         let workload = job.workload(elements);
@@ -86,28 +89,32 @@ pub fn serve(jobs: &[Job], elements: usize, device: Option<&Selector>) -> Result
         let mut output = vec![0.0; workload.output.len()];
         context.download(&mut loaded, &mut output)?;
         let seconds = start.elapsed().as_secs_f64();
-        workload.check(&output)?;
-        println!("{seconds}");
+        let answer: Answer = workload.check(&output).map(|()| seconds).map_err(|error| error.to_string());
+        println!("{}", json!(answer));
     }
     Ok(())
 }
 
-fn in_child(jobs: &[Job], elements: usize, device: Position) -> Result<f64> {
+fn in_child(jobs: &[Job], elements: usize, device: Position) -> Result<Answer> {
     let jobs = jobs.iter().map(|job| job.name()).collect::<Vec<_>>().join(",");
     let mut child = Command::new(std::env::current_exe()?);
     child.args(["--fit-jobs", &jobs, "--fit-elements", &elements.to_string(), "--device", &device.to_string()]);
     let output = child.envs(ENVIRONMENT.iter().cloned()).stderr(Stdio::inherit()).output()?;
     match String::from_utf8_lossy(&output.stdout).lines().last() {
-        Some(seconds) if output.status.success() => Ok(seconds.parse()?),
+        Some(answer) if output.status.success() => Ok(serde_json::from_str(answer)?),
         _ => Err(format!("{jobs} of {elements} elements failed on {device}: {}", output.status).into()),
     }
 }
 
-/// Infinite on a device that cannot do the job.
-fn time(job: Job, elements: usize, device: Position) -> f64 {
-    let once = || in_child(&[job], elements, device).inspect_err(|error| eprintln!("{error}")).unwrap_or(f64::INFINITY);
-    let first = once();
-    if first < SHORT_SECONDS { first.min(once()).min(once()) } else { first }
+/// Infinite on a device that cannot do the job. A wrong result is an error.
+fn time(job: Job, elements: usize, device: Position) -> Result<f64> {
+    let once = || {
+        let answer = in_child(&[job], elements, device).inspect_err(|error| eprintln!("{error}"));
+        let explain = |wrong| format!("{} of {elements} elements is wrong on {device}: {wrong}", job.name());
+        answer.unwrap_or(Ok(f64::INFINITY)).map_err(explain)
+    };
+    let first = once()?;
+    Ok(if first < SHORT_SECONDS { first.min(once()?).min(once()?) } else { first })
 }
 
 pub fn run(inventory: &Inventory, wanted: Option<&Selector>) -> Result<Value> {
@@ -137,7 +144,7 @@ pub fn run(inventory: &Inventory, wanted: Option<&Selector>) -> Result<Value> {
             let mut times: Vec<(Position, f64)> = Vec::new();
             for device in routes.iter().copied().chain(picks.into_iter().flatten()) {
                 if times.iter().all(|&(timed, _)| timed != device) {
-                    times.push((device, time(job, elements, device)));
+                    times.push((device, time(job, elements, device)?));
                 }
             }
             let best = times.iter().min_by(|a, b| a.1.total_cmp(&b.1)).filter(|best| best.1.is_finite());

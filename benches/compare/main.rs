@@ -3,6 +3,7 @@
 mod chart;
 mod checker;
 mod endurance;
+mod escape;
 mod everyday;
 mod fit;
 mod group;

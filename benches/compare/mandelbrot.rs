@@ -1,16 +1,11 @@
 //! A kernel whose neighbouring invocations leave a loop at different times.
 
+use crate::escape::certain_steps;
 use crate::workload::{Element, Workload, sample};
 
 pub fn workload(side: usize) -> Workload {
-    let steps_near = |index: usize, [dx, dy]: [f64; 2]| {
-        let [x, y] = [index % side, index / side].map(|pixel| pixel as f64 * 2.5 / side as f64);
-        steps(x - 2.0 + dx, y - 1.25 + dy)
-    };
-    // Rounding decides the count near an edge, so only points whose surroundings agree with them are checked.
-    let mut expected = sample(side * side, 1 << 14, |index| steps_near(index, [0.0; 2]));
-    let nudges = [1e-6, -1e-6, 1e-4, -1e-4].map(|by| [[by, 0.0], [0.0, by]]);
-    expected.retain(|&(index, count)| nudges.as_flattened().iter().all(|&by| steps_near(index, by) == count));
+    let mut expected = sample(side * side, 1 << 14, |index| certain_steps(index, side).map_or(f64::NAN, f64::from));
+    expected.retain(|(_, count)| !count.is_nan());
     Workload {
         name: "mandelbrot",
         wgsl: include_str!("kernels/mandelbrot.wgsl").into(),
@@ -27,9 +22,4 @@ pub fn workload(side: usize) -> Workload {
         tolerance: 0.0,
         work: (1e-6 * (side * side) as f64, "Mpixel/s"),
     }
-}
-
-fn steps(cx: f64, cy: f64) -> f64 {
-    let orbit = std::iter::successors(Some((0.0, 0.0)), |(x, y)| Some((x * x - y * y + cx, 2.0 * x * y + cy)));
-    orbit.take(256).take_while(|(x, y)| x * x + y * y <= 4.0).count() as f64
 }
