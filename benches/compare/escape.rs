@@ -6,6 +6,7 @@
 /// More than one step in `f32` can stray, fused or not, with the error of the pixel's own coordinates.
 const ROUNDING: f64 = 4e-6;
 
+/// The steps to escape, up to 256, of a pixel of a square image.
 pub fn certain_steps(index: usize, side: usize) -> Option<u32> {
     let [column, row] = [index % side, index / side].map(|pixel| pixel as f64 * 2.5 / side as f64);
     let (mut x, mut y, mut radius) = (0.0_f64, 0.0_f64, 0.0);
