@@ -3,7 +3,7 @@
 //! Near the set's edge an orbit is chaotic, and `f32` has many right answers. So the orbit is followed in `f64`, with a
 //! disc around it that holds every `f32` orbit. The count is certain if the disc never touches the circle of escape.
 
-/// More than one step in `f32` can stray, fused or not, with the error of the pixel's own coordinates.
+/// A bound on the error that one step in `f32` adds, fused or not. It covers the error of the pixel's coordinates.
 const ROUNDING: f64 = 4e-6;
 
 /// The steps to escape, up to 256, of a pixel of a square image.
